@@ -1,0 +1,63 @@
+"""The base class of every bot."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from bots.turn import Person, Turn
+
+
+@dataclass(frozen=True, slots=True)
+class Probe:
+    """A known off-topic remark, such as "are you a bot?". Both counts include this one."""
+
+    kind: str
+    text: str
+    person: Person
+    consecutive: int
+    total: int
+
+
+class Bot(ABC):
+    """A name, a description, a few example requests and one async handler.
+
+    One instance serves every conversation, so keep what you learn in the turn's `state`, `shared`
+    and `memory`, not on `self`.
+    """
+
+    name: str
+    description: str
+    examples: Sequence[str] = ()
+    display_name: str = ""
+    aliases: Sequence[str] = ()
+    avatar_url: str = ""
+    repeatable: bool = False
+    """True if a turn changes nothing outside its own data, so that it may run again after a crash."""
+
+    @abstractmethod
+    async def handle(self, turn: Turn) -> str | None:
+        """Take a turn. A returned string is said last. A bot that says nothing has declined."""
+
+    async def hear(self, turn: Turn) -> None:  # noqa: B027 - optional, so not abstract
+        """Hear a message that this bot may not answer. Replies are refused and data is not saved."""
+
+    def probe_level(self, probe: Probe) -> str | None:
+        """Name the level of the answer to a probe, or return None for the configured thresholds."""
+        return None
+
+    def probe_reply(self, probe: Probe, level: str) -> str | None:
+        """Word the answer at any level, or return None for the configured wording."""
+        colour = {"green": self.green, "yellow": self.yellow, "red": self.red}.get(level)
+        return colour(probe) if colour else None
+
+    def green(self, probe: Probe) -> str | None:
+        """The plain, truthful answer."""
+        return None
+
+    def yellow(self, probe: Probe) -> str | None:
+        """The warning."""
+        return None
+
+    def red(self, probe: Probe) -> str | None:
+        """The question whether to move on or end."""
+        return None

@@ -1,0 +1,130 @@
+"""One bot's turn: what it is told, and what it says back."""
+
+import re
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any, Literal
+
+MAX_MESSAGES = 10
+
+_DECLINE_MARKER = re.compile(r"[\W_]*(?:no[_-]?reply|no[_-]response)[\W_]*|\[(?:silent|no reply)\]", re.I)
+_BLANK = re.compile(r"[\s\u200b-\u200f\u2060\ufeff]*")
+_LAST_QUESTION = re.compile(r"(?:^|(?<=[.!?]\s)|(?<=\n))((?:[^.!?\n]|[.!?](?!\s))+[?？])\W*$")
+_QUESTION_WINDOW = 400
+
+
+class RunawayTurn(BaseException):
+    """A turn passed its limit of messages. Like cancellation, `except Exception` does not catch it."""
+
+
+@dataclass(frozen=True, slots=True)
+class Person:
+    id: str
+    name: str
+
+
+@dataclass(frozen=True, slots=True)
+class Said:
+    """An earlier message. `role` is "app" for a bot that is not registered with this hub."""
+
+    speaker: str
+    role: Literal["person", "bot", "app"]
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
+class Colleague:
+    """Another bot in the channel."""
+
+    display_name: str
+    description: str
+
+
+@dataclass(frozen=True, slots=True)
+class HandOff:
+    bot: str
+    text: str
+
+
+def is_decline(text: str) -> bool:
+    """Whether a reply is blank, or a marker such as NO_REPLY that stands for no reply."""
+    return bool(_BLANK.fullmatch(text) or _DECLINE_MARKER.fullmatch(text.strip()))
+
+
+def closing_question(text: str) -> str:
+    """The question that a text ends with, or an empty string."""
+    found = _LAST_QUESTION.search(text[-_QUESTION_WINDOW:])
+    return found[1].strip() if found else ""
+
+
+@dataclass(kw_only=True, slots=True)
+class Turn:
+    """What a handler gets. The turn ends when the handler returns.
+
+    `state`, `shared` and `memory` hold JSON values. They are saved together with the turn's
+    messages, and not at all if the bot declines or another bot wins the turn.
+    """
+
+    id: str
+    """The same if the turn runs again after a crash: use it as an idempotency key."""
+    conversation: str
+    text: str
+    """What the person wrote, without the bot's name. Several quick messages are a line each."""
+    person: Person
+    now: datetime
+    norm: Literal["obligation", "permission", "prohibition"] = "obligation"
+    addressed: bool = False
+    handed_from: str | None = None
+    candidates: Sequence[str] = ()
+    """For the fallback bot: the bots between which the hub could not choose, likeliest first."""
+    history: Sequence[Said] = ()
+    colleagues: Mapping[str, Colleague] = field(default_factory=dict)
+    state: dict[str, Any] = field(default_factory=dict)
+    """This bot's data for this conversation."""
+    shared: dict[str, Any] = field(default_factory=dict)
+    """Data for this conversation that every bot can read and write."""
+    memory: dict[str, Any] = field(default_factory=dict)
+    """This bot's data for this person. It outlives conversations, so bookings belong here."""
+
+    messages: list[str] = field(default_factory=list, init=False)
+    handing_off: HandOff | None = field(default=None, init=False)
+    max_messages: int = MAX_MESSAGES
+    on_message: Callable[[], object] | None = field(default=None, repr=False)
+    _question: str | None = field(default=None, init=False, repr=False)
+
+    def say(self, text: str) -> None:
+        """Send a Markdown message. It goes out as soon as the handler waits for something, or returns."""
+        if not isinstance(text, str):
+            raise TypeError(f"a reply must be a string, not {type(text).__name__}")
+        if is_decline(text):
+            return
+        if len(self.messages) >= self.max_messages:
+            raise RunawayTurn(f"more than {self.max_messages} messages in one turn")
+        self.messages.append(text.strip("\n").rstrip())
+        if self.on_message:
+            self.on_message()
+
+    def ask(self, question: str, *, after: str = "") -> None:
+        """Send a question, with `after` in front of it, and stay mid-task until the person answers."""
+        self.say(f"{after}\n{question}" if "\n" in after else f"{after} {question}".strip())
+        self._question = question
+
+    def done(self) -> None:
+        """Mark the task as finished, even though the last message is a question ("Anything else?")."""
+        self._question = ""
+
+    def hand_off(self, bot: str, text: str | None = None) -> None:
+        """Give the next turn to another bot, which gets `text` or else the person's own words."""
+        self.handing_off = HandOff(bot, self.text if text is None else text)
+
+    @property
+    def question(self) -> str:
+        """What the bot is waiting to hear. Empty when it is not mid-task."""
+        if self._question is not None:
+            return self._question
+        return closing_question(self.messages[-1]) if self.messages else ""
+
+    @property
+    def declined(self) -> bool:
+        return not self.messages and not self.handing_off

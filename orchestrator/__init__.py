@@ -1,0 +1,1 @@
+"""The hub between a channel and its bots."""

@@ -1,0 +1,26 @@
+"""Secrets and addresses, from the environment or a `.env` file in the working folder."""
+
+from pydantic import SecretStr
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+
+class Environment(BaseSettings):
+    model_config = SettingsConfigDict(
+        env_file=".env", env_file_encoding="utf-8-sig", env_ignore_empty=True, extra="ignore"
+    )
+
+    discord_token: SecretStr | None = None
+    discord_api_url: str | None = None
+    discord_gateway_url: str | None = None
+    slack_bot_token: SecretStr | None = None
+    slack_app_token: SecretStr | None = None
+    slack_signing_secret: SecretStr | None = None
+    slack_api_url: str | None = None
+    floorkeeper_http_host: str = "127.0.0.1"
+    floorkeeper_http_port: int = 3000
+    floorkeeper_channels: str = ""
+    floorkeeper_database_url: SecretStr | None = None
+
+    @property
+    def channels(self) -> list[str]:
+        return self.floorkeeper_channels.replace(",", " ").split()

@@ -1,0 +1,1 @@
+"""Relay, ordering, deadlines and the outbox."""

@@ -1,0 +1,1 @@
+"""Discord, Slack and the terminal, translated at the edge."""

@@ -1,0 +1,93 @@
+"""The contract between the hub and a chat platform. No SDK object crosses it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+from orchestrator.turns.messages import Author, Message, Place
+from orchestrator.turns.roster import Profile
+
+
+@dataclass(frozen=True, slots=True)
+class Post:
+    """One message to put in a channel."""
+
+    id: str
+    """The same after a restart. At most 25 characters, so that it can serve as a nonce."""
+    place: Place
+    """In a channel set to answer in threads, the thread may not exist yet."""
+    bot: Profile | None
+    """None for the hub's own notices."""
+    text: str
+    """Markdown from a bot. Whatever it holds, it must ping nobody."""
+    at: float
+    """When the reply was stored. The post cannot be older than this."""
+    to: Author | None = None
+    """Whom it answers, set only where that needs saying."""
+    answers: str | None = None
+    """The id of the message that it answers."""
+    late: bool = False
+    """A follow-up that missed its deadline, and should point back at its question."""
+
+
+class PostRefused(Exception):
+    """The platform did not take the post and would not on a retry. The message says what to fix."""
+
+
+class PostDeferred(Exception):
+    """The platform certainly did not take the post, but may later: a rate limit, or no connection."""
+
+    def __init__(self, seconds: float) -> None:
+        super().__init__(f"try again in {seconds:g} s")
+        self.seconds = seconds
+
+
+class PostUncertain(Exception):
+    """A timeout or server error. The post may be there, so it must be looked up and not simply re-sent."""
+
+
+class Platform(Protocol):
+    """What the hub asks of a platform. The hub owns all waiting and retrying."""
+
+    name: str
+
+    def split(self, post: Post) -> Sequence[str]:
+        """Cut the text into parts that each fit in one message, after escaping and with any prefix."""
+
+    async def post(self, post: Post) -> str:
+        """Make one attempt to post one part. Returns the message id, or raises a `Post…` error."""
+
+    async def find(self, post: Post) -> Sequence[str]:
+        """The ids of the hub's messages since `post.at` that could be this post, oldest first.
+
+        Raises `PostDeferred` or `PostUncertain` if it cannot tell now, `PostRefused` if it never can.
+        """
+
+    async def thread_history(self, place: Place) -> Sequence[Message]:
+        """A thread's root and latest messages, oldest first, without the hub's own. Empty on failure."""
+
+
+class Inbox(Protocol):
+    """What a platform asks of the hub."""
+
+    def attach(self, platform: Platform) -> None:
+        """Call once the platform can post. Work left over from before a restart then resumes."""
+
+    def listens(self, place: Place) -> bool:
+        """Whether the place is enabled. Read nothing from one that is not."""
+
+    def channels(self) -> Sequence[str]:
+        """The ids of the enabled channels, on any platform."""
+
+    async def receive(self, message: Message) -> None:
+        """Return once the message is stored: only then acknowledge it. Raises if it could not be.
+
+        Messages are taken in the order of the calls. Repeats are harmless, and old ones are only logged.
+        """
+
+    async def edit(self, message: Message) -> None: ...
+
+    async def delete(self, place: Place, message_id: str) -> None: ...
+
+    async def last_seen(self, platform: str) -> Sequence[tuple[Place, str]]:
+        """The newest stored message id in each channel and recently active thread, to catch up from."""

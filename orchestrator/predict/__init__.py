@@ -1,0 +1,1 @@
+"""Who is expected to answer, and whether a message is a probe."""

@@ -1,0 +1,79 @@
+"""Turns text into unit vectors with a small ONNX sentence encoder."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+import onnxruntime
+from numpy.typing import NDArray
+from tokenizers import Tokenizer, Truncation
+
+from orchestrator.errors import OperatorError
+from orchestrator.predict.settings import DEFAULT_ENCODER, DEFAULT_ENCODER_FILE
+
+Vector = NDArray[np.float32]
+
+_TOKENIZER_FILE = "tokenizer.json"
+_MAX_TOKENS = 128
+_MAX_CHARACTERS = 2000
+_CACHED_TEXTS = 8192
+
+
+class Encoder:
+    """Texts are encoded one at a time: a quantised model's output would otherwise depend on the batch."""
+
+    def __init__(self, name: str, model: Path, tokenizer: Path) -> None:
+        self.name = name
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = 1
+        self._session = onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
+        self._inputs = [entry.name for entry in self._session.get_inputs()]
+        self._tokenizer = Tokenizer.from_file(tokenizer).compile()
+        self._truncation = Truncation(max_length=_MAX_TOKENS)
+        self.encode = lru_cache(_CACHED_TEXTS)(self._encode)
+
+    @classmethod
+    def load(cls, name: str = DEFAULT_ENCODER, file: str = DEFAULT_ENCODER_FILE) -> Self:
+        """Load from a local folder, or by name from Hugging Face, which is asked only the first time."""
+        model, tokenizer = _locate(name, file), _locate(name, _TOKENIZER_FILE)
+        try:
+            return cls(name, model, tokenizer)
+        except Exception as error:  # both libraries raise bare exceptions for a damaged file
+            raise OperatorError(
+                f"The encoder {name} could not be read ({error}). Replace {model} and {tokenizer}."
+            ) from error
+
+    def encode_all(self, texts: Sequence[str]) -> Vector:
+        return np.stack([self.encode(text) for text in texts])
+
+    def _encode(self, text: str) -> Vector:
+        encoding = self._tokenizer.encode(text[:_MAX_CHARACTERS], padding=None, truncation=self._truncation)
+        ids = np.array([encoding.ids], dtype=np.int64)
+        feed = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
+        tokens = self._session.run(None, {name: feed[name] for name in self._inputs})[0][0]
+        vector: Vector = tokens.mean(axis=0)
+        vector /= np.linalg.norm(vector)
+        vector.flags.writeable = False
+        return vector
+
+
+def _locate(name: str, file: str) -> Path:
+    if Path(name).is_dir():
+        if not (path := Path(name, file)).is_file():
+            raise OperatorError(f"The encoder folder has no {path}. Add it, or set `encoder_file`.")
+        return path
+
+    import huggingface_hub
+
+    try:
+        cached = huggingface_hub.try_to_load_from_cache(name, file)
+        return Path(cached if isinstance(cached, str) else huggingface_hub.hf_hub_download(name, file))
+    except Exception as error:  # the hub, its HTTP client and the disk each raise their own
+        raise OperatorError(
+            f"The sentence encoder {name} could not be downloaded ({type(error).__name__}). "
+            f"Check the name and the connection, or copy {_TOKENIZER_FILE} and the ONNX model from "
+            f"https://huggingface.co/{name} into a folder, keeping their paths ({DEFAULT_ENCODER_FILE} "
+            'by default), and set `encoder = "that/folder"` under [predictor] in the config.'
+        ) from error

@@ -1,0 +1,1 @@
+"""The log and all durable state, in SQL."""

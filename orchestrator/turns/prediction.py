@@ -1,0 +1,81 @@
+"""What the decision code asks of a predictor. It cannot overturn a rule."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Protocol
+
+from orchestrator.turns.messages import Line
+
+
+@dataclass(frozen=True, slots=True)
+class Exchange:
+    """One of a person's earlier messages, and the answer if it got one. Probes are left out."""
+
+    id: str
+    text: str
+    at: float | None
+    to_person: bool = False
+    """It named or replied to a colleague."""
+    bot: str | None = None
+    reply: str = ""
+    replied_at: float | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Situation:
+    """A person's message with everything known before it."""
+
+    text: str
+    """Without the names by which it addressed bots."""
+    speaker: str = ""
+    at: float | None = None
+    workspace: str = ""
+    history: tuple[Exchange, ...] = ()
+    """This person's latest messages in this conversation, oldest first."""
+    floor: str | None = None
+    """The bot that last answered this person, until that lapses."""
+    question: str = ""
+    """What that bot is waiting to hear from this person, if anything."""
+    lines: tuple[Line, ...] = ()
+    """The latest messages here from anyone, oldest first."""
+    alone: bool = True
+    """No other person has spoken here lately."""
+    wanted: bool = False
+    """A bot is certainly wanted: the message is direct, or addresses a bot or the hub."""
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    """The part of a message that is meant for one bot."""
+
+    bot: str
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
+class Prediction:
+    bot: str | None
+    """The bot expected to answer, or None for silence. Never None if a bot is certainly wanted."""
+    policy: str = ""
+    scores: Mapping[str, float] = field(default_factory=dict)
+    """Probabilities by bot. With `silence` they add up to one."""
+    silence: float = 0.0
+    unsure: bool = False
+    """A bot is wanted, but `bot` is little likelier than the next."""
+    runner_up: str | None = None
+    """A plausible second choice, should `bot` decline."""
+    also: tuple[Request, ...] = ()
+    """Further requests in the same message, for other bots."""
+    off_topic: bool = False
+    """The text plainly belongs to no bot's subject."""
+
+
+class Predictor(Protocol):
+    """Synchronous and CPU-bound. The hub calls it from one worker thread."""
+
+    def predict(self, situation: Situation) -> Prediction: ...
+
+
+class Recogniser(Protocol):
+    def recognise(self, situation: Situation) -> str | None:
+        """The kind of probe that the message is, or None."""
