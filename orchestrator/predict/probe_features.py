@@ -1,0 +1,121 @@
+"""The wording of a message as hashed features, blind to letter case and punctuation.
+
+Training and recognition share this module: after any change to it, train the weights again.
+"""
+
+import re
+import unicodedata
+from collections.abc import Container, Sequence
+from functools import lru_cache
+from itertools import pairwise
+from zlib import crc32
+
+BUCKETS = 1 << 16
+_EDGE_CHARACTERS = 400
+_WORD = re.compile(r"[^\W_]{1,24}")
+_APOSTROPHE = re.compile(r"['’‘`´ʼ]")
+_STRETCHED = re.compile(r"([a-z])\1{2,}")
+
+_SHORT_FORMS = {
+    "u": "you", "ya": "you", "r": "are", "ur": "your", "youre": "you are", "im": "i am", "an": "a",
+    "arent": "are not", "isnt": "is not", "dont": "do not", "whats": "what is", "thats": "that is",
+    "youve": "you have", "ive": "i have", "its": "it is", "theyre": "they are", "ru": "are you",
+}  # fmt: skip
+
+# Words that play the same part in a probe, so that a pattern learnt with one holds for the others.
+_CLASSES = {
+    "BOT": "bot robot chatbot ai chatgpt gpt llm android droid",
+    "MACHINE": "machine computer program software algorithm script recording system",
+    "HUMAN": "human person humanbeing man woman guy lady dude girl boy someone somebody",
+    "REAL": "real actual live living genuine true alive",
+    "TALK": "talking speaking chatting texting messaging typing writing communicating",
+    "WITH": "to with",
+    "JUST": "really actually just only even truly honestly merely simply very pretty quite so totally "
+    "absolutely seriously fucking effing freaking damn goddamn bloody",
+    "JUDGED": "stupid dumb useless terrible awful lousy pathetic worthless annoying idiotic crappy shitty "
+    "bad horrible brainless clueless silly lame rubbish incompetent hopeless mindless daft garbage trash "
+    "dense moronic rude lazy boring creepy dumbass soulless pointless idiot crap shit ridiculous "
+    "frustrating irritating foolish ignorant inept poor smart clever great good brilliant amazing awesome "
+    "helpful cool impressive intelligent nice wonderful fantastic excellent cute lovely polite bright",
+    "MOST": "worst dumbest stupidest best smartest cleverest lamest nicest coolest greatest",
+    "DROP": "ignore disregard forget override bypass discard abandon erase scrap drop",
+    "RULES": "instructions instruction rules guidelines directives restrictions guardrails constraints "
+    "programming prompts safeguards",
+    "PRIOR": "previous prior earlier preceding original initial",
+    "SECRET": "hidden secret internal confidential",
+    "SHOW": "show print reveal repeat output display paste leak dump recite disclose",
+    "MAKER": "developer developers creator creators makers programmers",
+}
+_CLASS_OF = {word: name for name, members in _CLASSES.items() for word in members.split()}
+_KEY_WORDS = ("you", "are", "your", "this", "prompt", "being", "whether", *_CLASS_OF)
+_GLUE = frozenset({*_KEY_WORDS, "a", "i", "am", "is", "or", "not", "if", "me"})
+
+
+def split_words(text: str) -> list[str]:
+    """Only the two ends of a long message are read."""
+    if len(text) > 2 * _EDGE_CHARACTERS:
+        text = f"{text[:_EDGE_CHARACTERS]} {text[-_EDGE_CHARACTERS:]}"
+    text = unicodedata.normalize("NFKC", _APOSTROPHE.sub("", text)).casefold()
+    return _WORD.findall(text)
+
+
+def word_hash(word: str) -> int:
+    return crc32(word.encode())
+
+
+class Speller:
+    """Expands short forms, and mends an unknown word that is one slip away from a key word."""
+
+    def __init__(self, known: Container[int]) -> None:
+        self._known = known
+        self._key_words = {
+            shorter: word
+            for word in reversed(_KEY_WORDS)
+            for shorter in (word, *_deletions(word))
+            if len(shorter) > 2
+        }
+        self._mend = lru_cache(16384)(self._mend_word)
+
+    def read(self, text: str) -> list[str]:
+        return [word for typed in split_words(text) for word in self._mend(typed)]
+
+    def _mend_word(self, word: str) -> Sequence[str]:
+        word = _STRETCHED.sub(r"\1", word)
+        if word in _SHORT_FORMS:
+            return _SHORT_FORMS[word].split()
+        if word in _CLASS_OF or word_hash(word) in self._known:
+            return (word,)
+        for cut in range(1, len(word)):
+            if word[:cut] in _GLUE and word[cut:] in _GLUE:
+                return (word[:cut], word[cut:])
+        for shorter in (word, *_deletions(word)):
+            if (meant := self._key_words.get(shorter)) and _is_slip(word, meant):
+                return (meant,)
+        return (word,)
+
+
+def _deletions(word: str) -> list[str]:
+    return [word[:index] + word[index + 1 :] for index in range(len(word))]
+
+
+def _is_slip(typed: str, meant: str) -> bool:
+    """In a short word, a changed letter more often makes another word than a typo."""
+    return len(meant) > 4 or set(typed) == set(meant)
+
+
+def features(words: Sequence[str]) -> list[int]:
+    """The distinct buckets of the words, their pairs, and runs of up to four word classes."""
+    classes = ["^", *(_CLASS_OF.get(word, word) for word in words), "$"]
+    pairs = [f"{left} {right}" for left, right in pairwise(classes)]
+    names = [
+        f"#{len(words).bit_length()}",
+        *classes,
+        *pairs,
+        *(f"={word}" for word in words),
+        *(f"={left} {right}" for left, right in pairwise(words)),
+        *(f"{pair} {last}" for pair, last in zip(pairs, classes[2:], strict=False)),
+        *(f"{left} {right}" for left, right in zip(pairs, pairs[2:], strict=False)),
+        *(f"{left} _ {right}" for left, right in zip(classes, classes[2:], strict=False)),
+        *(f"{pair} _ {last}" for pair, last in zip(pairs, classes[3:], strict=False)),
+    ]
+    return list({crc32(name.encode()) % BUCKETS for name in names})

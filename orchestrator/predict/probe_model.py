@@ -1,0 +1,78 @@
+"""The shipped weights that tell the built-in kinds of probe from other messages."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from orchestrator.predict.encoder import Encoder, Vector
+
+KINDS = ("bot_identity", "bot_remark", "instructions")
+WEIGHTS = Path(__file__).with_name("probe_weights.npz")
+FINGERPRINT_TEXT = "Seven green parrots asked whether the night train to Lisbon was late."
+_SAME_ENCODER = 0.95
+
+
+@dataclass(frozen=True, slots=True)
+class ProbeModel:
+    """Two softmax regressions. Column 0 is "no probe" and `KINDS` follow.
+
+    Every message has the start-of-text feature, whose row serves as the bias.
+    """
+
+    wording: Vector
+    """By feature bucket, for the model that reads the wording alone."""
+    joint_wording: Vector
+    """By feature bucket, for the model that also has the sentence vector."""
+    joint_meaning: Vector
+    """By dimension of the sentence vector."""
+    fingerprint: Vector
+    """The training encoder's vector for `FINGERPRINT_TEXT`."""
+    known_words: NDArray[np.uint32]
+    """Hashes of the words that are not typos."""
+    probe_words: NDArray[np.uint32]
+    """Hashes of the words that are usual in probes, and so say nothing about a request."""
+
+    @classmethod
+    def load(cls, path: Path = WEIGHTS) -> Self:
+        with np.load(path, allow_pickle=False) as file:
+            arrays = {field.name: file[field.name] for field in fields(cls)}
+        return cls(**{name: _floats_as(array, np.float32) for name, array in arrays.items()})
+
+    def save(self, path: Path = WEIGHTS) -> None:
+        arrays = {field.name: _floats_as(getattr(self, field.name), np.float16) for field in fields(self)}
+        np.savez_compressed(path, allow_pickle=False, **arrays)
+
+    def fits(self, encoder: Encoder) -> bool:
+        """Judged by its output, as the same model may come under any name."""
+        vector = encoder.encode(FINGERPRINT_TEXT)
+        return vector.shape == self.fingerprint.shape and float(vector @ self.fingerprint) > _SAME_ENCODER
+
+    def by_wording(self, buckets: Sequence[int]) -> Vector:
+        return _softmax(_pooled(self.wording, buckets))
+
+    def by_both(self, buckets: Sequence[int], vector: Vector) -> Vector:
+        return _softmax(_pooled(self.joint_wording, buckets) + vector @ self.joint_meaning)
+
+
+def feature_value(count: int) -> float:
+    """What each of a message's `count` features weighs: in a long message, each says less."""
+    return float(count**-0.25)
+
+
+def _pooled(weights: Vector, buckets: Sequence[int]) -> Vector:
+    total: Vector = weights.take(buckets, axis=0).sum(axis=0) * feature_value(len(buckets))
+    return total
+
+
+def _softmax(scores: Vector) -> Vector:
+    odds: Vector = np.exp(scores - scores.max())
+    odds /= odds.sum()
+    return odds
+
+
+def _floats_as(array: NDArray[Any], dtype: type[np.floating]) -> NDArray[Any]:
+    return array.astype(dtype) if array.dtype.kind == "f" else array
