@@ -1,6 +1,7 @@
 """Turns text into unit vectors with a small ONNX sentence encoder."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 from typing import Self
@@ -19,6 +20,15 @@ _TOKENIZER_FILE = "tokenizer.json"
 _MAX_TOKENS = 128
 _MAX_CHARACTERS = 2000
 _CACHED_TEXTS = 8192
+_CACHED_READINGS = 256
+
+
+@dataclass(frozen=True, slots=True)
+class Reading:
+    """One pass over a text: each token's id, and its vector in context."""
+
+    ids: tuple[int, ...]
+    tokens: Vector
 
 
 class Encoder:
@@ -33,6 +43,7 @@ class Encoder:
         self._tokenizer = Tokenizer.from_file(tokenizer).compile()
         self._truncation = Truncation(max_length=_MAX_TOKENS)
         self.encode = lru_cache(_CACHED_TEXTS)(self._encode)
+        self.read = lru_cache(_CACHED_READINGS)(self._read)
 
     @classmethod
     def load(cls, name: str = DEFAULT_ENCODER, file: str = DEFAULT_ENCODER_FILE) -> Self:
@@ -48,12 +59,18 @@ class Encoder:
     def encode_all(self, texts: Sequence[str]) -> Vector:
         return np.stack([self.encode(text) for text in texts])
 
-    def _encode(self, text: str) -> Vector:
+    def token_ids(self, text: str) -> tuple[int, ...]:
         encoding = self._tokenizer.encode(text[:_MAX_CHARACTERS], padding=None, truncation=self._truncation)
-        ids = np.array([encoding.ids], dtype=np.int64)
-        feed = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
-        tokens = self._session.run(None, {name: feed[name] for name in self._inputs})[0][0]
-        vector: Vector = tokens.mean(axis=0)
+        return tuple(encoding.ids)
+
+    def _read(self, text: str) -> Reading:
+        ids = self.token_ids(text)
+        row = np.array([ids], dtype=np.int64)
+        feed = {"input_ids": row, "attention_mask": np.ones_like(row), "token_type_ids": np.zeros_like(row)}
+        return Reading(ids, self._session.run(None, {name: feed[name] for name in self._inputs})[0][0])
+
+    def _encode(self, text: str) -> Vector:
+        vector: Vector = self.read(text).tokens.mean(axis=0)
         vector /= np.linalg.norm(vector)
         vector.flags.writeable = False
         return vector
