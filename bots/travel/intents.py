@@ -1,0 +1,152 @@
+"""What a message is for: agreeing, refusing, closing, managing a booking, or asking for a service."""
+
+import re
+from dataclasses import dataclass
+
+from bots.travel.words import Words, pattern
+
+THANKS = r"thanks?|thankyou|thx|ty|ta|cheers|appreciated?"
+GOODBYE = (
+    r"(?:good ?)?bye|see (?:you|ya)|good ?night|have a (?:\w+ )?(?:day|night|evening|one)|all (?:set|done)"
+    r"|(?:thats|thatll be|that (?:is|was|will be|should be|would be)|have) (?:all|everything)|thats it"
+    r"|that (?:is|will be|should be) it|nothing (?:else|more)|all (?:that )?i (?:need|needed)|im (?:good|done)"
+)
+GREETING = r"hi|hello|hey|hiya|howdy|greetings|good (?:morning|afternoon|evening)|^morning|anyone there"
+HELP = r"help|what (?:else )?(?:can|do) you do|how does (?:this|it) work|who (?:else )?is here"
+YES = (
+    r"ye[sap]|yeah|yup|^y$|sure|ok(?:ay)?|alright|confirm(?:ed)?|correct|absolutely|definitely|of course"
+    r"|go ahead|go for it|do it|please do|^please\W*$|perfect|great|fine|lovely|sounds? good|looks good"
+    r"|works|(?:will|thatll|would|should) (?:work|do)|take it"
+)
+NO = r"^\W*(?:(?:um+|oh|actually|sorry)\W+)?(?:no|nope|nah|n)|dont (?:book|reserve|do)|not (?:now|yet|right now)"
+BOOK = r"book|reserve|(?:make|like|need|want) (?:a|the) (?:booking|reservation)"
+ABANDON = r"never ?mind|forget (?:it|that|about it)|^stop|changed my mind|leave it|dont bother|no longer need"
+RESTART = r"start (?:over|again)|from scratch"
+ANY = (
+    r"(?:doesnt|dont) (?:really )?(?:matter|mind|care)|no preference|dont have a (?:\w+ )?preference|whatever"
+    r"|not (?:fussy|fussed|picky|bothered|particular|important|sure)|any(?:where|thing|time)?(?! else| but)"
+    r"|either|whenever|wherever|you (?:choose|pick|decide)|surprise me|up to you|dont know|dunno|not really"
+)
+ANOTHER = (
+    r"(?:something|anything|somewhere|anywhere|what) (?:else|different)|another|others?|alternatives?"
+    r"|different (?:one|place)|more options|show me more|^more\W*$|next one|not that one|dont like"
+)
+CORRECTION = r"actually|instead|make (?:it|that)|i meant?|sorry|^no|not|rather|but"
+CHANGE = r"change|move|amend|modify|reschedule|switch|update|extend|push"
+CANCEL = r"cancel(?:l?ed|l?ing)?|cancell|call (?:it )?off|scrap"
+KEEP = rf"(?:dont|not|never|no need|didnt|wont|without)(?: \w+){{0,3}} (?:{CANCEL})|keep (?:it|the|my|that)"
+BOOKING = r"bookings?|reservations?"
+LIST = (
+    rf"(?:show|list|see|check|what|whats|which|when|any|find|remind)(?: \w+){{0,4}} (?:my|our) (?:\w+ )?(?:{BOOKING})"
+    rf"|^\W*(?:my |list |show )?(?:\w+ )?(?:bookings|reservations)\W*$|^my booking\W*$|(?:have|did) i book(?:ed)?"
+    rf"|i(?:ve| have) booked\W*$|do i have (?:an?|any) (?:\w+ )?(?:{BOOKING})|(?:{BOOKING}) do i have"
+)
+REFERENCE = r"(?P<prefix>ht|rs|tr|tx)-?(?P<code>\d[a-z0-9]{5})"
+TRAVEL_TALK = (
+    rf"{BOOK}|{BOOKING}|recommend\w*|suggest\w*|looking for|options?|available|availability|trip|visit\w*"
+    r"|stay\w*|travel\w*|price\w*|area|town|city|places?|people|nights|leav\w+|arriv\w+|depart\w*|serves?"
+)
+
+_SMALL_TALK = (
+    r"weather|rain\w*|football|soccer|jokes?|poem|president|election|bitcoin|stocks?|homework|recipe|meaning of"
+    r"|capital of|what (?:time|day) is it\W*$"
+)
+_TRIVIA = (
+    r"^\W*(?:who|why(?! not)|whats|what(?! about| else| other)|how(?! about)|tell me|write|sing|explain"
+    r"|did you|do you (?:like|think|believe))"
+)
+_AGREEABLE = (
+    "a absolutely ahead all also and as be booking but can cheers code confirmation could do exactly excellent "
+    "for from get give go good i id ill im is it its just lets like looks love make me much my need nice now "
+    "number oh on one please pls provide ref reference reservation right send so sounds table room tickets "
+    "thank thanks that thats the them then thing this to us very want we well will with would you at in of "
+    "brilliant awesome wonderful cool indeed hotel taxi train"
+)
+_FILLERS = frozenset(_AGREEABLE.split()) - {"but"}
+
+
+@dataclass(frozen=True, slots=True)
+class Service:
+    nouns: str
+    prefix: str = ""
+
+
+SERVICES = {
+    "hotel_bot": Service(
+        r"hotels?|guesthouses?|b ?& ?bs?|bed and breakfast|hostels?|accomm?odations?|lodging|rooms?"
+        r"|(?:places?|somewhere|where) to (?:stay|sleep)",
+        "HT",
+    ),
+    "restaurant_bot": Service(
+        r"restaurants?|tables?|(?:places?|somewhere|something|where|bite) to (?:eat|dine)|dinner|lunch|food"
+        r"|hungry",
+        "RS",
+    ),
+    "train_bot": Service(r"trains?(?! station)|rail|timetable", "TR"),
+    "taxi_bot": Service(r"taxis?|(?:mini)?cabs?|(?<!boat )(?<!train )ride|lift|pick (?:me|us) up", "TX"),
+    "attraction_bot": Service(
+        r"attractions?|museums?|galler(?:y|ies)|colleges?|(?<!car )(?<!to )(?<!i )parks?|theatres?|cinemas?"
+        r"|night ?clubs?|nightlife|sights|sightseeing|entertainment|boat trips?"
+        r"|(?:places?|somewhere|things?|something|what) to (?:do|see|visit)|places to go"
+    ),
+}
+_LANDMARK = (
+    r"\b(?:from|to|near|nearby|as|at|by|between|with|after|before|leave|leaving|around|for (?=my|our|the)"
+    r"|between .* and|have|has|serve|serves) ?(?:(?:the|my|our|that|this|an?)(?: \w+)?)?|\bin time for(?: \w+)?"
+)
+_DEFINITE = r"\b(?:the|my|our|that|this|their|its)(?: \w+)?"
+_CLAUSE_BREAK = (
+    r"[.!?;]+(?!\d)|,? (?:and|plus|then|also|as well as)(?= (?:an?|i|we|also|then|book|some\w*|find)\b)"
+)
+
+
+def requested(words: Words, start: int = 0, end: int | None = None, *, definite: bool = True) -> list[str]:
+    """The services that a stretch of a message is about, in order.
+
+    One that only serves as a landmark ("near the hotel") doesn't count. Without `definite`, nor does
+    any that follows "the" or "my".
+    """
+    found = [
+        (match.start(), bot)
+        for bot, service in SERVICES.items()
+        for match in pattern(service.nouns).finditer(words.rest, start, end or len(words.rest))
+        if not words.negated(match.start())
+        and (not words.follows(_LANDMARK, match.start()) or words.follows(r"help.* with.*", match.start()))
+        and (definite or not words.follows(_DEFINITE, match.start()))
+    ]
+    return list(dict.fromkeys(bot for _, bot in sorted(found)))
+
+
+def drop_other_requests(words: Words, own: str) -> None:
+    """Blank the clauses that ask for another service, so that its details are not taken for ours."""
+    start, theirs = 0, False
+    for end in [*(cut.start() for cut in re.finditer(_CLAUSE_BREAK, words.rest)), len(words.rest)]:
+        if end > start and (services := requested(words, start, end, definite=False)):
+            theirs = own not in services
+        if theirs:
+            words.blank(start, end)
+        start = end
+
+
+def owner_of_reference(words: Words) -> str | None:
+    found = words.has(REFERENCE)
+    return next((bot for bot, s in SERVICES.items() if found and s.prefix == found["prefix"].upper()), None)
+
+
+def agrees(words: Words, verb: str) -> bool:
+    """Whether a message is a plain yes, or repeats the verb, with nothing in it that nobody understood."""
+    if words.clipped or words.has(
+        r"not|no|dont|but|if|unless|^\W*(?:is|does|will|would|should) (?:it|that|i)"
+    ):
+        return False
+    rest, count = pattern(f"{YES}|{verb}").subn(" ", words.rest)
+    hesitant = "?" in words.text and not words.has(r"(?:can|could|would|will) (?:you|i)")
+    return count > 0 and not hesitant and _FILLERS.issuperset(re.findall(r"[^\W_]+", rest))
+
+
+def is_small_talk(words: Words) -> bool:
+    return bool(words.has(_SMALL_TALK))
+
+
+def is_general_question(words: Words) -> bool:
+    return bool(words.has(_TRIVIA))

@@ -1,0 +1,81 @@
+"""Finding the names of places and towns in a message, typos included."""
+
+import re
+from dataclasses import dataclass
+from functools import cache
+
+from bots.travel.city import CITY, lines, places
+from bots.travel.words import Words, normalise
+
+_SUFFIX = r" (?:hotel|house|lodge|inn|cottage|museum|college|park|theatre|gallery|manor|grange|court|rooms)$"
+_ORDINARY = {"beacon hill", "pavilion", "founders", "lifeboat"}
+_REAL_TOWNS = (
+    "london|cambridge|oxford|manchester|birmingham|liverpool|leeds|(?:new )?york|bristol|brighton|edinburgh"
+    "|glasgow|cardiff|dublin|belfast|newcastle|norwich|leicester|peterborough|stevenage|ely|stansted|heathrow"
+    "|gatwick|kings (?:cross|lynn)|broxbourne|bishops stortford|sheffield|nottingham|paris|berlin|rome|madrid"
+    "|barcelona|amsterdam|brussels|lisbon|vienna|tokyo|boston|chicago|seattle|san francisco|los angeles"
+    "|toronto|sydney"
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Mention:
+    name: str
+    start: int
+    end: int
+
+
+@cache
+def _spellings() -> dict[str, str]:
+    spellings = {town.lower(): town for town in (CITY, *lines())}
+    for name, place in places().items():
+        if place.kind != "terminal":
+            full = normalise(name).removeprefix("the ")
+            spellings[full] = name
+            if (short := re.sub(_SUFFIX, "", full)) not in _ORDINARY:
+                spellings[short] = name
+    return spellings
+
+
+def find_names(words: Words) -> list[Mention]:
+    """The places and towns named in what is left of a message, in order."""
+    from rapidfuzz import process
+    from rapidfuzz.distance import OSA
+
+    spellings = _spellings()
+    known = list(spellings)
+    tokens = list(re.finditer("[a-z]+", words.rest))
+    guesses = []
+    for first, token in enumerate(tokens):
+        for last in tokens[first : first + 3]:
+            phrase = words.rest[token.start() : last.end()]
+            typos = 0 if len(phrase) < 7 else 1 if len(phrase) < 12 else 2
+            if phrase in spellings:
+                guesses.append((-len(phrase), token.start(), last.end(), phrase))
+            elif typos and (
+                near := process.extractOne(phrase, known, scorer=OSA.distance, score_cutoff=typos)
+            ):
+                if near[0][0] == phrase[0]:
+                    guesses.append((3 * near[1] - len(phrase), token.start(), last.end(), near[0]))
+    found: list[Mention] = []
+    for _, start, end, spelling in sorted(guesses):
+        if all(end <= other.start or other.end <= start for other in found):
+            found.append(Mention(spellings[spelling], start, end))
+    return sorted(found, key=lambda mention: mention.start)
+
+
+def find_elsewhere(words: Words) -> list[Mention]:
+    """Towns that are not on the map: well-known ones, and unknown proper names after "in", "to" or "from"."""
+    proper = re.findall(r"\b(?:in|to|from) ([A-Z][a-z]{2,20})\b", words.original)
+    source = "|".join([_REAL_TOWNS, *(name.lower() for name in proper if not _is_ordinary(name.lower()))])
+    return [Mention(m[0].title(), *m.span()) for m in re.finditer(rf"\b(?:{source})\b", words.rest)]
+
+
+def _is_ordinary(word: str) -> bool:
+    return bool(
+        re.fullmatch(
+            r"the|town|city|book|go|leave|arrive|north|south|east|west|centre|\w+day|tomorrow|\w+(?:uary|ber)"
+            r"|march|april|may|june|july|august",
+            word,
+        )
+    )

@@ -1,0 +1,74 @@
+"""The state of one bot's task, and the ways in which a turn can end."""
+
+from dataclasses import asdict, dataclass, field
+
+from bots import Turn
+from bots.travel.desk import Desk
+from bots.travel.intents import SERVICES
+from bots.travel.ledger import Ledger
+from bots.travel.slots import Values
+from bots.travel.trip import Trip
+from bots.travel.words import Words
+
+
+@dataclass(slots=True)
+class Task:
+    values: Values = field(default_factory=dict)
+    asked: str = ""
+    """A slot's name, or "offer", "confirm", "adjust", "cancel", "which" or "more"."""
+    question: str = ""
+    shown: list[str] = field(default_factory=list)
+    offer: str = ""
+    accepted: bool = False
+    """The person wants to book, so details are being collected."""
+    editing: str = ""
+    """The reference of the booking that is being changed."""
+    booked: str = ""
+    """The reference of the booking that this task made."""
+    target: str = ""
+    """What "cancel" asks about (a reference), or what "which" asks for ("cancel" or "change")."""
+    request: str = ""
+    """The change that waits for the answer to "which"."""
+
+    @property
+    def open(self) -> bool:
+        return self.asked not in ("", "more")
+
+
+class Exchange:
+    """One message to one desk."""
+
+    def __init__(self, desk: Desk, turn: Turn) -> None:
+        self.desk = desk
+        self.turn = turn
+        self.words = Words(turn.text)
+        self.task = Task(**turn.state.get("task", {}))
+        self.trip = Trip(turn)
+        self.ledger = Ledger(turn, SERVICES[desk.name].prefix)
+        self.notes: list[str] = []
+        """Said in front of whatever ends the turn."""
+
+    def ask(self, asked: str, question: str) -> None:
+        self.task.asked, self.task.question = asked, question
+        self.turn.ask(question, after=self._preamble())
+        self.turn.state["task"] = asdict(self.task)
+
+    def ask_again(self, note: str = "") -> None:
+        """Say something by the way, and return to the open question if there is one."""
+        self.notes.append(note)
+        if self.task.open:
+            self.ask(self.task.asked, self.task.question)
+        else:
+            self.finish()
+
+    def finish(self, note: str = "", *, offer_more: bool = True) -> None:
+        self.notes.append(note)
+        self.task.asked = "more" if offer_more else ""
+        self.turn.say(
+            f"{self._preamble()} {'Anything else?' if offer_more else ''}".replace("\n ", "\n").strip()
+        )
+        self.turn.done()
+        self.turn.state["task"] = asdict(self.task)
+
+    def _preamble(self) -> str:
+        return " ".join(dict.fromkeys(filter(None, self.notes))).replace("\n ", "\n")
