@@ -1,0 +1,101 @@
+"""Slack's Web API, with one attempt per call and one kind of error."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+from urllib.parse import urlsplit
+from urllib.request import proxy_bypass
+
+import aiohttp
+from slack_sdk.errors import SlackApiError
+from slack_sdk.web.async_client import AsyncWebClient
+from slack_sdk.web.async_slack_response import AsyncSlackResponse
+
+from orchestrator.platforms.slack.logs import sdk_log
+
+Payload = Mapping[str, Any]
+
+TIMEOUT = aiohttp.ClientTimeout(total=15, connect=5)
+RETRY_SECONDS = 2.0
+PAGE_SIZE = 200
+
+_RATE_LIMITED = {"ratelimited", "rate_limited"}
+_SERVER_FAULTS = {"internal_error", "fatal_error", "service_unavailable", "request_timeout"}
+
+
+class ApiError(Exception):
+    """A failed call. With neither `retry_seconds` nor `uncertain`, Slack refused it for good."""
+
+    def __init__(self, code: str, *, retry_seconds: float | None = None, uncertain: bool = False) -> None:
+        super().__init__(code)
+        self.code = code
+        self.retry_seconds = retry_seconds
+        self.uncertain = uncertain
+
+    @property
+    def final(self) -> bool:
+        return self.retry_seconds is None and not self.uncertain
+
+
+@dataclass(frozen=True, slots=True)
+class Page:
+    messages: list[Payload]
+    cursor: str | None
+    """Where the next page starts, if there is one."""
+
+
+class Api:
+    def __init__(self, session: aiohttp.ClientSession, token: str, url: str) -> None:
+        # The SDK's default retry handler re-sends a post after a dropped connection.
+        self.client = AsyncWebClient(token, base_url=url, session=session, retry_handlers=[], logger=sdk_log)
+        self.host = urlsplit(url).netloc.rpartition("@")[2]
+        if self.client.proxy and proxy_bypass(self.host):  # the SDK reads HTTPS_PROXY but not NO_PROXY
+            self.client.proxy = None
+
+    async def call(self, method: str, **arguments: Any) -> AsyncSlackResponse:
+        """Call a method by its name in the SDK, such as `chat_postMessage`."""
+        try:
+            response: AsyncSlackResponse = await getattr(self.client, method)(**arguments)
+        except SlackApiError as error:
+            raise _explain(error.response) from None
+        except (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError, aiohttp.ClientHttpProxyError):
+            raise ApiError("no connection", retry_seconds=RETRY_SECONDS) from None
+        except TimeoutError:
+            raise ApiError("timed out", uncertain=True) from None
+        except (aiohttp.ClientError, OSError):
+            raise ApiError("connection lost", uncertain=True) from None
+        except (AttributeError, TypeError, ValueError):  # how the SDK fails on a body that is no JSON object
+            raise ApiError("unreadable answer", uncertain=True) from None
+        return response
+
+    async def page(self, channel: str, thread: str, *, oldest: str | None, cursor: str | None) -> Page:
+        """Part of a channel, which Slack lists newest first, or of a thread, which it lists oldest first."""
+        response = await self.call(
+            "conversations_replies" if thread else "conversations_history",
+            channel=channel,
+            ts=thread or None,
+            oldest=oldest,
+            cursor=cursor,
+            limit=PAGE_SIZE,
+            include_all_metadata=True,
+        )
+        messages: list[Payload] = response.get("messages") or []
+        paging: Payload = response.get("response_metadata") or {}
+        return Page([message for message in messages if message.get("ts")], paging.get("next_cursor") or None)
+
+
+def _explain(response: AsyncSlackResponse | aiohttp.ClientResponse) -> ApiError:
+    if isinstance(response, AsyncSlackResponse):
+        status, body = response.status_code, response.data if isinstance(response.data, dict) else {}
+    else:
+        status, body = response.status, {}
+    # A proxy's error text may quote the request, so only what looks like one of Slack's codes is kept.
+    code = str(body.get("error", ""))
+    if not re.fullmatch(r"[a-z_]{1,60}", code):
+        code = ""
+    if status == 429 or code in _RATE_LIMITED:
+        wait = response.headers.get("Retry-After", "")
+        return ApiError("ratelimited", retry_seconds=float(wait) if wait.isdecimal() else RETRY_SECONDS)
+    uncertain = status >= 500 or code in _SERVER_FAULTS or (status < 400 and not code)
+    return ApiError(code or f"HTTP {status}", uncertain=uncertain)

@@ -1,0 +1,129 @@
+"""The two ways in which Slack delivers events to a Bolt app: over a socket, or by signed HTTP."""
+
+import asyncio
+import errno
+import logging
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
+from typing import Any
+
+from aiohttp import web
+from slack_bolt.adapter.aiohttp import to_aiohttp_response, to_bolt_request
+from slack_bolt.async_app import AsyncApp, AsyncBoltRequest
+from slack_sdk.socket_mode.aiohttp import SocketModeClient
+from slack_sdk.socket_mode.async_client import AsyncBaseSocketModeClient
+from slack_sdk.socket_mode.request import SocketModeRequest
+from slack_sdk.socket_mode.response import SocketModeResponse
+
+from orchestrator.errors import OperatorError
+from orchestrator.platforms.slack.api import Api
+from orchestrator.platforms.slack.installation import socket_address
+from orchestrator.platforms.slack.logs import sdk_log
+
+log = logging.getLogger(__name__)
+
+EVENTS_PATH = "/slack/events"
+CONNECT_SECONDS = 15.0
+DRAIN_SECONDS = 3.0
+
+
+class _Socket(SocketModeClient):
+    async def connect(self) -> None:
+        # The SDK retries one address for ever, although an address soon expires.
+        while not self.closed:
+            try:
+                async with asyncio.timeout(CONNECT_SECONDS):
+                    await super().connect()  # type: ignore[no-untyped-call]
+                return
+            except TimeoutError:
+                self.wss_uri = None
+
+
+@asynccontextmanager
+async def over_socket(
+    app: AsyncApp, api: Api, app_token: str, on_reconnect: Callable[[], None]
+) -> AsyncIterator[str]:
+    """Yields a description of the connection, for the log."""
+    handling: set[asyncio.Task[Any]] = set()
+    greeted = False
+
+    async def on_frame(client: AsyncBaseSocketModeClient, frame: dict[str, Any], raw: str | None) -> None:
+        nonlocal greeted
+        if frame.get("type") != "hello":
+            return
+        if greeted:
+            on_reconnect()
+        elif frame.get("num_connections", 1) > 1:
+            log.warning(
+                "Another program is connected with this SLACK_APP_TOKEN, and Slack gives each message to "
+                "only one of them. Stop the other, or give it a Slack app of its own."
+            )
+        greeted = True
+
+    async def on_request(client: AsyncBaseSocketModeClient, request: SocketModeRequest) -> None:
+        if task := asyncio.current_task():
+            handling.add(task)
+            task.add_done_callback(handling.discard)
+        response = await app.async_dispatch(AsyncBoltRequest(mode="socket_mode", body=request.payload))
+        if response.status < 500:
+            await client.send_socket_mode_response(SocketModeResponse(request.envelope_id))
+
+    address = await socket_address(api, app_token)
+    socket = _Socket(app_token, logger=sdk_log, web_client=api.client)
+    socket.wss_uri, socket.proxy = address, api.client.proxy
+    socket.message_listeners.append(on_frame)
+    socket.socket_mode_request_listeners.append(on_request)
+    try:
+        try:
+            await asyncio.wait_for(socket.connect(), CONNECT_SECONDS)
+        except TimeoutError:
+            raise OperatorError(
+                "Slack took SLACK_APP_TOKEN, but its WebSocket could not be opened. Let WebSockets through "
+                "the firewall or proxy, or unset SLACK_APP_TOKEN and use SLACK_SIGNING_SECRET for HTTP."
+            ) from None
+        yield "in Socket Mode"
+    finally:
+        socket.socket_mode_request_listeners = []
+        if handling:
+            await asyncio.wait(handling, timeout=DRAIN_SECONDS)
+        for task in handling:
+            task.cancel()
+        await socket.close()  # type: ignore[no-untyped-call]
+
+
+@asynccontextmanager
+async def over_http(app: AsyncApp, host: str, port: int) -> AsyncIterator[str]:
+    """Yields a description of the endpoint, for the log."""
+    warned = False
+
+    async def on_request(request: web.Request) -> web.Response:
+        nonlocal warned
+        try:
+            response = await app.async_dispatch(await to_bolt_request(request))
+        except (AttributeError, LookupError, TypeError, ValueError):  # Bolt parses before it verifies
+            raise web.HTTPBadRequest from None
+        if response.status == 401 and not warned:
+            warned = True
+            log.warning(
+                "Refused a request to %s with a bad or stale signature. If it came from Slack, check "
+                "SLACK_SIGNING_SECRET and this machine's clock.",
+                EVENTS_PATH,
+            )
+        return await to_aiohttp_response(response)
+
+    server = web.Application()
+    server.router.add_post(EVENTS_PATH, on_request)
+    runner = web.AppRunner(server, access_log=None, shutdown_timeout=DRAIN_SECONDS)
+    await runner.setup()
+    try:
+        try:
+            await web.TCPSite(runner, host, port).start()
+        except (OSError, OverflowError) as error:
+            taken = isinstance(error, OSError) and error.errno == errno.EADDRINUSE
+            raise OperatorError(
+                f"Cannot listen for Slack on {host}:{port}: {'the port is in use' if taken else error}. "
+                "Choose another FLOORKEEPER_HTTP_PORT or FLOORKEEPER_HTTP_HOST."
+            ) from None
+        yield f"at http://{host}:{runner.addresses[0][1]}{EVENTS_PATH}"
+    finally:
+        await runner.cleanup()

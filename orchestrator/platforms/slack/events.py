@@ -1,0 +1,68 @@
+"""Hands Slack's events to the hub, each channel's in the order they came."""
+
+import asyncio
+from collections.abc import Sequence
+from contextlib import suppress
+from weakref import WeakValueDictionary
+
+from orchestrator.platforms.base import Inbox
+from orchestrator.platforms.slack.api import Payload
+from orchestrator.platforms.slack.catch_up import CatchUp
+from orchestrator.platforms.slack.translation import Translator, has_words
+
+HOLD_SECONDS = 1.5
+"""The longest an event waits for names and for catching up. Slack wants it acknowledged within 3 s."""
+
+
+class Events:
+    def __init__(self, inbox: Inbox, translator: Translator, catch_up: CatchUp) -> None:
+        self._inbox = inbox
+        self._translator = translator
+        self._catch_up = catch_up
+        self._queues: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
+
+    async def handle(self, body: Payload) -> None:
+        """Return when the event may be acknowledged, and raise if it may not."""
+        event: Payload = body.get("event") or {}
+        channel = event.get("channel")
+        if event.get("type") not in ("message", "app_mention") or not channel or self._is_foreign(body):
+            return
+        subtype = event.get("subtype")
+        payload: Payload = event
+        if subtype == "message_changed":
+            payload = event.get("message") or {}
+        elif subtype == "message_deleted":
+            payload = event.get("previous_message") or {}
+        direct = event.get("channel_type") in ("im", "app_home")
+        place = self._translator.place(channel, payload, direct=direct)
+        if not self._inbox.listens(place):
+            return
+
+        # A deleted message that has replies is not removed, but changed into a tombstone.
+        if subtype == "message_deleted" or payload.get("subtype") == "tombstone":
+            if message_id := event.get("deleted_ts") or payload.get("ts"):
+                await self._queue(channel, [])
+                await self._inbox.delete(place, message_id)
+        elif self._translator.is_speech(payload) and (subtype == "message_changed" or has_words(payload)):
+            await self._queue(channel, self._translator.users(payload))
+            deliver = self._inbox.edit if subtype == "message_changed" else self._inbox.receive
+            await deliver(self._translator.message(place, payload))
+
+    async def _queue(self, channel: str, users: Sequence[str]) -> None:
+        """Wait behind the channel's earlier events. The caller must go to the inbox with no other await."""
+        deadline = asyncio.get_running_loop().time() + HOLD_SECONDS
+        self._translator.names.ask(users)
+        async with self._queues.setdefault(channel, asyncio.Lock()):
+            with suppress(TimeoutError):
+                async with asyncio.timeout_at(deadline):
+                    await self._catch_up.wait(channel)
+                    await self._translator.names.wait(users)
+
+    def _is_foreign(self, body: Payload) -> bool:
+        """Whether the event is for the same app in another workspace.
+
+        Slack names just one installation even where several can see a shared channel.
+        """
+        teams = {each.get("team_id") for each in body.get("authorizations") or []} - {None}
+        home = self._translator.installation.workspace
+        return bool(teams) and home not in teams and not body.get("is_ext_shared_channel")

@@ -1,0 +1,107 @@
+"""Turns the text of a Slack message into Markdown, and finds whom it mentions."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+
+_TOKEN = re.compile(r"<([^<>|\s]+)(?:\|([^<>]*))?>")
+_USER = re.compile(r"<@(\w+)(?:\|[^<>]*)?>")
+_FENCE = re.compile(r"```(.+?)```", re.DOTALL)
+_CODE = re.compile(r"(`[^`\n]+`)")
+_QUOTE = re.compile(r"(?:&gt;|>)((?:&gt;|>){2})? ?")
+# Tokens are matched first so that a star or tilde in an address is left alone.
+_STYLE = re.compile(r"<[^<>]*>|(?<![\w*~])([*~])(?=[^\s*~])([^*~\n]+)(?<=\S)\1(?![\w*~])")
+_SCHEME = re.compile(r"^(?:https?://|mailto:|tel:)")
+_BROADCASTS = ("!here", "!channel", "!everyone")
+
+
+@dataclass(frozen=True, slots=True)
+class Reading:
+    text: str
+    people: tuple[str, ...]
+    to_hub: bool
+
+
+def users_in(text: str) -> list[str]:
+    return _USER.findall(text)
+
+
+def read(text: str, hub: str, name_of: Callable[[str], str | None]) -> Reading:
+    """Mentions inside quotes and code are spelt out like any other, but address nobody."""
+    reader = _Reader(hub, name_of)
+    blocks = [
+        reader.fence(piece) if index % 2 else reader.prose(piece)
+        for index, piece in enumerate(_FENCE.split(text))
+    ]
+    markdown = "\n".join(block.strip("\n ") for block in blocks if block.strip())
+    return Reading(_unescape(markdown).strip(), tuple(dict.fromkeys(reader.people)), reader.to_hub)
+
+
+class _Reader:
+    def __init__(self, hub: str, name_of: Callable[[str], str | None]) -> None:
+        self.people: list[str] = []
+        self.to_hub = False
+        self._name_of = name_of
+        self._hub_mention = re.compile(rf"(^ *)?<@{re.escape(hub)}(?:\|[^<>]*)?>(?(1)[:,]? *| ?)")
+        self._quoting_rest = False
+
+    def fence(self, code: str) -> str:
+        return "```\n" + self._spell(code).strip("\n") + "\n```"
+
+    def prose(self, text: str) -> str:
+        lines: list[str] = []
+        for line in text.split("\n"):
+            mark = _QUOTE.match(line)
+            if mark or self._quoting_rest:
+                self._quoting_rest |= bool(mark and mark[1])
+                lines.append("> " + self._line(line[mark.end() if mark else 0 :], quoted=True))
+                continue
+            if line and lines and lines[-1].startswith("> "):
+                lines.append("")  # Markdown would run the quote on into this line
+            lines.append(self._line(line, quoted=False))
+        return "\n".join(lines)
+
+    def _line(self, line: str, *, quoted: bool) -> str:
+        pieces = _CODE.split(line)
+        for index in range(0, len(pieces), 2):
+            if not quoted:
+                pieces[index] = self._take_mentions(pieces[index], opens_line=index == 0)
+            pieces[index] = _STYLE.sub(_double_marks, pieces[index])
+        return self._spell("".join(pieces))
+
+    def _take_mentions(self, text: str, *, opens_line: bool) -> str:
+        text, count = self._hub_mention.subn(lambda found: "" if opens_line else found[1] or "", text)
+        self.to_hub |= count > 0
+        for target, _ in _TOKEN.findall(text):
+            if target.startswith("@") or target in _BROADCASTS:
+                self.people.append(target[1:])
+            elif target.startswith("!subteam^"):
+                self.people.append(target.partition("^")[2])
+        return text
+
+    def _spell(self, text: str) -> str:
+        return _TOKEN.sub(lambda token: self._token(token[1], token[2] or ""), text)
+
+    def _token(self, target: str, label: str) -> str:
+        if target.startswith("@"):
+            return "@" + (self._name_of(target[1:]) or label or target[1:]).replace("&", "&amp;")
+        if target.startswith("#"):
+            return "#" + (label or target[1:])
+        if target.startswith("!subteam^"):
+            return "@" + (label.removeprefix("@") or target.partition("^")[2])
+        if target in _BROADCASTS:
+            return "@" + target[1:]
+        if target.startswith("!"):
+            return label
+        # Slack wraps what looks like an address or phone number. Bots want it as it was typed.
+        if label in (target, _SCHEME.sub("", target)) or (label and target.startswith("tel:")):
+            return label
+        return f"[{label}]({target})" if label else target
+
+
+def _double_marks(found: re.Match[str]) -> str:
+    return f"{found[1]}{found[0]}{found[1]}" if found[1] else found[0]
+
+
+def _unescape(text: str) -> str:
+    return text.replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&")

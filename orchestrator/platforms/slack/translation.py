@@ -1,0 +1,106 @@
+"""Slack's message payloads as the hub's messages."""
+
+from decimal import Decimal
+
+from orchestrator.platforms.slack.api import Payload
+from orchestrator.platforms.slack.installation import Installation
+from orchestrator.platforms.slack.names import Names, name_in
+from orchestrator.platforms.slack.reading import read, users_in
+from orchestrator.turns.messages import Author, Message, Place
+
+PLATFORM = "slack"
+MAX_LOOKUPS = 20
+"""Per message, so that a pasted list of people cannot use up the rate limit."""
+
+# Joins, pins and topic changes also carry a user and a text, so speech is allow-listed.
+_SPEECH = {None, "bot_message", "file_share", "me_message", "thread_broadcast"}
+_SLACKBOT = "USLACKBOT"
+
+
+def moment(payload: Payload) -> Decimal:
+    """A message's id is also its time, with more digits than a float can be trusted with."""
+    return Decimal(payload["ts"])
+
+
+class Translator:
+    def __init__(self, installation: Installation, names: Names) -> None:
+        self.installation = installation
+        self.names = names
+
+    def place(self, channel: str, payload: Payload, *, direct: bool) -> Place:
+        # An event's own team is the author's, which varies within a Slack Connect channel.
+        root = payload.get("thread_ts") or ""
+        thread = "" if root == payload.get("ts") else root
+        return Place(PLATFORM, self.installation.workspace, channel, thread, direct)
+
+    def is_own(self, payload: Payload) -> bool:
+        own = {self.installation.bot_id, self.installation.user_id} - {""}
+        return payload.get("bot_id") in own or payload.get("user") in own
+
+    def is_speech(self, payload: Payload) -> bool:
+        """Whether someone other than the hub said it."""
+        return (
+            payload.get("subtype") in _SPEECH
+            and bool(payload.get("ts") and (payload.get("user") or payload.get("bot_id")))
+            and not self.is_own(payload)
+        )
+
+    def users(self, payload: Payload) -> list[str]:
+        """Those whose names the message needs."""
+        author = [] if _app_name(payload) or not payload.get("user") else [payload["user"]]
+        users = dict.fromkeys([*author, *users_in(_text(payload))])
+        return [user for user in users if user != self.installation.user_id][:MAX_LOOKUPS]
+
+    def message(self, place: Place, payload: Payload) -> Message:
+        reading = read(_text(payload), self.installation.user_id, self._name)
+        return Message(
+            place=place,
+            id=payload["ts"],
+            author=self._author(payload),
+            text=reading.text,
+            at=float(payload["ts"]),
+            people=reading.people,
+            to_hub=reading.to_hub,
+        )
+
+    async def messages(self, within: Place, payloads: list[Payload]) -> list[Message]:
+        """What others said in a stretch of history, oldest first."""
+        unique = {each["ts"]: each for each in payloads if self.is_speech(each) and has_words(each)}
+        spoken = sorted(unique.values(), key=moment)
+        for payload in spoken:
+            self.names.ask(self.users(payload))
+        await self.names.wait(user for payload in spoken for user in self.users(payload))
+        return [self.message(self.place(within.channel, each, direct=within.direct), each) for each in spoken]
+
+    def _name(self, user: str) -> str | None:
+        return self.installation.user_name if user == self.installation.user_id else self.names.get(user)
+
+    def _author(self, payload: Payload) -> Author:
+        user = payload.get("user") or payload["bot_id"]
+        name = _app_name(payload) or self._name(user) or name_in(payload.get("user_profile") or {}) or user
+        return Author(user, name, "app" if _is_app(payload) else "person")
+
+
+def has_words(payload: Payload) -> bool:
+    return bool(_text(payload).strip())
+
+
+def _is_app(payload: Payload) -> bool:
+    return bool(payload.get("bot_id") or payload.get("subtype") == "bot_message") or (
+        payload.get("user") == _SLACKBOT
+    )
+
+
+def _app_name(payload: Payload) -> str | None:
+    if not _is_app(payload):
+        return None
+    return payload.get("username") or name_in(payload.get("bot_profile") or {})
+
+
+def _text(payload: Payload) -> str:
+    """An app's alert may be all attachments. A person's are forwards and previews, not their own words."""
+    text: str = payload.get("text") or ""
+    if text or not _is_app(payload):
+        return text
+    attachments = payload.get("attachments") or []
+    return "\n".join(each.get("fallback") or each.get("text") or "" for each in attachments)
