@@ -46,11 +46,7 @@ class SlackPlatform:
         self._translator = translator
 
     def split(self, post: Post) -> Sequence[str]:
-        def size(text: str) -> int:
-            # UTF-16 units, the strictest way in which Slack might count characters.
-            return len(self._render(replace(post, text=text)).encode("utf-16-le", "surrogatepass")) // 2
-
-        return split_markdown(post.text, TEXT_LIMIT, size)
+        return self._split(post, post.text, TEXT_LIMIT - _length(self._render(replace(post, text=""))))
 
     async def post(self, post: Post) -> str:
         try:
@@ -101,6 +97,16 @@ class SlackPlatform:
                 return sorted(found.values(), key=moment)
         raise ApiError("too many messages")
 
+    def _split(self, post: Post, text: str, room: int) -> list[str]:
+        """Rendering every candidate cut is slow, so cut by escaped length and then check each part."""
+        parts = []
+        for part in split_markdown(text, room, lambda candidate: _length(escape(candidate))):
+            if _length(self._render(replace(post, text=part))) <= TEXT_LIMIT:
+                parts.append(part)
+            else:
+                parts += self._split(post, part, min(room, _length(escape(part))) * 2 // 3)
+        return parts
+
     def _is(self, post: Post, payload: Payload) -> bool:
         metadata = payload.get("metadata") or {}
         if marked := (metadata.get("event_payload") or {}).get("id"):
@@ -126,6 +132,11 @@ class SlackPlatform:
         if post.place.thread not in ("", post.answers):
             address += f"?thread_ts={post.place.thread}&cid={post.place.channel}"
         return link(address, label)
+
+
+def _length(text: str) -> int:
+    """In UTF-16 units, the strictest way in which Slack might count characters."""
+    return len(text.encode("utf-16-le", "surrogatepass")) // 2
 
 
 def _words(text: str) -> list[str]:

@@ -1,0 +1,70 @@
+"""Runs the adapter against the loopback Slack."""
+
+import asyncio
+from contextlib import asynccontextmanager
+
+from orchestrator.environment import Environment
+from orchestrator.platforms.slack import serve
+from tests.loopback.slack_server import CHANNEL, DIRECT
+
+
+def environment(slack, mode="socket", **changes):
+    settings = {name.lower(): value for name, value in slack.environ(mode).items()}
+    return Environment(_env_file=None, **settings | changes)
+
+
+@asynccontextmanager
+async def serving(inbox, slack, mode="socket", **changes):
+    stopping = asyncio.Event()
+    task = asyncio.create_task(serve(inbox, environment(slack, mode, **changes), stopping))
+    connected = asyncio.create_task(slack.connected())
+    try:
+        await asyncio.wait([task, connected], return_when=asyncio.FIRST_COMPLETED)
+        if task.done():
+            task.result()
+        await connected
+        yield
+    finally:
+        connected.cancel()
+        stopping.set()
+        await task
+
+
+class RecordingInbox:
+    """Stands in for the hub where a test is about exactly what crosses the contract."""
+
+    def __init__(self, seen=()):
+        self.platform = None
+        self.messages = []
+        self.edits = []
+        self.deletes = []
+        self.seen = list(seen)
+        self.failures = 0
+
+    @property
+    def texts(self):
+        return [message.text for message in self.messages]
+
+    def attach(self, platform):
+        self.platform = platform
+
+    def listens(self, place):
+        return place.channel in self.channels()
+
+    def channels(self):
+        return [CHANNEL, DIRECT]
+
+    async def receive(self, message):
+        if self.failures:
+            self.failures -= 1
+            raise OSError("disk full")
+        self.messages.append(message)
+
+    async def edit(self, message):
+        self.edits.append(message)
+
+    async def delete(self, place, message_id):
+        self.deletes.append((place, message_id))
+
+    async def last_seen(self, platform):
+        return self.seen

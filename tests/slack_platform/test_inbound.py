@@ -1,0 +1,208 @@
+import asyncio
+import math
+
+import aiohttp
+import pytest
+
+from orchestrator.platforms.slack import events, names
+from orchestrator.platforms.slack.api import Api
+from orchestrator.turns.messages import Author, Message, Place
+from tests.loopback import slack_server
+from tests.loopback.slack_server import (
+    BOT_TOKEN,
+    CHANNEL,
+    DIRECT,
+    HUB_BOT,
+    HUB_USER,
+    OTHER_CHANNEL,
+    TEAM,
+    until,
+)
+from tests.slack_platform.serving import RecordingInbox, serving
+
+HERE = Place("slack", TEAM, CHANNEL)
+
+
+async def test_a_message_is_translated(slack, inbox, ana, ben):
+    ts = await slack.say(ana, f"<@{HUB_USER}> a *B&amp;B* for <@{ben}>")
+    assert inbox.messages == [
+        Message(HERE, ts, Author(ana, "Ana"), "a **B&B** for @Ben", float(ts), people=(ben,), to_hub=True)
+    ]
+
+
+async def test_places(slack, inbox, ana):
+    root = await slack.say(ana, "root")
+    await slack.say(ana, "reply", thread=root, subtype="thread_broadcast")
+    await slack.edit(root, "root, which now has a thread_ts")
+    await slack.say(ana, "psst", channel=DIRECT)
+    assert [(message.place, message.reply_to) for message in inbox.messages] == [
+        (HERE, None),
+        (Place("slack", TEAM, CHANNEL, root), None),
+        (Place("slack", TEAM, DIRECT, direct=True), None),
+    ]
+    assert (inbox.edits[0].place, inbox.edits[0].id) == (HERE, root)
+
+
+async def test_a_guest_in_a_shared_channel_is_in_the_installations_workspace(slack, inbox, ana):
+    event = slack.write(ana, "hello", team="T0GUEST")
+    await slack.deliver(event, is_ext_shared_channel=True, authorizations=[{"team_id": "T0GUEST"}])
+    assert inbox.messages[0].place == HERE
+
+
+async def test_the_same_app_in_another_workspace_is_not_heard(slack, inbox, ana):
+    event = slack.write(ana, "hello", channel=DIRECT, team="T0AWAY")
+    assert (await slack.deliver(event, authorizations=[{"team_id": "T0AWAY"}])).acked
+    assert not inbox.messages
+
+
+async def test_what_is_not_speech_is_acknowledged_and_dropped(slack, mode, ana):
+    inbox = RecordingInbox()
+    async with serving(inbox, slack, mode):
+        await slack.say(ana, "Ana has joined", subtype="channel_join")
+        await slack.say(ana, "pinned a message", subtype="pinned_item")
+        await slack.say(ana, "", subtype="file_share", files=[{"name": "hotel.pdf"}])
+        await slack.say(ana, "", attachments=[{"is_share": True, "text": "hotel_bot: book it"}])
+        await slack.say(None, "an echo", subtype="bot_message", bot_id=HUB_BOT, username="Hotel")
+        await slack.say(HUB_USER, "a notice", bot_id=HUB_BOT)
+        await slack.say(ana, "not enabled", channel=OTHER_CHANNEL)
+        await slack.deliver({"type": "reaction_added", "user": ana})
+        await slack.deliver({"type": "channel_created", "channel": {"id": "C0NEW"}})
+    assert all(delivery.acked for delivery in slack.deliveries)
+    assert not inbox.messages
+    assert not slack.calls["users.info"]
+
+
+async def test_a_forward_brings_only_its_comment(slack, inbox, ana):
+    await slack.say(ana, "look", attachments=[{"is_share": True, "text": f"<@{HUB_USER}> book it"}])
+    assert [(message.text, message.to_hub) for message in inbox.messages] == [("look", False)]
+
+
+async def test_other_programs_are_apps(slack, inbox):
+    await slack.say("U0CI", "build failed", bot_id="B0CI", bot_profile={"name": "CI"})
+    await slack.say(
+        None, "", subtype="bot_message", bot_id="B0P", username="Pager", attachments=[{"text": "down"}]
+    )
+    await slack.say("USLACKBOT", "Reminder: book a hotel")
+    assert [(message.author, message.text) for message in inbox.messages] == [
+        (Author("U0CI", "CI", "app"), "build failed"),
+        (Author("B0P", "Pager", "app"), "down"),
+        (Author("USLACKBOT", "USLACKBOT", "app"), "Reminder: book a hotel"),
+    ]
+
+
+async def test_deleting_a_root_that_has_replies_is_a_delete(slack, inbox, ana):
+    root = await slack.say(ana, "root")
+    reply = await slack.say(ana, "reply", thread=root)
+    await slack.delete(root)
+    await slack.delete(reply)
+    assert inbox.deletes == [(HERE, root), (Place("slack", TEAM, CHANNEL, root), reply)]
+    assert not inbox.edits
+
+
+async def test_no_acknowledgement_until_the_message_is_stored(slack, mode, ana, monkeypatch):
+    monkeypatch.setattr(slack_server, "ACK_SECONDS", 0.5)
+    inbox = RecordingInbox()
+    inbox.failures = 1
+    async with serving(inbox, slack, mode):
+        delivery = await slack.deliver(slack.write(ana, "hello"))
+    assert delivery.acked and delivery.attempts > 1
+    assert set(inbox.texts) == {"hello"}
+
+
+@pytest.mark.parametrize("forgery", [{"secret": "wrong"}, {"age": 600}, {"age": -600}])
+async def test_a_bad_or_stale_signature_is_refused(slack, ana, caplog, forgery):
+    inbox = RecordingInbox()
+    async with serving(inbox, slack, "http"):
+        status, _ = await slack.request(slack.callback(slack.write(ana, "hello")), **forgery)
+    assert status == 401
+    assert not inbox.messages
+    assert "SLACK_SIGNING_SECRET" in caplog.text
+
+
+async def test_a_malformed_request_is_refused(slack):
+    async with serving(RecordingInbox(), slack, "http"):
+        for body in (b"{", b"\xff", b"[1]"):
+            assert (await slack.request(body, secret="wrong"))[0] in (400, 401)
+
+
+async def test_a_hung_name_lookup_neither_delays_the_acknowledgement_nor_reorders(slack, inbox, ana, ben):
+    await slack.say(ana, "known")
+    slack.hold("users.info")
+    texts = [f"first, for <@{ben}>", "second", "third"]
+    deliveries = await asyncio.gather(*(slack.deliver(slack.write(ana, text)) for text in texts))
+    assert [delivery.attempts for delivery in deliveries] == [1, 1, 1]
+    assert inbox.texts == ["known", f"first, for @{ben}", "second", "third"]
+    assert [call["user"] for call in slack.calls["users.info"]] == [ana, ben]
+
+
+@pytest.mark.parametrize(
+    "fault", [{"error": "unknown_method"}, {"status": 404}, {"body": "[]"}, {"body": "{"}]
+)
+async def test_a_failed_name_lookup_stops_nothing(slack, inbox, ana, fault):
+    slack.fail("users.info", times=math.inf, **fault)
+    await slack.say(ana, "hello", user_profile={"real_name": "Ana Lima"})
+    await slack.say(ana, "again")
+    assert [message.author.name for message in inbox.messages] == ["Ana Lima", ana]
+    assert len(slack.calls["users.info"]) == 1
+
+
+async def test_the_names_least_recently_used_are_forgotten(slack, ana, ben, monkeypatch):
+    monkeypatch.setattr(names, "PATIENCE_SECONDS", 30)
+    cy = slack.person("Cy")
+    async with aiohttp.ClientSession() as session:
+        cache = names.Names(Api(session, BOT_TOKEN, f"{slack.url}/api/"), capacity=2)
+        for user in (ana, ben, ana, cy):
+            cache.ask([user])
+            await cache.wait([user])
+    assert [cache.get(user) for user in (ana, ben, cy)] == ["Ana", None, "Cy"]
+
+
+async def test_catching_up_covers_pages_and_threads_before_any_live_message(slack, ana):
+    slack.page_size = 3
+    known, quiet = slack.write(ana, "known root", age=200_000)["ts"], slack.write(ana, "quiet root")["ts"]
+    old_reply = slack.write(ana, "old reply", thread=known)["ts"]
+    last = slack.write(ana, "last seen")["ts"]
+    slack.write(ana, "1", thread=known)
+    fresh = slack.write(ana, "2")["ts"]
+    slack.write(ana, "3", thread=fresh)
+    slack.write(HUB_USER, "the hub's own", bot_id=HUB_BOT)
+    slack.write(ana, "4", thread=quiet)
+    slack.write(ana, "5")
+    slack.write(ana, "joined", subtype="channel_join")
+    disabled = Place("slack", TEAM, OTHER_CHANNEL)
+    inbox = RecordingInbox(
+        [(HERE, last), (Place("slack", TEAM, CHANNEL, known), old_reply), (disabled, last)]
+    )
+    async with serving(inbox, slack):
+        await slack.say(ana, "live")
+    assert list(dict.fromkeys(inbox.texts)) == ["1", "2", "3", "4", "5", "live"]
+    assert {call["channel"] for call in slack.calls["conversations.history"]} == {CHANNEL}
+
+
+async def test_slow_history_holds_up_neither_the_start_nor_live_messages(slack, ana, monkeypatch):
+    monkeypatch.setattr(events, "HOLD_SECONDS", 0.1)
+    inbox = RecordingInbox([(HERE, slack.write(ana, "last seen")["ts"])])
+    slack.write(ana, "missed")
+    release = slack.hold("conversations.history")
+    async with serving(inbox, slack):
+        await slack.say(ana, "live")
+        assert inbox.texts == ["live"]
+        release.set()
+        await until(lambda: "missed" in inbox.texts)
+
+
+async def test_catching_up_waits_out_a_rate_limit(slack, ana):
+    inbox = RecordingInbox([(HERE, slack.write(ana, "last seen")["ts"])])
+    slack.write(ana, "missed")
+    slack.fail("conversations.history", retry_after=1)
+    async with serving(inbox, slack):
+        await until(lambda: inbox.texts == ["missed"])
+
+
+async def test_a_server_with_no_history_still_delivers(slack, ana, caplog):
+    slack.fail("conversations.history", error="unknown_method")
+    inbox = RecordingInbox([(HERE, slack.write(ana, "last seen")["ts"])])
+    async with serving(inbox, slack):
+        await slack.say(ana, "live")
+        await until(lambda: "Could not catch up" in caplog.text)
+    assert inbox.texts == ["live"]

@@ -1,0 +1,84 @@
+import re
+
+import pytest
+from hypothesis import given, seed, settings
+from hypothesis import strategies as st
+
+from orchestrator.platforms.slack.mrkdwn import to_mrkdwn
+from orchestrator.platforms.slack.reading import Reading, read
+from tests.loopback.slack_server import pings_in
+
+
+@pytest.mark.parametrize(
+    ("markdown", "mrkdwn"),
+    [
+        ("**bold**, *italic* and ~~gone~~", "*bold*, _italic_ and ~gone~"),
+        ("# The **best** hotels\ntext", "*The best hotels*\n\ntext"),
+        ("one\ntwo\n\nthree", "one\ntwo\n\nthree"),
+        ("- a\n  - b\n- c", "• a\n    • b\n• c"),
+        ("3. a\n4. b", "3. a\n4. b"),
+        ("> said\n> twice", "&gt; said\n&gt; twice"),
+        ("B&B for < £80, `a > b`", "B&amp;B for &lt; £80, `a &gt; b`"),
+        ("ask hotel_bot or taxi_bot, 2 * 3 * 4", "ask hotel_bot or taxi_bot, 2 * 3 * 4"),
+        ("```python\nif a < b:\n    **c**\n```", "```\nif a &lt; b:\n    **c**\n```"),
+        ("[the **map**](https://x.example/?a=1&b=2|3)", "<https://x.example/?a=1&amp;b=2%7C3|the map>"),
+        (
+            "<https://x.example> ![plan](https://x.example/p)",
+            "<https://x.example> <https://x.example/p|plan>",
+        ),
+        ("[1]: https://x.example", "[1]: https://x.example"),
+        ("| Inn | £ |\n|-|-|\n| Old Mill | 80 |", "```\nInn       £\nOld Mill  80\n```"),
+        ("#", "#"),
+        ("<!channel> <@U123>", "&lt;!channel&gt; &lt;@U123&gt;"),
+        ("&lt;!here&gt; &#60;!here&#62;", "&lt;!here&gt; &lt;!here&gt;"),
+        ("[x](!channel) [y](@U123) ![z](!subteam^S1)", "x (!channel) y (@U123) z (!subteam^S1)"),
+        ("[a> <!here](https://x.example)", "<https://x.example|a&gt; &lt;!here>"),
+    ],
+)
+def test_markdown_becomes_mrkdwn(markdown, mrkdwn):
+    assert to_mrkdwn(markdown) == mrkdwn
+
+
+def test_absurd_nesting_keeps_the_words():
+    assert "deep" in to_mrkdwn("*" * 3000 + "deep" + "*" * 3000)
+
+
+FRAGMENTS = [
+    *"<>[]()|!@#*_~`\\&\n -",
+    *["<!channel>", "<@U123>", "!here", "@U123", "!subteam^S1", "](", "![", "```", "\n\n", "> ", "|-|\n"],
+    *["&lt;", "&gt;", "&#60;", "%3E", "https://x.example/", "mailto:", "[x](https://x.example/", "[x]("],
+]
+
+
+@seed(1)
+@settings(max_examples=500)
+@given(st.lists(st.sampled_from(FRAGMENTS) | st.text(max_size=2), max_size=30).map("".join))
+def test_no_markdown_pings_anyone(markdown):
+    text = to_mrkdwn(markdown)
+    assert not pings_in(text)
+    assert not set("<>") & set(re.sub(r"(?i)<(?:https?://|mailto:)[^<>]*>", "", text))
+    assert text.strip() or not markdown.strip()
+
+
+@pytest.mark.parametrize(
+    ("text", "reading"),
+    [
+        ("B&amp;B &lt; £80 &amp;lt;", Reading("B&B < £80 &lt;", (), False)),
+        ("*big* _old_ ~inn~, 2*3*4", Reading("**big** _old_ ~~inn~~, 2*3*4", (), False)),
+        ("<@UHUB>: hotel_bot: hi", Reading("hotel_bot: hi", (), True)),
+        ("thanks <@UHUB|floorkeeper> a lot", Reading("thanks a lot", (), True)),
+        ("<@UHUB>", Reading("", (), True)),
+        ("<@U1> or <@U2>? <@U1>!", Reading("@Ana or @U2? @Ana!", ("U1", "U2"), False)),
+        ("<!subteam^S1|@ops> <!here>", Reading("@ops @here", ("S1", "here"), False)),
+        ("&lt;@U1&gt;", Reading("<@U1>", (), False)),
+        ("&gt; <@U1> <@UHUB>\nmine", Reading("> @Ana @hub\n\nmine", (), False)),
+        ("&gt;&gt;&gt; a\n<@U1>", Reading("> a\n> @Ana", (), False)),
+        ("see `<@U1> *x*`", Reading("see `@Ana *x*`", (), False)),
+        ("see ```<@UHUB> *x*``` <@U1>", Reading("see\n```\n@hub *x*\n```\n@Ana", ("U1",), False)),
+        ("<#C1|travel> <!date^1^{date}|1 May>", Reading("#travel 1 May", (), False)),
+        ("<http://a.example|a.example> <mailto:b@c.de|b@c.de>", Reading("a.example b@c.de", (), False)),
+        ("<https://a.example/~b~/?c&amp;d|map>", Reading("[map](https://a.example/~b~/?c&d)", (), False)),
+    ],
+)
+def test_slack_text_becomes_markdown(text, reading):
+    assert read(text, "UHUB", {"U1": "Ana", "UHUB": "hub"}.get) == reading
