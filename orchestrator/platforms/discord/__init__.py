@@ -1,0 +1,5 @@
+"""Discord: events arrive through discord.py, and replies leave through channel webhooks."""
+
+from orchestrator.platforms.discord.connection import serve
+
+__all__ = ["serve"]

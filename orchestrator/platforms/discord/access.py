@@ -1,0 +1,60 @@
+"""What the hub may do in a channel, and how an operator grants the rest."""
+
+import logging
+from collections.abc import Iterable
+
+import discord
+
+log = logging.getLogger(__name__)
+
+NEEDED = {
+    "view_channel": "View Channel",
+    "send_messages": "Send Messages",
+    "send_messages_in_threads": "Send Messages in Threads",
+    "embed_links": "Embed Links",
+    "read_message_history": "Read Message History",
+    "manage_webhooks": "Manage Webhooks",
+}
+INVITED = discord.Permissions(create_public_threads=True, **dict.fromkeys(NEEDED, True))
+"""Creating threads matters only in a channel that is set to answer in them."""
+
+
+def invite_link(client: discord.Client) -> str:
+    return (
+        f"https://discord.com/oauth2/authorize?client_id={client.application_id}"
+        f"&scope=bot+applications.commands&permissions={INVITED.value}"
+    )
+
+
+def lacks(client: discord.Client, channel_id: str, permission: str) -> bool:
+    """False where it is not known, as in a direct message: Discord then has the last word."""
+    channel = client.get_channel(int(channel_id))
+    if not isinstance(channel, discord.abc.GuildChannel) or not channel.guild.me:
+        return False
+    return not getattr(channel.permissions_for(channel.guild.me), permission)
+
+
+def warn_of_gaps(client: discord.Client, channel_ids: Iterable[str]) -> None:
+    for channel_id in filter(str.isdecimal, channel_ids):  # The others are Slack's.
+        channel = client.get_channel(int(channel_id))
+        if channel is None:
+            log.warning(
+                "Discord channel %s is enabled, but is in no server that the hub has joined. "
+                "Check the id, or invite the hub: %s",
+                channel_id,
+                invite_link(client),
+            )
+        elif isinstance(channel, discord.Thread | discord.CategoryChannel):
+            log.warning(
+                "Discord id %s is a thread or a category. Enable a channel, which covers its threads.",
+                channel_id,
+            )
+        elif missing := [label for name, label in NEEDED.items() if lacks(client, channel_id, name)]:
+            log.warning(
+                "In Discord channel #%s (%s) the hub lacks: %s. "
+                "Allow them in the channel's permissions, or invite the hub again: %s",
+                channel,
+                channel_id,
+                ", ".join(missing),
+                invite_link(client),
+            )

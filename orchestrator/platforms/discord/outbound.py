@@ -1,0 +1,174 @@
+"""Posts the hub's replies, and looks up those whose outcome is unknown.
+
+One call to `post` sends a second message only after Discord has said that it did not take the first.
+"""
+
+import logging
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from typing import Any
+
+import discord
+
+from orchestrator.platforms.base import Post, PostDeferred, PostRefused, PostUncertain
+from orchestrator.platforms.discord import rendering
+from orchestrator.platforms.discord.access import lacks
+from orchestrator.platforms.discord.reading import PLATFORM, Reader
+from orchestrator.platforms.discord.rest import RETRY_SECONDS, Code, Rejected, Rest
+from orchestrator.platforms.discord.webhooks import Webhooks
+from orchestrator.turns.messages import Message, Place
+
+log = logging.getLogger(__name__)
+
+CLOCK_SKEW_SECONDS = 5
+_PAGE = 100
+
+
+class DiscordPlatform:
+    name = PLATFORM
+
+    def __init__(self, client: discord.Client, rest: Rest, webhooks: Webhooks, reader: Reader) -> None:
+        self._client = client
+        self._rest = rest
+        self._webhooks = webhooks
+        self._reader = reader
+
+    def split(self, post: Post) -> Sequence[str]:
+        return rendering.split(post)
+
+    async def thread_history(self, place: Place) -> Sequence[Message]:
+        return await self._reader.thread_history(place)
+
+    async def post(self, post: Post) -> str:
+        with _preparing():
+            thread = await self._open_thread(post.place)
+        return await self._post_as_bot(post, thread) or await self._post_as_hub(post, thread)
+
+    async def find(self, post: Post) -> Sequence[str]:
+        place = post.place
+        channel = place.thread if await self._thread_exists(place) else place.channel
+        since = datetime.fromtimestamp(post.at - CLOCK_SKEW_SECONDS, UTC)
+        after = discord.utils.time_snowflake(since)
+        found: list[str] = []
+        while True:
+            query = {"after": str(after), "limit": str(_PAGE)}
+            page = await self._rest.request("GET", f"/channels/{channel}/messages", query=query)
+            # Without this permission Discord answers with no messages, and no error.
+            if not page and lacks(self._client, place.channel, "read_message_history"):
+                raise PostRefused(
+                    f"Cannot look for a post. Give the hub Read Message History in {place.channel}."
+                )
+            page.sort(key=lambda message: int(message["id"]))
+            found += [message["id"] for message in page if await self._could_be(post, message)]
+            if len(page) < _PAGE:
+                return found
+            after = int(page[-1]["id"])
+
+    async def _post_as_bot(self, post: Post, thread: str) -> str | None:
+        """None if it has to go under the hub's own name."""
+        persona = rendering.persona(post.bot) if post.bot and not post.place.direct else None
+        if persona is None:
+            return None
+        query = {"wait": "true"} | ({"thread_id": thread} if thread else {})
+        for _ in ("the known webhook", "its replacement"):
+            with _preparing():
+                webhook = await self._webhooks.obtain(post.place.channel)
+            if webhook is None:
+                break
+            try:
+                sent = await self._rest.request(
+                    "POST",
+                    f"/webhooks/{webhook.id}/{webhook.token}",
+                    body=self._body(post, signed=False) | persona,
+                    query=query,
+                )
+            except Rejected as error:
+                if error.code in (Code.UNKNOWN_WEBHOOK, Code.INVALID_WEBHOOK_TOKEN):
+                    self._webhooks.discard(post.place.channel, webhook)
+                    continue
+                if persona.keys().isdisjoint(error.fields):
+                    raise
+                log.warning("Discord refused the name or avatar of %s. Change it.", persona["username"])
+                break
+            return str(sent["id"])
+        return None
+
+    async def _post_as_hub(self, post: Post, thread: str) -> str:
+        body = self._body(post, signed=True) | {"nonce": post.id, "enforce_nonce": True}
+        sent = await self._rest.request(
+            "POST", f"/channels/{thread or post.place.channel}/messages", body=body
+        )
+        return str(sent["id"])
+
+    def _body(self, post: Post, *, signed: bool) -> dict[str, Any]:
+        in_forum = isinstance(self._client.get_channel(int(post.place.channel)), discord.ForumChannel)
+        return {
+            "content": rendering.content(post, signed=signed, in_forum=in_forum),
+            "allowed_mentions": {"parse": []},
+        }
+
+    async def _could_be(self, post: Post, message: dict[str, Any]) -> bool:
+        webhook_id = message.get("webhook_id")
+        if _as_stored(message["content"]) != _as_stored(self._body(post, signed=not webhook_id)["content"]):
+            return False
+        if not webhook_id:
+            return self._client.user is not None and message["author"]["id"] == str(self._client.user.id)
+        return (
+            post.bot is not None
+            and _as_stored(message["author"]["username"]) == _as_stored(post.bot.name)
+            and await self._webhooks.owns(post.place.channel, webhook_id, message.get("application_id"))
+        )
+
+    async def _thread_exists(self, place: Place) -> bool:
+        if not place.thread:
+            return False
+        if self._client.get_channel(int(place.thread)) is None:  # Archived threads are not cached.
+            try:
+                await self._rest.request("GET", f"/channels/{place.thread}")
+            except Rejected as error:
+                if error.code != Code.UNKNOWN_CHANNEL:
+                    raise
+                return False
+        return True
+
+    async def _open_thread(self, place: Place) -> str:
+        """The thread to post in, or "" for the channel itself."""
+        if not place.thread or await self._thread_exists(place):
+            return place.thread
+        # A deleted private thread has no such message, so its replies are refused here and not made public.
+        root_path = f"/channels/{place.channel}/messages/{place.thread}"
+        try:
+            root = await self._rest.request("GET", root_path)
+        except Rejected as error:
+            raise PostRefused(
+                f"The thread was deleted, or the hub lacks Read Message History: {error.summary}."
+            ) from None
+        title = " ".join(re.sub(r"<[^<>\s]+>", "", root["content"]).split())[:50] or "Conversation"
+        try:
+            await self._rest.request("POST", f"{root_path}/threads", body={"name": title})
+        except Rejected as error:
+            if error.code != Code.THREAD_EXISTS:
+                log.warning(
+                    "Cannot start a thread in Discord channel %s: %s. "
+                    "Replies go to the channel until the hub has Create Public Threads there.",
+                    place.channel,
+                    error.summary,
+                )
+                return ""
+        return place.thread
+
+
+@contextmanager
+def _preparing() -> Iterator[None]:
+    """Around steps that come before the post: however they fail, it certainly was not sent."""
+    try:
+        yield
+    except PostUncertain:
+        raise PostDeferred(RETRY_SECONDS) from None
+
+
+def _as_stored(text: str) -> str:
+    """Discord trims white space, and shortens a custom emoji that the sender may not use to `:name:`."""
+    return "".join(re.sub(r"<a?(:\w+:)\d+>", r"\1", text).split())

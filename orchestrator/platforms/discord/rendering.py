@@ -1,0 +1,65 @@
+"""How a post looks in Discord: the name and avatar on it, and what stands in front of its text."""
+
+import re
+import zlib
+
+from orchestrator.platforms.base import Post
+from orchestrator.platforms.splitting import split_markdown
+from orchestrator.turns.roster import Profile
+
+LIMIT = 2000
+_NAME_LENGTH = 32
+_PREFIX_ROOM = 2 * _NAME_LENGTH + 120
+"""For an escaped name and a jump link."""
+
+_BARRED = re.compile(r"clyde|discord|[@#:]|```|^(?:everyone|here)$", re.IGNORECASE)
+# An underscore between two letters formats nothing, so hotel_bot needs no backslash.
+_MARKUP = re.compile(r"[\\*~`|<>\[\]#:@]|(?<![^\W_])_|_(?![^\W_])")
+_NEEDS_OWN_LINE = re.compile(r"\s|```|~~~|>|#|-# |[-*] |\d+\. ")
+
+
+def split(post: Post) -> list[str]:
+    """Whether the bot's name goes in front is known only when posting, so there is always room for it."""
+    return split_markdown(post.text, LIMIT - _PREFIX_ROOM - _size(_signature(post.bot)), _size)
+
+
+def persona(bot: Profile) -> dict[str, str] | None:
+    """The webhook fields that show the bot as the author. None if Discord bars its name."""
+    name = bot.name.strip()
+    if not 1 <= len(name) <= 80 or _BARRED.search(name):
+        return None
+    stock_avatar = f"https://cdn.discordapp.com/embed/avatars/{zlib.crc32(bot.key.encode()) % 6}.png"
+    return {"username": name, "avatar_url": bot.avatar_url or stock_avatar}
+
+
+def content(post: Post, *, signed: bool, in_forum: bool) -> str:
+    """`signed` puts the bot's name in front, for a post under the hub's own name."""
+    prefix = _signature(post.bot) if signed else ""
+    if post.to:
+        prefix += f"→ {_escape(post.to.name[:_NAME_LENGTH])}: "
+    if post.late and post.answers:
+        prefix += f"([follow-up]({_jump_link(post, in_forum)})) "
+    if prefix and _NEEDS_OWN_LINE.match(post.text):
+        prefix = prefix.rstrip() + "\n"
+    return prefix + post.text
+
+
+def _signature(bot: Profile | None) -> str:
+    return f"**{_escape(bot.name[:80])}:** " if bot else ""
+
+
+def _jump_link(post: Post, in_forum: bool) -> str:
+    place = post.place
+    # A thread's first message lives in the parent channel, except in a forum.
+    in_thread = place.thread and (in_forum or place.thread != post.answers)
+    channel = place.thread if in_thread else place.channel
+    return f"https://discord.com/channels/{place.workspace or '@me'}/{channel}/{post.answers}"
+
+
+def _escape(name: str) -> str:
+    return _MARKUP.sub(r"\\\g<0>", " ".join(name.split()))
+
+
+def _size(text: str) -> int:
+    """UTF-16 units, the stricter of the two ways to read Discord's "characters"."""
+    return len(text.encode("utf-16-le", "surrogatepass")) // 2

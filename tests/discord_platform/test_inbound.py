@@ -1,0 +1,154 @@
+import asyncio
+import time
+
+import pytest
+
+from orchestrator.platforms.discord.mentions import Words, read_words
+from orchestrator.turns.messages import Author, Place
+from tests.discord_platform.wiring import Recorder, connected, place_of
+from tests.loopback.discord_model import Message
+
+
+@pytest.mark.parametrize(
+    ("content", "words"),
+    [
+        ("<@1> hotel_bot: hi", Words("hotel_bot: hi", (), True)),
+        ("<@!1>, hello", Words("hello", (), True)),
+        ("ask <@2>, or <@&3> in <#4>", Words("ask @Bob, or @staff in #help", ("2", "3"), False)),
+        ("<@9> nice <a:wave:77>", Words("@unknown nice :wave:", ("9",), False)),
+        ("@here lunch?", Words("@here lunch?", ("here",), False)),
+        ("`<@1>` and ``a ` <@2>``", Words("`@Hub` and ``a ` @Bob``", (), False)),
+        ("```\n<@1>\n>>> x\n``` <@2>", Words("```\n@Hub\n>>> x\n``` @Bob", ("2",), False)),
+        ("> <@1> said\n<@2> look", Words("> @Hub said\n@Bob look", ("2",), False)),
+        ("see\n>>> one\n<@1> <@2>", Words("see\n> one\n> @Hub @Bob", (), False)),
+    ],
+)
+def test_mentions_become_words(content, words):
+    assert read_words(content, {"1": "Hub", "2": "Bob", "3": "staff", "4": "help"}, {"1"}) == words
+
+
+async def test_a_message_carries_its_place_author_time_and_mentions(discord, general):
+    alice, bob = discord.person("alice", nick="Al"), discord.person("bob", nick="Bobby")
+    staff = discord.role("staff")
+    async with connected(discord, Recorder(discord, general)) as inbox:
+        text = f"<@&{discord.role_id}> ask {bob.mention}, <@&{staff}> or {alice.mention} in <#{general.id}>"
+        message = await inbox.heard(alice.say(general, text))
+    assert message.place == Place("discord", discord.guild_id, general.id)
+    assert message.author == Author(alice.id, "Al")
+    assert message.text == "ask @Bobby, @staff or @Al in #general"
+    assert (message.people, message.to_hub) == ((bob.id, staff), True)
+    assert message.at == pytest.approx(time.time(), abs=60)
+
+
+async def test_a_reply_names_a_colleague_but_not_the_hub_or_the_writer(discord, general, inbox, alice, bob):
+    first, notice = alice.say(general, "hm"), discord.publish(Message(general, discord.me, "a notice"))
+    for original, people in (bob.say(general, "lunch?"), (bob.id,)), (first, ()), (notice, ()):
+        message = await inbox.heard(alice.say(general, "yes", reply_to=original))
+        assert (message.reply_to, message.people, message.to_hub) == (original.id, people, False)
+
+
+async def test_what_is_not_speech_is_dropped(discord, general, inbox, alice, caplog):
+    first = alice.say(general, "hotel_bot: hello")
+    alice.forward(general, first)
+    alice.say(general, "", type=7)
+    alice.say(general, "", type=6, message_reference={"message_id": first.id, "channel_id": general.id})
+    alice.say(general, "a new thread", type=18)
+    file = {"id": "1", "size": 1, "filename": "a.png", "url": "", "proxy_url": ""}
+    alice.say(general, "", attachments=[file])
+    assert await inbox.texts_until(alice.say(general, discord.me.mention)) == ["hotel_bot: hello", ""]
+    assert not [record for record in caplog.records if record.levelname == "ERROR"]
+
+
+async def test_other_programs_are_apps(discord, general, inbox):
+    alerts = discord.webhook(general)
+    alerts.say("", embeds=[{"title": "Build failed", "description": "on main"}])
+    alerts.say("again")
+    discord.webhook(general, "Floorkeeper", application_id="42").say("Which area?", "Hotel")
+    await inbox.heard(discord.person("CI", bot=True).say(general, "done"))
+    assert [(m.author.name, m.author.role, m.text) for m in inbox.received] == [
+        ("Alerts", "app", "Build failed\non main"),
+        ("Alerts", "app", "again"),
+        ("Hotel", "app", "Which area?"),
+        ("CI", "app", "done"),
+    ]
+    assert len(discord.statuses("list_webhooks")) == 1
+
+
+async def test_threads_forum_posts_and_direct_messages_have_places(discord, general, alice):
+    forum, direct = discord.channel("help", forum=True), discord.dm(alice)
+    async with connected(discord, Recorder(discord, general, forum)) as inbox:
+        root = alice.say(general, "root")
+        in_thread = await inbox.heard(alice.say(discord.thread(root), "inside"))
+        post = await inbox.heard(discord.forum_post(forum, alice, "a question"))
+        private = await inbox.heard(alice.say(direct, "psst"))
+    assert in_thread.place == Place("discord", discord.guild_id, general.id, root.id)
+    assert post.place == Place("discord", discord.guild_id, forum.id, post.id)
+    assert private.place == Place("discord", "", direct.id, direct=True)
+
+
+async def test_order_holds_when_storing_is_slow_or_fails_once(discord, general, inbox, alice):
+    store, failures = inbox.receive, [OSError("disk is busy")]
+
+    async def receive(message):
+        await asyncio.sleep(0.02 if message.text == "0" else 0)
+        if message.text == "3" and failures:
+            raise failures.pop()
+        await store(message)
+
+    inbox.inbox.receive = receive
+    sent = [alice.say(general, str(number)) for number in range(30)]
+    assert await inbox.texts_until(sent[-1]) == [message.text for message in sent]
+
+
+async def test_edits_and_deletes_arrive_even_from_an_archived_thread(discord, general, inbox, alice):
+    thread = discord.thread(general)
+    one, two, three = alice.say(general, "a"), alice.say(general, "b"), alice.say(thread, "c")
+    await inbox.heard(three)
+    discord.archive(thread)
+    discord.edit(three, "c!")
+    discord.delete(one, two)
+    discord.delete(three)
+    await discord.until(lambda: len(inbox.deleted) == 3)
+    assert [(m.place, m.id, m.text) for m in inbox.edited] == [(place_of(thread), three.id, "c!")]
+    assert inbox.deleted == [(place_of(message.channel), message.id) for message in (one, two, three)]
+
+
+async def test_nothing_is_read_from_a_channel_that_is_not_enabled(discord, general, alice):
+    secret = discord.channel("secret")
+    seen = alice.say(secret, "from when it was enabled")
+    alice.say(secret, "missed")
+    async with connected(discord, Recorder(discord, general, last_seen=[seen])) as inbox:
+        alice.say(discord.thread(secret), "in a thread")
+        discord.edit(seen, "edited")
+        discord.delete(seen)
+        assert await inbox.texts_until(alice.say(general, "hello")) == ["hello"]
+    assert inbox.edited == inbox.deleted == discord.statuses("list_messages") == []
+
+
+async def test_catch_up_is_in_order_across_pages_and_new_threads_and_before_live(discord, general, alice):
+    quiet = discord.thread(general)
+    alice.say(quiet, "seen long ago")
+    seen = alice.say(general, "seen")
+    missed = [alice.say(general, str(number)) for number in range(120)]
+    missed += [alice.say(discord.thread(missed[0]), "new thread"), alice.say(quiet, "woken")]
+    missed.append(alice.say(general, "last"))
+    discord.gateway.guild_delay_seconds = 0.2
+    async with connected(discord, Recorder(discord, general, last_seen=[seen])) as inbox:
+        texts = await inbox.texts_until(alice.say(general, "live"))
+    assert texts[: len(missed) + 1] == [*(message.text for message in missed), "live"]
+
+
+async def test_the_first_start_does_not_read_the_past(discord, general, alice):
+    alice.say(general, "before the hub came")
+    async with connected(discord, Recorder(discord, general)) as inbox:
+        assert await inbox.texts_until(alice.say(general, "hello")) == ["hello"]
+
+
+async def test_a_thread_history_is_its_root_and_latest_messages(discord, general, inbox, alice):
+    thread = discord.thread(alice.say(general, "root"))
+    for number in range(40):
+        alice.say(thread, str(number))
+    history = await inbox.platform.thread_history(place_of(thread))
+    assert [message.text for message in history] == ["root", *map(str, range(10, 40))]
+    discord.fail("list_messages", 403)
+    assert await inbox.platform.thread_history(place_of(thread)) == []

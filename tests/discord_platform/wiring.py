@@ -1,0 +1,85 @@
+"""Connects the real adapter to the loopback Discord."""
+
+import asyncio
+from contextlib import asynccontextmanager
+
+from orchestrator.environment import Environment
+from orchestrator.platforms.discord import serve
+from orchestrator.turns.messages import Place
+
+
+def environment(discord, **changes):
+    settings = {name.lower(): value for name, value in discord.environ.items()}
+    return Environment(_env_file=None, **settings | changes)
+
+
+def place_of(channel):
+    if channel.parent:
+        return Place("discord", channel.server.guild_id, channel.parent.id, channel.id)
+    return Place("discord", channel.server.guild_id, channel.id)
+
+
+class Watched:
+    """An inbox that also keeps the platform attached to it."""
+
+    def __init__(self, inbox):
+        self.inbox = inbox
+        self.platform = None
+
+    def attach(self, platform):
+        self.inbox.attach(platform)
+        self.platform = platform
+
+    def __getattr__(self, name):
+        return getattr(self.inbox, name)
+
+
+@asynccontextmanager
+async def connected(discord, inbox, **changes):
+    watched, stopping = Watched(inbox), asyncio.Event()
+    serving = asyncio.create_task(serve(watched, environment(discord, **changes), stopping))
+    try:
+        await discord.until(lambda: watched.platform or serving.done())
+        if not serving.done():
+            yield watched
+    finally:
+        stopping.set()
+        await serving
+
+
+class Recorder:
+    """Stands where the hub does, for tests of exactly what crosses the platform contract."""
+
+    def __init__(self, discord, *channels, last_seen=()):
+        self.discord = discord
+        self.enabled = [channel.id for channel in channels]
+        self.cursors = [(place_of(message.channel), message.id) for message in last_seen]
+        self.received, self.edited, self.deleted = [], [], []
+
+    def attach(self, platform):
+        assert platform.name == "discord"
+
+    def listens(self, place):
+        return place.direct or place.channel in self.enabled
+
+    def channels(self):
+        return self.enabled
+
+    async def receive(self, message):
+        self.received.append(message)
+
+    async def edit(self, message):
+        self.edited.append(message)
+
+    async def delete(self, place, message_id):
+        self.deleted.append((place, message_id))
+
+    async def last_seen(self, platform):
+        return self.cursors
+
+    async def heard(self, sent):
+        return await self.discord.until(lambda: next((m for m in self.received if m.id == sent.id), None))
+
+    async def texts_until(self, sent):
+        await self.heard(sent)
+        return [message.text for message in self.received]

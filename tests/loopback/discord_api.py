@@ -1,0 +1,262 @@
+"""The loopback Discord's REST API, which refuses what Discord's documentation says that it refuses."""
+
+import json
+import re
+import time
+from dataclasses import dataclass
+
+from aiohttp import web
+
+from tests.loopback.discord_model import DM, FORUM, TEXT, Message, Webhook
+
+ROUTES = {
+    "current_user": ("GET", "/users/@me"),
+    "current_application": ("GET", "/oauth2/applications/@me"),
+    "get_gateway": ("GET", "/gateway/bot"),
+    "get_channel": ("GET", "/channels/{channel}"),
+    "list_messages": ("GET", "/channels/{channel}/messages"),
+    "get_message": ("GET", "/channels/{channel}/messages/{message}"),
+    "create_message": ("POST", "/channels/{channel}/messages"),
+    "start_thread": ("POST", "/channels/{channel}/messages/{message}/threads"),
+    "list_webhooks": ("GET", "/channels/{channel}/webhooks"),
+    "create_webhook": ("POST", "/channels/{channel}/webhooks"),
+    "execute_webhook": ("POST", "/webhooks/{webhook}/{token}"),
+}
+
+
+@dataclass
+class Fault:
+    route: str
+    status: int | None
+    accepted: bool
+    code: int
+    retry_after: float
+
+
+@dataclass
+class Call:
+    route: str
+    ids: dict
+    query: dict
+    body: dict
+    status: int | None = None
+
+
+class Refusal(Exception):
+    def __init__(self, status, code, message, **more):
+        self.status = status
+        self.body = {"code": code, "message": message, **more}
+
+
+def invalid(field):
+    return Refusal(
+        400, 50035, "Invalid Form Body", errors={field: {"_errors": [{"code": "X", "message": "Bad"}]}}
+    )
+
+
+def rate_limited(seconds):
+    return Refusal(429, 0, "You are being rate limited.", retry_after=seconds, **{"global": False})
+
+
+def check_name(name, field):
+    if not 1 <= len(name.strip()) <= 80 or re.search(r"(?i)clyde|discord|[@#:]|```|^(everyone|here)$", name):
+        raise invalid(field)
+
+
+def pinged(body, default):
+    allowed = body.get("allowed_mentions") or {"parse": default}
+    found = set()
+    for kind, pattern in ("users", r"<@!?(\d+)>"), ("roles", r"<@&(\d+)>"), ("everyone", r"@(everyone|here)"):
+        for target in re.findall(pattern, body["content"]):
+            if kind in allowed.get("parse", ()) or target in map(str, allowed.get(kind, ())):
+                found.add(target)
+    return found
+
+
+class Api:
+    def __init__(self, server):
+        self.server = server
+        self.nonces = {}
+        self.windows = {}
+
+    def application(self):
+        app = web.Application()
+        for name, (method, path) in ROUTES.items():
+            app.router.add_route(method, f"/api/v10{path}", self.handle, name=name)
+        return app
+
+    async def handle(self, request):
+        body = await request.json() if request.can_read_body else {}
+        call = Call(request.match_info.route.name, dict(request.match_info), dict(request.query), body)
+        self.server.requests.append(call)
+        # discord.py needs this exact content type, and takes a 429 with no Via for a ban.
+        headers = {"Content-Type": "application/json", "Via": "1.1 google"}
+        fault = next((fault for fault in self.server.faults if fault.route == call.route), None)
+        try:
+            if "token" not in call.ids and request.headers.get("Authorization") != f"Bot {self.server.token}":
+                raise Refusal(401, 0, "401: Unauthorized")
+            if call.route in ("execute_webhook", "create_message"):
+                self.count(request.path, headers)
+            if fault:
+                self.spoil(call, fault, request)
+            answer = getattr(self, call.route)(call)
+            call.status = 204 if answer is None else 200
+        except Refusal as refusal:
+            call.status, answer = refusal.status, refusal.body
+        encoded = b"" if answer is None else json.dumps(answer).encode()
+        return web.Response(status=call.status, body=encoded, headers=headers)
+
+    def spoil(self, call, fault, request):
+        self.server.faults.remove(fault)
+        if fault.accepted:
+            getattr(self, call.route)(call)
+        if fault.status is None:
+            request.transport.abort()
+        if fault.status == 429:
+            raise rate_limited(fault.retry_after)
+        raise Refusal(fault.status or 500, fault.code, "Injected fault")
+
+    def count(self, bucket, headers):
+        limit, seconds = self.server.rate_limit
+        now = time.monotonic()
+        used, ends = self.windows.get(bucket, (0, 0))
+        if ends <= now:
+            used, ends = 0, now + seconds
+        self.windows[bucket] = used + 1, ends
+        headers["X-RateLimit-Limit"] = str(limit)
+        headers["X-RateLimit-Remaining"] = str(max(0, limit - used - 1))
+        headers["X-RateLimit-Reset-After"] = f"{ends - now + 0.001:.3f}"
+        if used >= limit:
+            raise rate_limited(ends - now)
+
+    def channel(self, id, permission="view_channel"):
+        if not (channel := self.server.channels.get(id)):
+            raise Refusal(404, 10003, "Unknown Channel")
+        if not channel.allows("view_channel"):
+            raise Refusal(403, 50001, "Missing Access")
+        if not channel.allows(permission):
+            raise Refusal(403, 50013, "Missing Permissions")
+        return channel
+
+    def message(self, call, permission):
+        for message in self.channel(call.ids["channel"], permission).messages:
+            if message.id == call.ids["message"]:
+                return message
+        raise Refusal(404, 10008, "Unknown Message")
+
+    def webhooks(self, call):
+        channel = self.channel(call.ids["channel"], "manage_webhooks")
+        if channel.parent or channel.type == DM:
+            raise Refusal(400, 50024, "Cannot execute action on this channel type")
+        return channel, [webhook for webhook in self.server.webhooks.values() if webhook.channel is channel]
+
+    def post(self, message, body, default_pings):
+        if len(message.text) > 2000:
+            raise invalid("content")
+        message.text = message.text.strip()
+        if not message.text:
+            raise Refusal(400, 50006, "Cannot send an empty message")
+        channel = message.channel
+        if channel.locked:
+            raise Refusal(403, 160005, "Thread is locked")
+        if channel.archived:
+            channel.archived = False
+            self.server.gateway.dispatch("THREAD_UPDATE", channel.payload())
+        message.pinged = pinged(body, default_pings)
+        self.server.posts.append(self.server.publish(message))
+        return message
+
+    def current_user(self, call):
+        return self.server.me.payload()
+
+    def current_application(self, call):
+        return {
+            "id": self.server.application_id,
+            "name": self.server.me.name,
+            "description": "",
+            "icon": None,
+            "bot_public": False,
+            "bot_require_code_grant": False,
+            "owner": self.server.me.payload(),
+            "verify_key": "",
+            "flags": 1 << 19 if self.server.message_content_intent else 0,
+        }
+
+    def get_gateway(self, call):
+        limit = {"total": 1000, "remaining": 1000, "reset_after": 0, "max_concurrency": 1}
+        return {"url": self.server.gateway_url, "shards": 1, "session_start_limit": limit}
+
+    def get_channel(self, call):
+        return self.channel(call.ids["channel"]).payload()
+
+    def list_messages(self, call):
+        channel, limit = self.channel(call.ids["channel"]), int(call.query.get("limit", 50))
+        if not 1 <= limit <= 100:
+            raise invalid("limit")
+        messages = channel.messages if channel.allows("read_message_history") else []
+        if "after" in call.query:
+            page = [m for m in messages if int(m.id) > int(call.query["after"])][:limit]
+        else:
+            page = [m for m in messages if int(m.id) < int(call.query.get("before", 1 << 64))][-limit:]
+        return [message.payload() for message in reversed(page)]
+
+    def get_message(self, call):
+        return self.message(call, "read_message_history").payload()
+
+    def create_message(self, call):
+        channel = self.channel(call.ids["channel"])
+        self.channel(channel.id, "send_messages_in_threads" if channel.parent else "send_messages")
+        if channel.type == FORUM:
+            raise Refusal(400, 50008, "Cannot send messages in a non-text channel")
+        nonce = call.body.get("nonce")
+        if len(str(nonce)) > 25:
+            raise invalid("nonce")
+        if not (nonce and call.body.get("enforce_nonce") and nonce in self.nonces):
+            message = Message(channel, self.server.me, call.body.get("content", ""))
+            self.nonces[nonce] = self.post(message, call.body, ["users", "roles", "everyone"])
+        return self.nonces[nonce].payload()
+
+    def start_thread(self, call):
+        message = self.message(call, "create_public_threads")
+        if message.channel.type != TEXT:
+            raise Refusal(400, 50024, "Cannot execute action on this channel type")
+        if message.id in self.server.channels:
+            raise Refusal(400, 160004, "A thread has already been created for this message")
+        if not 1 <= len(call.body.get("name", "")) <= 100:
+            raise invalid("name")
+        return self.server.thread(message, call.body["name"]).payload()
+
+    def list_webhooks(self, call):
+        return [webhook.payload() for webhook in self.webhooks(call)[1]]
+
+    def create_webhook(self, call):
+        channel, existing = self.webhooks(call)
+        check_name(call.body.get("name", ""), "name")
+        if len(existing) >= 15:
+            raise Refusal(400, 30007, "Maximum number of webhooks reached (15)")
+        webhook = Webhook(channel, call.body["name"], self.server.me, self.server.application_id)
+        self.server.webhooks[webhook.id] = webhook
+        return webhook.payload()
+
+    def execute_webhook(self, call):
+        if not (webhook := self.server.webhooks.get(call.ids["webhook"])):
+            raise Refusal(404, 10015, "Unknown Webhook")
+        if call.ids["token"] != webhook.token:
+            raise Refusal(401, 50027, "Invalid Webhook Token")
+        check_name(name := call.body.get("username", webhook.name), "username")
+        avatar_url = call.body.get("avatar_url")
+        if avatar_url and (len(avatar_url) > 2048 or not avatar_url.startswith(("http://", "https://"))):
+            raise invalid("avatar_url")
+        channel = webhook.channel
+        if "thread_id" in call.query:
+            channel = self.server.channels.get(call.query["thread_id"])
+            if not channel or channel.parent is not webhook.channel:
+                raise Refusal(400, 10003, "Unknown Channel")
+        elif channel.type == FORUM:
+            raise Refusal(
+                400, 220001, "Webhooks posted to forum channels must have a thread_name or thread_id"
+            )
+        message = webhook.message(call.body.get("content", ""), name, channel)
+        message.avatar_url = avatar_url
+        self.post(message, call.body, ["users"])
+        return message.payload() if call.query.get("wait", "").lower() in ("true", "1") else None

@@ -1,0 +1,183 @@
+"""The things in the loopback Discord, and their payloads."""
+
+import itertools
+import re
+import secrets
+import time
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+
+TEXT, DM, THREAD, PRIVATE_THREAD, FORUM = 0, 1, 11, 12, 15
+PERMISSIONS = {
+    "view_channel": 1 << 10,
+    "send_messages": 1 << 11,
+    "embed_links": 1 << 14,
+    "read_message_history": 1 << 16,
+    "manage_webhooks": 1 << 29,
+    "create_public_threads": 1 << 35,
+    "send_messages_in_threads": 1 << 38,
+}
+_EPOCH_MS = 1420070400000
+_LONG_AGO = "2024-01-01T00:00:00+00:00"
+_counter = itertools.count()
+
+
+def snowflake(ago=0):
+    return str((int((time.time() - ago) * 1000) - _EPOCH_MS) << 22 | next(_counter) % (1 << 22))
+
+
+@dataclass(eq=False)
+class User:
+    name: str
+    id: str = field(default_factory=snowflake)
+    nick: str | None = None
+    bot: bool = False
+    roles: tuple = ()
+
+    @property
+    def mention(self):
+        return f"<@{self.id}>"
+
+    def payload(self):
+        return {"id": self.id, "username": self.name, "discriminator": "0", "avatar": None, "bot": self.bot}
+
+    def member(self):
+        return {"nick": self.nick, "roles": self.roles, "joined_at": _LONG_AGO, "flags": 0}
+
+
+@dataclass(eq=False)
+class Channel:
+    server: object = field(repr=False)
+    name: str
+    type: int = field(repr=False)
+    id: str = field(default_factory=snowflake)
+    parent: "Channel | None" = field(default=None, repr=False)
+    denied: set = field(default_factory=set, repr=False)
+    archived: bool = field(default=False, repr=False)
+    locked: bool = field(default=False, repr=False)
+
+    @property
+    def messages(self):
+        return sorted((m for m in self.server.messages if m.channel is self), key=lambda m: int(m.id))
+
+    def allows(self, permission):
+        return (self.parent or self).denied.isdisjoint({permission, "view_channel"})
+
+    def address(self):
+        return {"channel_id": self.id} | ({} if self.type == DM else {"guild_id": self.server.guild_id})
+
+    def payload(self):
+        if self.type == DM:
+            return {"id": self.id, "type": DM, "recipients": []}
+        common = {
+            "id": self.id,
+            "type": self.type,
+            "name": self.name,
+            "guild_id": self.server.guild_id,
+            "last_message_id": self.messages[-1].id if self.messages else None,
+        }
+        if not self.parent:
+            deny = sum(PERMISSIONS[name] for name in self.denied)
+            overwrite = {"id": self.server.role_id, "type": 0, "allow": "0", "deny": str(deny)}
+            return common | {"position": 0, "permission_overwrites": [overwrite]}
+        return common | {
+            "parent_id": self.parent.id,
+            "owner_id": "1",
+            "message_count": len(self.messages),
+            "member_count": 1,
+            "thread_metadata": {
+                "archived": self.archived,
+                "locked": self.locked,
+                "auto_archive_duration": 1440,
+                "archive_timestamp": _LONG_AGO,
+            },
+        }
+
+
+@dataclass(eq=False)
+class Webhook:
+    channel: Channel
+    name: str
+    creator: User
+    application_id: str | None
+    id: str = field(default_factory=snowflake)
+    token: str = field(default_factory=secrets.token_urlsafe)
+
+    def message(self, text, name=None, channel=None, **fields):
+        fields |= {"webhook_id": self.id} | (
+            {"application_id": self.application_id} if self.application_id else {}
+        )
+        author = User(name or self.name, self.id, bot=True)
+        return Message(channel or self.channel, author, text, fields=fields)
+
+    def say(self, text, name=None, **fields):
+        return self.channel.server.publish(self.message(text, name, **fields))
+
+    def payload(self):
+        hidden = self.application_id not in (None, self.channel.server.application_id)
+        return {
+            "id": self.id,
+            "type": 1,
+            "name": self.name,
+            "user": self.creator.payload(),
+            "application_id": self.application_id,
+            **self.channel.address(),
+            **({} if hidden else {"token": self.token}),
+        }
+
+
+@dataclass(eq=False)
+class Message:
+    channel: Channel
+    author: User
+    text: str
+    id: str = field(default_factory=snowflake)
+    reply_to: "Message | None" = field(default=None, repr=False)
+    fields: dict = field(default_factory=dict, repr=False)
+    avatar_url: str | None = field(default=None, repr=False)
+    pinged: set = field(default_factory=set, repr=False)
+    """For a post through the API: the ids of the users and roles that it notified, or "everyone"."""
+
+    @property
+    def name(self):
+        """The name that readers see on it."""
+        return self.author.name
+
+    @property
+    def by_webhook(self):
+        return "webhook_id" in self.fields
+
+    def payload(self, live=False):
+        """Only the gateway (`live`) adds the server's id and members' nicknames."""
+        server = self.channel.server
+        members = live and self.channel.type != DM
+        mentioned = re.findall(r"<@!?(\d+)>", self.text) + (
+            [self.reply_to.author.id] if self.reply_to else []
+        )
+        users = [server.users[id] for id in dict.fromkeys(mentioned) if id in server.users]
+        payload = {
+            "id": self.id,
+            "channel_id": self.channel.id,
+            "type": 19 if self.reply_to else 0,
+            "author": self.author.payload(),
+            "content": self.text,
+            "timestamp": datetime.fromtimestamp(((int(self.id) >> 22) + _EPOCH_MS) / 1000, UTC).isoformat(),
+            "edited_timestamp": None,
+            "tts": False,
+            "pinned": False,
+            "mention_everyone": "@everyone" in self.text,
+            "mentions": [user.payload() | ({"member": user.member()} if members else {}) for user in users],
+            "mention_roles": re.findall(r"<@&(\d+)>", self.text),
+            "attachments": [],
+            "embeds": [],
+        }
+        if members:
+            payload |= self.channel.address() | ({} if self.by_webhook else {"member": self.author.member()})
+        if original := self.reply_to:
+            payload["message_reference"] = {
+                "type": 0,
+                "message_id": original.id,
+                **original.channel.address(),
+            }
+            payload["referenced_message"] = original.payload() if original in server.messages else None
+        return payload | self.fields

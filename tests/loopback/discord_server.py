@@ -1,0 +1,231 @@
+"""A Discord on loopback, for real clients: one server, its people, and faults to order.
+
+    async with DiscordServer() as discord:
+        general, alice = discord.channel("general"), discord.person("Alice")
+        ...  # start the hub with discord.environ, and general.id enabled
+        await discord.connected()
+        alice.say(general, "I need a hotel")
+        answer = await discord.next_post()
+        assert (answer.name, answer.channel, answer.pinged) == ("Hotel", general, set())
+
+People act at once and without `await`. Waiting is always for a condition.
+"""
+
+import asyncio
+import time
+from dataclasses import dataclass, field
+
+from aiohttp import web
+
+from tests.loopback.discord_api import Api, Fault
+from tests.loopback.discord_gateway import Gateway
+from tests.loopback.discord_model import (
+    DM,
+    FORUM,
+    PERMISSIONS,
+    PRIVATE_THREAD,
+    TEXT,
+    THREAD,
+    Channel,
+    Message,
+    User,
+    Webhook,
+    snowflake,
+)
+
+
+@dataclass(eq=False)
+class Person(User):
+    server: "DiscordServer" = field(default=None, repr=False)
+
+    def say(self, channel, text, *, reply_to=None, ago=0, **fields):
+        """`ago` backdates the message by that many seconds. `fields` go into its payload as they are."""
+        message = Message(channel, self, text, snowflake(ago), reply_to=reply_to, fields=fields)
+        return self.server.publish(message)
+
+    def forward(self, channel, message):
+        reference = {"type": 1, "message_id": message.id, "channel_id": message.channel.id}
+        snapshots = [{"message": message.payload()}]
+        return self.say(channel, "", message_reference=reference, message_snapshots=snapshots)
+
+
+class DiscordServer:
+    def __init__(self):
+        self.token = "loopback.bot-token.s3cret"
+        self.message_content_intent = True
+        self.rate_limit = (50, 1.0)
+        """Posts for each webhook or channel, in so many seconds. Discord's own is about (5, 2.0)."""
+        self.guild_id, self.application_id, self.role_id = snowflake(), snowflake(), snowflake()
+        self.me = User("Floorkeeper", bot=True, roles=(self.role_id,))
+        self.roles = {}
+        self.users = {self.me.id: self.me}
+        self.channels = {}
+        self.webhooks = {}
+        self.messages = []
+        self.posts = []
+        """What arrived through the API, in order: the hub's messages."""
+        self.requests = []
+        """Each API call, with `route` (the name of its handler in `Api`), `ids` and `status`."""
+        self.faults = []
+        self.gateway = Gateway(self)
+        self._taken = 0
+
+    async def __aenter__(self):
+        app = Api(self).application()
+        app.router.add_get("/gateway", self.gateway.handle)
+        self._runner = web.AppRunner(app, access_log=None, shutdown_timeout=0.1)
+        await self._runner.setup()
+        await web.TCPSite(self._runner, "127.0.0.1", 0).start()
+        port = self._runner.addresses[0][1]
+        self.api_url = f"http://127.0.0.1:{port}/api/v10"
+        self.gateway_url = f"ws://127.0.0.1:{port}/gateway"
+        return self
+
+    async def __aexit__(self, *_):
+        await self._runner.cleanup()
+
+    @property
+    def environ(self):
+        return {
+            "DISCORD_TOKEN": self.token,
+            "DISCORD_API_URL": self.api_url,
+            "DISCORD_GATEWAY_URL": self.gateway_url,
+        }
+
+    # Setting the scene
+
+    def person(self, name, *, nick=None, bot=False):
+        person = Person(name, nick=nick, bot=bot, server=self)
+        self.users[person.id] = person
+        return person
+
+    def role(self, name):
+        """Returns its id. Make roles before the hub connects."""
+        self.roles[role_id := snowflake()] = name
+        return role_id
+
+    def channel(self, name, *, deny=(), forum=False):
+        """`deny` takes keys of `PERMISSIONS` away from the hub."""
+        return self._add(Channel(self, name, FORUM if forum else TEXT, denied=set(deny)), "CHANNEL_CREATE")
+
+    def dm(self, person):
+        return self._add(Channel(self, person.name, DM), None)
+
+    def thread(self, start, name="a thread", *, private=False):
+        """From a message, or standing alone in a channel."""
+        parent, id = (start.channel, start.id) if isinstance(start, Message) else (start, snowflake())
+        thread = self._add(
+            Channel(self, name, PRIVATE_THREAD if private else THREAD, id, parent), "THREAD_CREATE"
+        )
+        if isinstance(start, Message):
+            reference = {"message_id": start.id, "channel_id": parent.id}
+            self.publish(
+                Message(thread, start.author, "", fields={"type": 21, "message_reference": reference})
+            )
+        return thread
+
+    def forum_post(self, forum, author, text):
+        thread = self.thread(forum, text[:100])
+        return self.publish(Message(thread, author, text, thread.id))
+
+    def webhook(self, channel, name="Alerts", *, application_id=None):
+        """Someone else's webhook."""
+        webhook = Webhook(channel, name, User("someone"), application_id)
+        self.webhooks[webhook.id] = webhook
+        return webhook
+
+    def _add(self, channel, event):
+        self.channels[channel.id] = channel
+        if event:
+            self.gateway.dispatch(event, channel.payload())
+        return channel
+
+    # Things that happen
+
+    def publish(self, message):
+        self.messages.append(message)
+        self.deliver(message)
+        return message
+
+    def deliver(self, message, event="MESSAGE_CREATE"):
+        """Call it again for a duplicate delivery."""
+        if message.channel.allows("view_channel"):
+            self.gateway.dispatch(event, message.payload(live=True))
+
+    def edit(self, message, text):
+        message.text = text
+        self.deliver(message, "MESSAGE_UPDATE")
+
+    def delete(self, *messages):
+        for message in messages:
+            self.messages.remove(message)
+        where = messages[0].channel.address()
+        if len(messages) == 1:
+            self.gateway.dispatch("MESSAGE_DELETE", where | {"id": messages[0].id})
+        else:
+            self.gateway.dispatch(
+                "MESSAGE_DELETE_BULK", where | {"ids": [message.id for message in messages]}
+            )
+
+    def archive(self, thread):
+        thread.archived = True
+        self.gateway.dispatch("THREAD_UPDATE", thread.payload())
+
+    def delete_thread(self, thread):
+        del self.channels[thread.id]
+        self.gateway.dispatch("THREAD_DELETE", thread.payload())
+
+    def deny(self, channel, *permissions):
+        """Replaces what the hub is denied in the channel."""
+        channel.denied = set(permissions)
+        self.gateway.dispatch("CHANNEL_UPDATE", channel.payload())
+
+    def fail(self, route, status=500, *, accepted=False, times=1, code=0, retry_after=0.2):
+        """Spoils the next calls to a handler of `Api`, such as "execute_webhook".
+
+        With `accepted` the call takes effect first. A status of None cuts the connection.
+        """
+        self.faults += [Fault(route, status, accepted, code, retry_after)] * times
+
+    # Waiting
+
+    async def until(self, condition, seconds=30):
+        deadline = time.monotonic() + seconds
+        while not (result := condition()):
+            assert time.monotonic() < deadline, f"waited in vain; the posts are {self.posts}"
+            await asyncio.sleep(0.005)
+        return result
+
+    async def connected(self):
+        await self.until(lambda: self.gateway.online)
+
+    async def next_post(self):
+        """The oldest post that this method has not yet returned."""
+        await self.until(lambda: len(self.posts) > self._taken)
+        self._taken += 1
+        return self.posts[self._taken - 1]
+
+    def statuses(self, route):
+        return [request.status for request in self.requests if request.route == route]
+
+    def guild_payload(self):
+        def role(id, name, permissions=0, **more):
+            return {"id": id, "name": name, "permissions": str(permissions), "position": 0, **more}
+
+        granted = sum(PERMISSIONS.values())
+        channels = [channel for channel in self.channels.values() if channel.type != DM]
+        return {
+            "id": self.guild_id,
+            "name": "Loopback",
+            "unavailable": False,
+            "owner_id": "1",
+            "member_count": len(self.users),
+            "roles": [
+                role(self.guild_id, "@everyone"),
+                role(self.role_id, self.me.name, granted, managed=True, tags={"bot_id": self.me.id}),
+                *(role(id, name) for id, name in self.roles.items()),
+            ],
+            "members": [self.me.member() | {"user": self.me.payload()}],
+            "channels": [channel.payload() for channel in channels if not channel.parent],
+            "threads": [channel.payload() for channel in channels if channel.parent and not channel.archived],
+        }
