@@ -52,7 +52,7 @@ class AttractionBot(venues.VenueDesk):
         venues.AREA,
         venues.type_slot(
             _TYPES,
-            "What sort of place: a museum, a park, a landmark, a theatre, or something else?",
+            "What sort of place: a museum, a park, a landmark, a theatre, or some nightlife?",
             lacking="zoos?|aquariums?|casinos?|(?:theme|amusement|water) parks?|sports?|stadium|bowling|golf",
             apology=f"{CITY} has nothing of that sort.",
         ),

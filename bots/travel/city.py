@@ -17,6 +17,8 @@ class Place:
     area: str
     type: str
     """Hotel or guesthouse, a cuisine, or a sort of attraction."""
+    short: str = ""
+    """What people call it, if that is not just the name without a word such as "Hotel"."""
     address: str = ""
     postcode: str = ""
     phone: str = ""

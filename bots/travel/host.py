@@ -57,14 +57,18 @@ class TravelBot(Bot):
             _chat(turn, words)
 
 
-def _named(turn: Turn, words: Words) -> list[str]:
-    """The colleagues that a message asks for, by service, booking reference or name."""
+def _named(turn: Turn, words: Words, *, answering: bool = False) -> list[str]:
+    """The colleagues that a message asks for, by service or booking reference.
+
+    Names count only in an answer, since a name such as "IT" is also an ordinary word.
+    """
     wanted = [intents.owner_of_reference(words), *intents.requested(words)]
     found = [bot for bot in wanted if bot and bot in turn.colleagues]
     return list(dict.fromkeys(found)) or [
         bot
         for bot, colleague in turn.colleagues.items()
-        if words.has(f"{re.escape(normalise(bot))}|{re.escape(normalise(colleague.display_name))}")
+        if answering
+        and words.has(f"{re.escape(normalise(bot))}|{re.escape(normalise(colleague.display_name))}")
     ]
 
 
@@ -84,7 +88,7 @@ def _ask_which(turn: Turn, bots: list[str], request: str | None = None) -> None:
 
 def _take_answer(turn: Turn, words: Words, pending: dict[str, Any]) -> bool:
     bots = [bot for bot in pending["bots"] if bot in turn.colleagues]
-    chosen = _named(turn, words)
+    chosen = _named(turn, words, answering=True)
     if (index := take_pick(words, bare=True)) is not None:
         chosen = bots[index:][:1]
     elif words.has("both") or (len(bots) == 1 and intents.agrees(words, "right")):

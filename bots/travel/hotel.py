@@ -23,6 +23,18 @@ def _read_stars(reading: Reading) -> list[int] | None:
     return list(range(min(int(found[1] or stars), stars), stars + 1))
 
 
+def _read_bare_stars(reading: Reading) -> list[int] | None:
+    found = reading.words.take_last("[2-5]")
+    return [int(found[0])] if found else None
+
+
+def _read_rooms(reading: Reading) -> int | None:
+    found = reading.words.take_last(r"(\d{1,9}) (?:double |single |twin )?rooms?")
+    if found and not 1 <= int(found[1]) <= 12:
+        raise Unusable("I can book up to 12 rooms.")
+    return int(found[1]) if found else None
+
+
 def _read_type(reading: Reading) -> list[str] | None:
     """People say "hotel" for any place to stay, so it is a filter only when set against a guesthouse."""
     words = reading.words
@@ -70,8 +82,10 @@ class HotelBot(venues.VenueDesk):
             "How many stars?",
             required=False,
             optional_answer=True,
+            read_bare=_read_bare_stars,
             label="stars?|rating",
         ),
+        Slot("rooms", _read_rooms, "", required=False),
         nights_slot(30),
         day_slot("Which day do you arrive?"),
         people_slot(12),
@@ -92,9 +106,10 @@ class HotelBot(venues.VenueDesk):
         return "Check-in is from 15:00, and check-out is by 11:00."
 
     def summary(self, option: Option, values: Values) -> str:
-        rooms = (values["people"] + 1) // 2
+        rooms = max(values.get("rooms") or 1, (values["people"] + 1) // 2)
         total = option.shares["cost"] * rooms * values["nights"]
         return (
-            f"**{option.name}** for {counted(values['people'], 'person')}, {counted(values['nights'], 'night')} "
-            f"from {show_day(values['day'])}, £{total} for {counted(rooms, 'room')}"
+            f"**{option.name}** for {counted(values['people'], 'person')}, "
+            f"{counted(values['nights'], 'night')} from {show_day(values['day'])}, "
+            f"£{total} for {counted(rooms, 'room')}"
         )

@@ -9,7 +9,8 @@ THANKS = r"thanks?|thankyou|thx|ty|ta|cheers|appreciated?"
 GOODBYE = (
     r"(?:good ?)?bye|see (?:you|ya)|good ?night|have a (?:\w+ )?(?:day|night|evening|one)|all (?:set|done)"
     r"|(?:thats|thatll be|that (?:is|was|will be|should be|would be)|have) (?:all|everything)|thats it"
-    r"|that (?:is|will be|should be) it|nothing (?:else|more)|all (?:that )?i (?:need|needed)|im (?:good|done)"
+    r"|that (?:is|will be|should be) it|nothing (?:else|more)|all (?:that )?i (?:need"
+    r"|needed)|im (?:good|done)"
 )
 GREETING = r"hi|hello|hey|hiya|howdy|greetings|good (?:morning|afternoon|evening)|^morning|anyone there"
 HELP = r"help|what (?:else )?(?:can|do) you do|how does (?:this|it) work|who (?:else )?is here"
@@ -18,8 +19,15 @@ YES = (
     r"|go ahead|go for it|do it|please do|^please\W*$|perfect|great|fine|lovely|sounds? good|looks good"
     r"|works|(?:will|thatll|would|should) (?:work|do)|take it"
 )
-NO = r"^\W*(?:(?:um+|oh|actually|sorry)\W+)?(?:no|nope|nah|n)|dont (?:book|reserve|do)|not (?:now|yet|right now)"
+NO = (
+    r"^\W*(?:(?:um+|oh|actually|sorry)\W+)?(?:no|nope|nah|n)|dont (?:book|reserve|do)"
+    r"|not (?:now|yet|right now)"
+)
 BOOK = r"book|reserve|(?:make|like|need|want) (?:a|the) (?:booking|reservation)"
+JUST_LOOKING = (
+    r"(?:dont|no) (?:need|want)(?: \w+){0,3} (?:book\w*|reserv\w+)|(?:dont|not) (?:book|reserve)\w*"
+    r"|just (?:looking|browsing|checking)|not ready"
+)
 ABANDON = r"never ?mind|forget (?:it|that|about it)|^stop|changed my mind|leave it|dont bother|no longer need"
 RESTART = r"start (?:over|again)|from scratch"
 ANY = (
@@ -28,7 +36,8 @@ ANY = (
     r"|either|whenever|wherever|you (?:choose|pick|decide)|surprise me|up to you|dont know|dunno|not really"
 )
 ANOTHER = (
-    r"(?:something|anything|somewhere|anywhere|what) (?:else|different)|another|others?|alternatives?"
+    r"(?:something|anything|somewhere|anywhere|what) (?:else|different)|another"
+    r"|(?<!any )other(?! than)|others|any other (?!type)\w+|alternatives?"
     r"|different (?:one|place)|more options|show me more|^more\W*$|next one|not that one|dont like"
 )
 CORRECTION = r"actually|instead|make (?:it|that)|i meant?|sorry|^no|not|rather|but"
@@ -37,8 +46,10 @@ CANCEL = r"cancel(?:l?ed|l?ing)?|cancell|call (?:it )?off|scrap"
 KEEP = rf"(?:dont|not|never|no need|didnt|wont|without)(?: \w+){{0,3}} (?:{CANCEL})|keep (?:it|the|my|that)"
 BOOKING = r"bookings?|reservations?"
 LIST = (
-    rf"(?:show|list|see|check|what|whats|which|when|any|find|remind)(?: \w+){{0,4}} (?:my|our) (?:\w+ )?(?:{BOOKING})"
-    rf"|^\W*(?:my |list |show )?(?:\w+ )?(?:bookings|reservations)\W*$|^my booking\W*$|(?:have|did) i book(?:ed)?"
+    r"(?:show|list|see|check|what|whats|which|when|any|find"
+    rf"|remind)(?: \w+){{0,4}} (?:my|our) (?:\w+ )?(?:{BOOKING})"
+    r"|^\W*(?:my |list |show )?(?:\w+ )?(?:bookings|reservations)\W*$|^my booking\W*$"
+    r"|(?:have|did) i book(?:ed)?"
     rf"|i(?:ve| have) booked\W*$|do i have (?:an?|any) (?:\w+ )?(?:{BOOKING})|(?:{BOOKING}) do i have"
 )
 REFERENCE = r"(?P<prefix>ht|rs|tr|tx)-?(?P<code>\d[a-z0-9]{5})"
@@ -48,7 +59,8 @@ TRAVEL_TALK = (
 )
 
 _SMALL_TALK = (
-    r"weather|rain\w*|football|soccer|jokes?|poem|president|election|bitcoin|stocks?|homework|recipe|meaning of"
+    r"weather|rain\w*|football|soccer|jokes?|poem|president|election|bitcoin|stocks?"
+    r"|homework|recipe|meaning of"
     r"|capital of|what (?:time|day) is it\W*$"
 )
 _TRIVIA = (
@@ -56,13 +68,18 @@ _TRIVIA = (
     r"|did you|do you (?:like|think|believe))"
 )
 _AGREEABLE = (
-    "a absolutely ahead all also and as be booking but can cheers code confirmation could do exactly excellent "
+    "a absolutely ahead all also and as be booking can cheers code confirmation could do exactly excellent "
     "for from get give go good i id ill im is it its just lets like looks love make me much my need nice now "
     "number oh on one please pls provide ref reference reservation right send so sounds table room tickets "
     "thank thanks that thats the them then thing this to us very want we well will with would you at in of "
-    "brilliant awesome wonderful cool indeed hotel taxi train"
+    "brilliant awesome wonderful cool indeed try itll thatll restaurant ticket tix hotel taxi train"
 )
-_FILLERS = frozenset(_AGREEABLE.split()) - {"but"}
+_FILLERS = frozenset(_AGREEABLE.split())
+_QUALIFIED = (
+    r"not|no|dont|but|if|unless|wait|first|maybe|actually|instead|rather|make (?:it|that)|yeah right"
+    r"|^\W*(?:is|does|will|would|should) (?:it|that|i)|^\W*(?:can|could) i|i (?:will"
+    r"|can)(?! take| also| need)|ill(?! take| also| need)"
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -79,11 +96,13 @@ SERVICES = {
     ),
     "restaurant_bot": Service(
         r"restaurants?|tables?|(?:places?|somewhere|something|where|bite) to (?:eat|dine)|dinner|lunch|food"
-        r"|hungry",
+        r"|hungry|eatery|eat|dine|dining",
         "RS",
     ),
     "train_bot": Service(r"trains?(?! station)|rail|timetable", "TR"),
-    "taxi_bot": Service(r"taxis?|(?:mini)?cabs?|(?<!boat )(?<!train )ride|lift|pick (?:me|us) up", "TX"),
+    "taxi_bot": Service(
+        r"taxis?|(?:mini)?cabs?|(?<!boat )(?<!train )ride|lift|pick(?:ed| me| us) up|commute", "TX"
+    ),
     "attraction_bot": Service(
         r"attractions?|museums?|galler(?:y|ies)|colleges?|(?<!car )(?<!to )(?<!i )parks?|theatres?|cinemas?"
         r"|night ?clubs?|nightlife|sights|sightseeing|entertainment|boat trips?"
@@ -92,7 +111,8 @@ SERVICES = {
 }
 _LANDMARK = (
     r"\b(?:from|to|near|nearby|as|at|by|between|with|after|before|leave|leaving|around|for (?=my|our|the)"
-    r"|between .* and|have|has|serve|serves) ?(?:(?:the|my|our|that|this|an?)(?: \w+)?)?|\bin time for(?: \w+)?"
+    r"|between .* and|have|has|serve|serves|as in) ?(?:(?:the|my|our|that|this"
+    r"|an?)(?: \w+)?)?|\bin time for(?: \w+)?"
 )
 _DEFINITE = r"\b(?:the|my|our|that|this|their|its)(?: \w+)?"
 _CLAUSE_BREAK = (
@@ -135,9 +155,7 @@ def owner_of_reference(words: Words) -> str | None:
 
 def agrees(words: Words, verb: str) -> bool:
     """Whether a message is a plain yes, or repeats the verb, with nothing in it that nobody understood."""
-    if words.clipped or words.has(
-        r"not|no|dont|but|if|unless|^\W*(?:is|does|will|would|should) (?:it|that|i)"
-    ):
+    if words.clipped or words.has(_QUALIFIED):
         return False
     rest, count = pattern(f"{YES}|{verb}").subn(" ", words.rest)
     hesitant = "?" in words.text and not words.has(r"(?:can|could|would|will) (?:you|i)")

@@ -47,7 +47,11 @@ def manage(exchange: Exchange) -> bool:
             return True
         return _act(exchange, "cancel", _meant(exchange))
     if words.has(intents.CHANGE) and not drafting and not task.editing:
-        if existing or task.booked or words.has(rf"(?:{intents.CHANGE}) (?:my|our|the|it)"):
+        if (
+            existing
+            or task.booked
+            or words.has(rf"(?:{intents.CHANGE}) (?:my|our|the|it|to an? (?:earlier|later))")
+        ):
             return _act(exchange, "change", _meant(exchange))
     elif words.has(f"{intents.LIST}|{intents.REFERENCE}") and not task.editing:
         return _act(exchange, "list", _meant(exchange) if words.has(intents.REFERENCE) else None)
@@ -90,7 +94,7 @@ def _meant(exchange: Exchange, *, picking: bool = False) -> list[Booking]:
     if found := words.has(intents.REFERENCE):
         booking = exchange.ledger.get(f"{found['prefix']}-{found['code']}".upper())
         return [booking] if booking else []
-    scratch = Words(words.original)
+    scratch = words.afresh()
     if (index := take_pick(scratch, bare=picking)) is not None and index < len(bookings):
         return bookings[index:][:1]
     clues = [mention.name for mention in find_names(scratch)]
@@ -105,7 +109,7 @@ def _meant(exchange: Exchange, *, picking: bool = False) -> list[Booking]:
     if picking:
         return []
     latest = [b for b in bookings if b["reference"] in (task.booked, task.editing)]
-    return latest if latest and not words.has("all|both|other|bookings") else bookings
+    return latest if latest and not words.has("all|both|other|bookings|my|our") else bookings
 
 
 def _act(exchange: Exchange, action: str, bookings: list[Booking] | None) -> bool:

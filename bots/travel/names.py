@@ -32,6 +32,8 @@ def _spellings() -> dict[str, str]:
         if place.kind != "terminal":
             full = normalise(name).removeprefix("the ")
             spellings[full] = name
+            if place.short:
+                spellings[place.short] = name
             if (short := re.sub(_SUFFIX, "", full)) not in _ORDINARY:
                 spellings[short] = name
     return spellings
@@ -49,14 +51,10 @@ def find_names(words: Words) -> list[Mention]:
     for first, token in enumerate(tokens):
         for last in tokens[first : first + 3]:
             phrase = words.rest[token.start() : last.end()]
-            typos = 0 if len(phrase) < 7 else 1 if len(phrase) < 12 else 2
-            if phrase in spellings:
-                guesses.append((-len(phrase), token.start(), last.end(), phrase))
-            elif typos and (
-                near := process.extractOne(phrase, known, scorer=OSA.distance, score_cutoff=typos)
-            ):
-                if near[0][0] == phrase[0]:
-                    guesses.append((3 * near[1] - len(phrase), token.start(), last.end(), near[0]))
+            typos = 0 if len(phrase) < 6 else 1 if len(phrase) < 12 else 2
+            near = process.extractOne(phrase, known, scorer=OSA.distance, score_cutoff=typos)
+            if near and near[0][0] == phrase[0] and (not near[1] or len(near[0]) > 6):
+                guesses.append((3 * near[1] - len(phrase), token.start(), last.end(), near[0]))
     found: list[Mention] = []
     for _, start, end, spelling in sorted(guesses):
         if all(end <= other.start or other.end <= start for other in found):
@@ -71,11 +69,24 @@ def find_elsewhere(words: Words) -> list[Mention]:
     return [Mention(m[0].title(), *m.span()) for m in re.finditer(rf"\b(?:{source})\b", words.rest)]
 
 
+def take_unknown_name(words: Words) -> bool:
+    """Whether what is left names a place: "called ...", a chain, or capitals as in "book the Grand Plaza"."""
+    proper = re.findall(
+        r"\b(?:at|about|book|with|of|[Tt]he) (?:[Tt]he )?([A-Z][a-z]{2,20}(?: [A-Z][a-z]{2,20}){1,2})\b",
+        words.original,
+    )
+    for name in map(str.lower, proper):
+        if name in words.rest and not any(_is_ordinary(word) for word in name.split()):
+            return bool(words.take(name))
+    called = r"(?:called|named) (?:(?! (?:for|in|on|at|and|please)\b)[^.,?!~])+"
+    return bool(words.take(f"{called}|ritz|hilton|savoy|marriott|holiday inn|mcdonalds|nandos"))
+
+
 def _is_ordinary(word: str) -> bool:
     return bool(
         re.fullmatch(
             r"the|town|city|book|go|leave|arrive|north|south|east|west|centre|\w+day|tomorrow|\w+(?:uary|ber)"
-            r"|march|april|may|june|july|august",
+            r"|march|april|may|june|july|august|\w+(?:ian|ese|ish)|thai|french|greek|mexican|free|restaurant",
             word,
         )
     )

@@ -2,18 +2,24 @@
 
 from bots.travel.words import Words
 
-_IT = r"(?:it|they|that(?: one| place)?|this(?: one| place)?|(?:the|this|that) (?:hotel|guesthouse|restaurant)|~+)"
+_IT = (
+    r"(?:it|they|that(?: one| place)?|this(?: one| place)?|(?:the|this|that) (?:hotel"
+    r"|guesthouse|restaurant)|~+)"
+)
 _YES_NO_QUESTION = (
-    rf"(?:(?:does|do|is|are|has|if|whether) (?:the )?{_IT}(?! (?:possible|be)\b)|is there(?= (?:free )?(?:parking|wifi)))"
+    rf"(?:(?:does|do|is|are|has|if|whether) (?:the )?{_IT}(?! (?:possible|be)\b)"
+    r"|is there(?= (?:free )?(?:parking|wifi)))"
     r"[^.?!,]*"
 )
 _TOPICS = {
     "price": r"how much|(?:the|its|their|what|whats|and|total) (?:price|cost|fare|fee)s?(?: range)?"
     r"(?! (?:range )?(?:doesnt|is not|isnt|should))|(?:entrance|entry|admission)(?: fees?)?|cost"
     r"|^(?:price|fare)s?\W*$",
-    "address": r"add?ress|post ?code|postal code|zip|where is (?:it|that|the|~+)|wheres|(?:what|which) (?:area|part)",
+    "address": r"add?ress|post ?code|postal code|zip|where is (?:it|that|the|~+)|wheres|(?:what"
+    r"|which) (?:area|part)",
     "phone": r"(?:tele)?phone(?: number)?|contact(?: number)?|their number",
-    "hours": r"(?:opening )?hours\b(?<!\d hours)|opens?(?! to)|closes?(?! to| by)|opening times|check-? ?in time",
+    "hours": r"(?:opening )?hours\b(?<!\d hours)|opens?(?! to)|closes?(?! to| by)"
+    r"|opening times|check-? ?in time",
     "duration": r"how long|duration|(?:travel|journey) time",
     "times": r"(?:departure|arrival|pick-? ?up) times?|(?:when|what time) (?:does|will|do|is)",
     "id": r"train (?:id|number)|car type|(?:type|kind|make) of car|(?:what|which) car",

@@ -23,10 +23,11 @@ _CUISINES = {
     "thai": "thai",
     "vegetarian": "vegetarian|vegan|veggie",
 }
+_SERVED = "|".join(_CUISINES.values())
 _LACKING = (
     r"korean|vietnamese|turkish|lebanese|portuguese|german|polish|russian|american|african|ethiopian|moroccan"
-    r"|caribbean|brazilian|persian|european|asian|international|burgers?|steak(?:house)?|bbq|barbecue|kebabs?"
-    rf"|(?!{'|'.join(_CUISINES)}|vegan|english|mediterranean)[a-z]+(?:an|ese|ish)(?= food| restaurant| cuisine)"
+    r"|swiss|caribbean|brazilian|persian|european|asian|international|burgers?|steak(?:house)?|bbq|kebabs?"
+    rf"|(?!{_SERVED}|clean)[a-z]{{2,}}(?:an|ese|ish)(?= food| restaurant| cuisine)"
 )
 
 

@@ -8,8 +8,10 @@ from bots.travel.words import Unusable
 
 _ARTICLE = r"(?: (?:the|my|our|a))?"
 _CUES = {
-    "origin": r"\b(?:from|form|out of|between|leav\w+|depart\w*|(?:up|im|am|were|are|start\w*) (?:at|in|outside))",
-    "destination": r"(?:\b(?:to|into|for|towards?|arriv\w+(?: at| in)?|(?:off|be) (?:at|in)|destination is|reach)|>)",
+    "origin": r"\b(?:from|form|out of|between|leav\w+|depart\w*|(?:up|im|am|were|are"
+    r"|start\w*) (?:at|in|outside))",
+    "destination": r"(?:\b(?:to|into|for|towards?|arriv\w+(?: at| in)?|(?:off|be) (?:at|in)"
+    r"|destination is|reach)|>)",
 }
 
 
@@ -49,9 +51,10 @@ def route_slots(
 
     def read_bare(reading: Reading) -> None:
         words = reading.words
-        if not reading.found and not words.has("never ?mind|forget|stop|thanks?|bye|all|hi|hello|yes|ok"):
-            if 0 < len(words.left_over()) <= 4 or words.has("where|which|options|stations|towns"):
-                raise Unusable(unknown)
+        aside = words.has("never ?mind|forget|stop|thanks?|bye|all|hi|hello|yes|ok|how|what(?! about)")
+        short = 0 < len(words.left_over()) <= 4 and not aside
+        if not reading.found and (short or words.has("where|which|options|stations|towns")):
+            raise Unusable(unknown)
 
     return (
         Slot("origin", read_both, origin, read_bare=read_bare, label="pick-? ?up|origin"),

@@ -15,6 +15,7 @@ Values = dict[str, Any]
 """By slot name. An empty list means "any", and None that the last answer could not be used."""
 
 NUMBER = r"(?<![\d:./£$])(-?\d{1,9}(?:\.\d)?)(?![:/]\d|\.\d)"
+_STATION_MINUTES = 10
 _WE = r"(?:me|myself|i)"
 _COMPANION = (
     r"(?:my|a) (?:wife|husband|partner|friend|girlfriend|boyfriend|mum|mom|dad|son|daughter|colleague)"
@@ -35,6 +36,9 @@ class Reading:
     asked: str
     found: Values = field(default_factory=dict)
     problems: dict[str, str] = field(default_factory=dict)
+
+    def changed(self) -> set[str]:
+        return {name for name, value in self.found.items() if self.values.get(name) != value}
 
     def current(self, slot: str) -> Any:
         return self.found.get(slot, self.values.get(slot))
@@ -113,7 +117,8 @@ def _within(number: float, most: int, noun: str) -> int:
 
 def _bare_count(most: int, noun: str) -> Reader:
     def read(reading: Reading) -> int | None:
-        found = reading.words.take_last(NUMBER)
+        words = reading.words
+        found = words.take_last(rf"(?<=for ){NUMBER}") or words.take_last(rf"(?<!at )(?<!by ){NUMBER}")
         return _within(float(found[1]), most, noun) if found else None
 
     return read
@@ -132,9 +137,11 @@ def people_slot(most: int, question: str = "For how many people?", *, required: 
         )
         if found:
             return _within(float(found[1]), most, "person")
-        if words.take(rf"{_WE} and {_COMPANION}|{_COMPANION} and {_WE}|both of us|a couple"):
+        if words.take(rf"{_WE} and {_COMPANION}|{_COMPANION} and {_WE}|both of us|a couple|double room"):
             return 2
-        if words.take(r"(?:just|only) (?:for )?(?:me|myself)|(?:by|for) myself|^me\W*$|alone|solo|on my own"):
+        if words.take(
+            r"(?:just|only) (?:for )?(?:me|myself)|(?:by|for) myself|^me\W*$|alone|solo|single room|on my own"
+        ):
             return 1
         same = reading.same(
             "people", r"same (?:(?:number|group|amount) of )?(?:people|group|party)|and people"
@@ -149,7 +156,10 @@ def day_slot(question: str, *, required: bool = True) -> Slot:
     def read(reading: Reading) -> str | None:
         today = reading.now.date()
         if found := reading.words.take_last(when.DAY):
-            return when.bookable(when.to_date(found, today), today).isoformat()
+            day = when.to_date(found, today)
+            if found[0] == found["weekday"] and (planned := reading.values.get("day")):
+                day = when.same_week(day, date.fromisoformat(planned))
+            return when.bookable(day, today).isoformat()
         same: str | None = reading.same("day", r"(?:same|that) (?:day|date|night|evening)|and day")
         return same
 
@@ -229,26 +239,37 @@ def journey_time_slot(question: str, *, optional_answer: bool) -> Slot:
 
     def read(reading: Reading, *, bare: bool = False) -> Values | None:
         words, before = reading.words, reading.values.get("time") or {}
-        booking = reading.trip.recall("time", words, reading.bot)
+        there = [
+            e
+            for e in reading.trip.entries
+            if "time" in e and e.get("place", "") == reading.current("destination")
+        ]
+        booking = there[0] if there else reading.trip.recall("time", words, reading.bot)
         near = before.get("minutes") or booking.get("time") or 12 * 60 + 30
         if soon := words.take_last(r"in (?:(\d{1,3}) (min|hour|hr)\w*|(half )?an hour)"):
             wait = int(soon[1]) * (1 if soon[2] == "min" else 60) if soon[1] else 30 if soon[3] else 60
             return _from_now(reading, wait)
         if timed := take_time(reading, bare=bare, near=near):
             cues = re.findall(
-                r"\b(?:(arriv|(?:get|gets|getting|be) (?:\w+ )?(?:there|to|in|at)\b)|leav|depart|pick|after\b)",
+                r"\b(?:(arriv|(?:get|gets|getting|be) (?:\w+ )?(?:there|to|in|at)\b)|leav|depart"
+                r"|pick|after\b)",
                 words.text[: timed[1].start()],
             )
             deadline = words.follows(r"\b(?:by|before)", timed[1].start())
             arrive = bool(cues[-1]) if cues else deadline or before.get("arrive", False)
+            if words.follows(r"\bthe", timed[1].start()):
+                arrive = False
             return {"minutes": timed[0], "arrive": arrive, "latest": arrive or deadline}
         if words.take(
-            r"(?:in|on) time|(?:for|by|before|make) (?:my|our|the) (?:\w+ )?(?:booking|reservation)"
+            r"(?:in|on) time|(?:for|by|before|make) (?:my|our|the) (?:\w+ )?(?:booking"
+            r"|reservation|booked time)"
         ):
             if not booking or booking["bot"] == reading.bot:
                 raise Unusable("I don't know the time of that booking.")
-            reading.found.setdefault("day", booking["day"])
-            return {"minutes": booking["time"], "arrive": True, "latest": True}
+            if "day" in booking:
+                reading.found.setdefault("day", booking["day"])
+            margin = _STATION_MINUTES if booking["bot"] == "train_bot" else 0
+            return {"minutes": booking["time"] - margin, "arrive": True, "latest": True}
         if words.take(
             r"(?<!not )right (?:now|away)|now\W*$|^now please|asap|as soon as|immediately|next train"
         ):

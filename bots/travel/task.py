@@ -4,7 +4,7 @@ from dataclasses import asdict, dataclass, field
 
 from bots import Turn
 from bots.travel.desk import Desk
-from bots.travel.intents import SERVICES
+from bots.travel.intents import SERVICES, requested
 from bots.travel.ledger import Ledger
 from bots.travel.slots import Values
 from bots.travel.trip import Trip
@@ -48,9 +48,14 @@ class Exchange:
         self.notes: list[str] = []
         """Said in front of whatever ends the turn."""
 
+    @property
+    def wanted(self) -> bool:
+        """Whether the message asks for this desk's service."""
+        return self.desk.name in requested(self.words.afresh())
+
     def ask(self, asked: str, question: str) -> None:
         self.task.asked, self.task.question = asked, question
-        self.turn.ask(question, after=self._preamble())
+        self.turn.ask(question, after=self._preamble().removesuffix("\n"))
         self.turn.state["task"] = asdict(self.task)
 
     def ask_again(self, note: str = "") -> None:

@@ -40,6 +40,18 @@ def _planned(reading: Reading) -> dict[str, str]:
     return {places()[e["place"]].kind: e["place"] for e in reading.trip.entries if "place" in e}
 
 
+def _join_plans(reading: Reading, latest: list[str]) -> None:
+    """Read "between the two places". The ride ends at the restaurant, unless the message leaves from it."""
+    if len(latest) < 2:
+        reading.problems["origin"] = "I don't know which two places you mean."
+        return
+    destination, origin = sorted(latest, key=lambda name: places()[name].kind != "restaurant")
+    there = f"{_KINDS[places()[destination].kind]}|{destination.lower()}"
+    if reading.words.has(rf"(?:leav\w+|from) (?:the )?(?:{there})"):
+        origin, destination = destination, origin
+    reading.found.update(origin=origin, destination=destination)
+
+
 def _find_stops(reading: Reading) -> list[Stop]:
     words, planned = reading.words, _planned(reading)
     stops = []
@@ -52,39 +64,26 @@ def _find_stops(reading: Reading) -> list[Stop]:
         add(*found.span(), found[0].title())
     for place in places().values():
         if place.kind == "terminal":
-            for found in words.find(
-                rf"(?:{CITY.lower()} |train |railway )?{place.type}|(?<=my ){place.type}"
-            ):
+            for found in words.find(rf"(?:{CITY.lower()} |train |railway )?{place.type}"):
                 add(*found.span(), place.name)
     for mention in find_names(words):
         if mention.name in lines():
             add(mention.start, mention.end, problem=f"{mention.name} is a train ride away. {_COVERAGE}")
         elif mention.name != CITY:
             add(mention.start, mention.end, mention.name)
-            words.take(r"(?<=~ )(?:hotel|guesthouse|restaurant)(?! to)")
+            words.take(r"(?<=~ )(?:hotel|guesthouse|restaurant)")
     for found in words.find(r"(?:town|city) centre|centre|downtown|(?<=to )town"):
         add(*found.span(), "the city centre")
-    if words.take(r"between (?:the |these |those )?(?:2|both|them|places|locations)(?: places| locations)?"):
-        ends = sorted(list(planned.values())[:2][::-1], key=lambda name: places()[name].kind == "restaurant")
-        if len(ends) < 2:
-            reading.problems["origin"] = "I don't know which two places you mean."
-        else:
-            if stops or (leaving := words.has(rf"(?:leav\w+|from) the ({_KINDS[places()[ends[1]].kind]})")):
-                ends = ends[::-1] if not stops and leaving else ends
-            reading.found.update(origin=ends[0], destination=ends[1])
+    if words.take(r"between (?:the |these |those )?(?:2|both|them|places|locations)"):
+        _join_plans(reading, list(planned.values())[:2])
     for kind, nouns in _KINDS.items():
         for found in words.find(rf"(?:{nouns})(?! booking| reservation)"):
-            if not words.follows(r"in time for(?: \w+)?", found.start()):
-                add(
-                    *found.span(),
-                    planned.get(kind, ""),
-                    f"I don't know which {kind} you mean: give me its name.",
-                )
-    for found in words.find(
-        r"(?<=me )there|(?<=us )there|(?<=get )there(?! by| at| in time)|(?<=taxi )there"
-    ):
-        if planned:
-            reading.found.setdefault("destination", next(iter(planned.values())))
+            if not words.follows(r"in time for(?: \w+)?|\bafter|\bbefore", found.start()):
+                add(*found.span(), planned.get(kind, ""), f"I don't know which {kind} you mean: name it.")
+    if planned and words.has(r"(?:me|us|taxi|cab) there|get there(?! by| at| in time)"):
+        reading.found.setdefault("destination", next(iter(planned.values())))
+    if words.has(r"(?:for|to|catch) (?:my|our|the) train(?! station)"):
+        reading.found.setdefault("destination", f"{CITY} Station")
     for mention in find_elsewhere(words):
         add(mention.start, mention.end)
     for found in words.find(r"home|(?:my|the) (?:house|office|place)|(?<=to )work"):
@@ -172,7 +171,8 @@ class TaxiBot(Desk):
         party = f" for {counted(values['people'], 'person')}" if values.get("people") else ""
         leaves = _pick_up(values)
         return (
-            f"a taxi{party} from **{values['origin']}** to **{values['destination']}** on {show_day(values['day'])}, "
+            f"a taxi{party} from **{values['origin']}** to **{values['destination']}** "
+            f"on {show_day(values['day'])}, "
             f"leaving at {show_time(leaves)} and arriving by {show_time(leaves + _minutes(values))}, "
             f"£{option.shares['cost']}"
         )

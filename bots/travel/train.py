@@ -101,7 +101,7 @@ class TrainBot(Desk):
             reading.problems["day"] = "Today's last train has gone."
 
     def search(self, reading: Reading) -> Results:
-        journeys, wish = self._running(reading), reading.values["time"] or {"minutes": 0}
+        journeys, wish = self._running(reading), reading.values.get("time") or {"minutes": 0}
 
         def slack(journey: Journey) -> int:
             difference: int = (journey.arrives if wish.get("arrive") else journey.leaves) - wish["minutes"]
@@ -119,7 +119,8 @@ class TrainBot(Desk):
     def summary(self, option: Option, values: Values) -> str:
         return (
             f"{counted(values['people'], 'ticket')} for **{option.name}** from {values['origin']} to "
-            f"{values['destination']} on {show_day(values['day'])}, £{option.shares['cost'] * values['people']} in all"
+            f"{values['destination']} on {show_day(values['day'])}, "
+            f"£{option.shares['cost'] * values['people']} in all"
         )
 
     def _running(self, reading: Reading) -> list[Journey]:

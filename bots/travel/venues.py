@@ -6,7 +6,7 @@ from itertools import combinations
 
 from bots.travel.city import CITY, Place, places
 from bots.travel.desk import Desk, Option, Results
-from bots.travel.names import find_elsewhere, find_names
+from bots.travel.names import find_elsewhere, find_names, take_unknown_name
 from bots.travel.slots import Reading, Slot, Values, take_choice
 from bots.travel.words import Unusable, listing
 
@@ -38,7 +38,7 @@ def name_slot(kind: str) -> Slot:
         if elsewhere := find_elsewhere(words):
             words.blank(elsewhere[0].start, elsewhere[0].end)
             raise Unusable(f"I only cover {CITY}, so I can't look in {elsewhere[0].name}.")
-        if not chosen and words.take(r"(?:called|named) [^.,?!]+|(?:the )?(?:ritz|hilton|savoy|marriott)"):
+        if not chosen and take_unknown_name(words):
             raise Unusable(f"I don't know a place of that name in {CITY}, but I can suggest one.")
         return chosen
 
@@ -57,7 +57,8 @@ def _read_area(reading: Reading) -> list[str] | None:
     same = reading.same(
         "area",
         r"same (?:area|part|side|location|neighbou?rhood)|and area|near ?by|close by"
-        r"|(?:near|close to|next to) (?:there|it|(?:the|my|our) (?:hotel|guesthouse|restaurant|attraction|museum))",
+        r"|(?:near|close to|next to) (?:there|it|(?:the|my|our) (?:hotel|guesthouse"
+        r"|restaurant|attraction|museum))",
     )
     return [same] if same else None
 
@@ -65,7 +66,7 @@ def _read_area(reading: Reading) -> list[str] | None:
 def _read_price(reading: Reading) -> list[str] | None:
     if reading.words.take(r"(?:not|nothing) (?:too|very|so) (?:expensive|pricey|fancy)"):
         return ["free", "cheap", "moderate"]
-    if reading.words.find("less expensive"):
+    if reading.words.find("(?:less|too) expensive"):
         return None
     if price := take_choice(reading.words, _PRICES):
         return price
@@ -77,7 +78,8 @@ def _read_price(reading: Reading) -> list[str] | None:
 
 def _read_budget(reading: Reading) -> int | None:
     found = reading.words.take_last(
-        r"(?:under|below|less than|up to|max|at most|budget (?:is|of)) [£$€]?(\d{1,5})(?! ?(?:people|stars?|nights?))"
+        r"(?:under|below|less than|up to|max|at most|budget (?:is"
+        r"|of)) [£$€]?(\d{1,5})(?! ?(?:people|stars?|nights?))"
         r"(?: pounds| quid)?|[£$€](\d{1,5})|(\d{1,5}) (?:pounds|quid)"
     )
     if not found:

@@ -37,7 +37,8 @@ DAY = (
     r"|this (?:morning|afternoon|evening))|(?P<feast>christmas(?: eve| day)?|new years (?:eve|day))"
 )
 SHORT_RANGE = (
-    rf"(?:the )?(?P<first>\d\d?)(?:st|nd|rd|th)? ?(?:-|to|until|till) ?(?:the )?(?P<last>\d\d?)(?:st|nd|rd|th)?"
+    r"(?:the )?(?P<first>\d\d?)(?:st|nd|rd|th)? ?(?:-|to|until"
+    r"|till) ?(?:the )?(?P<last>\d\d?)(?:st|nd|rd|th)?"
     rf" (?:of )?(?P<month>{_MONTH})",
     rf"(?P<month>{_MONTH}) (?P<first>\d\d?)(?:st|nd|rd|th)? ?(?:-|to|until|till) ?(?P<last>\d\d?)"
     rf"(?:st|nd|rd|th)?\b{_NO_UNIT}(?! {_MONTH})",
@@ -102,6 +103,11 @@ def day_of_month(number: int, today: date) -> date:
         if (day := today + timedelta(ahead)).day == number:
             return day
     raise Unusable("That date isn't on the calendar.")
+
+
+def same_week(day: date, planned: date) -> date:
+    """The same weekday as `day`, near a plan: "make it Saturday" keeps a stay in June in June."""
+    return day + timedelta(weeks=max(0, round((planned - day).days / 7)))
 
 
 def bookable(day: date, today: date) -> date:

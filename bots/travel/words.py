@@ -7,7 +7,8 @@ remains shows whether a "yes" came with anything that nobody understood.
 import re
 import unicodedata
 from collections.abc import Iterable
-from functools import cache
+from copy import copy
+from functools import lru_cache
 
 MAX_CHARACTERS = 1200
 
@@ -39,6 +40,12 @@ _REWRITES = (
     (r"\b(?:half a dozen)\b", "6"),
     (r"\b(?:a )?dozen\b", "12"),
 )
+_ORDINALS = (
+    "first second third fourth fifth sixth seventh eighth ninth tenth eleventh twelfth thirteenth fourteenth "
+    "fifteenth sixteenth seventeenth eighteenth nineteenth twentieth"
+)
+_DAYS = {word: n for n, word in enumerate(_ORDINALS.split(), 1)} | {"thirtieth": 30}
+_MONTH_START = "jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec"
 _SCALES = {"hundred": 100, "thousand": 1000, "million": 1_000_000}
 _NEGATION = r"\b(?:not|instead of|rather than|except|other than|anything but|anywhere but|dont (?:want|like))"
 _PRONOUN_ONE = (
@@ -51,10 +58,20 @@ class Unusable(Exception):
     """A detail was understood but cannot be used. The message tells the person what would work."""
 
 
-@cache
+@lru_cache(maxsize=1024)
 def pattern(source: str) -> re.Pattern[str]:
     """Compile on first use, which keeps importing the bots quick."""
     return re.compile(rf"(?<![a-z0-9])(?:{source})(?![a-z0-9])")
+
+
+def _day_number(found: re.Match[str]) -> str:
+    """An ordinal as digits, unless it may be a pick from a list, as in "the second one"."""
+    number = _DAYS[found[2]] + _NUMBERS.get(found[1], 0)
+    before, after = found.string[: found.start()], found.string[found.end() :]
+    dated = re.match(f" (?:of )?(?:{_MONTH_START})", after) or re.search(
+        rf"\b(?:(?:{_MONTH_START})\w*(?: the)?|on the) $", before[-20:]
+    )
+    return f"{number}th" if number > 3 or dated else found[0]
 
 
 def normalise(text: str) -> str:
@@ -62,6 +79,7 @@ def normalise(text: str) -> str:
     text = "".join(c for c in unicodedata.normalize("NFKD", text) if not unicodedata.combining(c)).lower()
     for old, new in _REWRITES:
         text = re.sub(old, new, text)
+    text = pattern(rf"(?:(twenty|thirty)[ -])?({'|'.join(_DAYS)})").sub(_day_number, text)
     text = pattern(_PRONOUN_ONE).sub("ONE", text)
     text = pattern("|".join(_NUMBERS)).sub(lambda word: f"<{_NUMBERS[word[0]]}>", text)
     text = re.sub(r"<([2-9])0>[ -]<([1-9])>", r"<\1\2>", text)
@@ -81,6 +99,12 @@ class Words:
         self.original = text
         self.text = normalise(text)[: 2 * MAX_CHARACTERS]
         self.rest = self.text
+
+    def afresh(self) -> "Words":
+        """A copy with nothing taken."""
+        fresh = copy(self)
+        fresh.rest = fresh.text
+        return fresh
 
     def has(self, source: str) -> re.Match[str] | None:
         """Search the whole message, taken or not."""
