@@ -28,6 +28,8 @@ class Post:
     """The id of the message that it answers."""
     late: bool = False
     """A follow-up that missed its deadline, and should point back at its question."""
+    level: str | None = None
+    """The level of an answer to a probe."""
 
 
 class PostRefused(Exception):

@@ -1,0 +1,26 @@
+"""Puts the decision code together from a config."""
+
+from orchestrator.config import Config
+from orchestrator.predict.build import build_predictor
+from orchestrator.predict.encoder import Encoder
+from orchestrator.predict.probes import ProbeRecogniser
+from orchestrator.rulesets import load_rules
+from orchestrator.turns.decide import Decider
+from orchestrator.turns.prediction import Predictor
+
+
+def build_decider(
+    config: Config, encoder: Encoder | None = None, predictor: Predictor | None = None
+) -> Decider:
+    rules = load_rules(config.hub.rules, config.folder, config.profiles)
+    encoder = encoder or Encoder.load(config.predictor.encoder, config.predictor.encoder_file)
+    kinds = {name: kind.examples for name, kind in config.probes.kinds.items() if kind.examples}
+    return Decider(
+        config.profiles,
+        rules,
+        predictor or build_predictor(config.profiles, config.predictor, encoder),
+        ProbeRecogniser(encoder, kinds, config.profiles),
+        fallback=config.hub.fallback,
+        floor_seconds=config.hub.floor_seconds,
+        conversation_seconds=config.hub.conversation_seconds,
+    )

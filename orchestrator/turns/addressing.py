@@ -1,0 +1,82 @@
+"""Finds whom a message names. A name in code, a quotation or a link addresses nobody."""
+
+import re
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+
+from orchestrator.turns.roster import Profile
+
+_NOT_SPEECH = re.compile(
+    r"```.*?(?:```|\Z)|`[^`\n]*`|^ {0,3}>>>.*|^ {0,3}>[^\n]*|https?://\S+|\"[^\"\n]*\"|“[^“”\n]*”",
+    re.DOTALL | re.MULTILINE,
+)
+_MASK = "\0"
+_GREETING = r"(?:hey|hi|hello|yo)[ ,]+"
+_END_OF_NAME = r"(?![\w/]|[-.]\w)"
+_ANY_MENTION = re.compile(
+    rf"(?<![\w@])@[^\W\d][\w-]{{0,80}}+{_END_OF_NAME}|(?<![\w@])@[^\W\d]\w*\.\w+\b(?!/)"
+)
+_NAME = r"[^\s,:!?@\0]{1,40}"
+_VOCATIVES = [
+    re.compile(pattern, re.IGNORECASE)
+    for pattern in (
+        rf"\A[\s\0]*+({_NAME}(?: {_NAME}){{0,2}}) ?[,:]",
+        rf"\A[\s\0]*+(?:{_GREETING}|thanks[ ,]+)(\w+)",
+        r"\A[\s\0]*+(\w++)\W++(?:do|did|can|could|are|were|have|would|will) (?:you|u)\b",
+        r", ?(\w{1,40}+)[ ?!.]{0,8}\Z",
+    )
+]
+
+
+@dataclass(frozen=True, slots=True)
+class Addressing:
+    bots: tuple[str, ...]
+    """In the order named, once each."""
+    colleague: bool
+    text: str
+    """The message without the bots' names."""
+
+
+def normal(name: str) -> str:
+    return " ".join(name.casefold().split())
+
+
+class Addresser:
+    def __init__(self, profiles: Iterable[Profile]) -> None:
+        spellings = sorted(
+            {(name, profile.key) for profile in profiles for name in profile.names},
+            key=lambda spelling: (-len(spelling[0]), spelling),
+        )
+        self._keys = {normal(name): key for name, key in spellings}
+        name = "|".join(re.escape(name) for name, _ in spellings)
+        joiner = r" ?(?:, ?(?:and )?|and |& ?)"
+        self._name = re.compile(rf"(?<!\w)(?:{name}){_END_OF_NAME}", re.IGNORECASE)
+        self._mention = re.compile(rf"(?<![\w@])@({name}){_END_OF_NAME}[,:]? ?", re.IGNORECASE)
+        self._opening = re.compile(
+            rf"[\s\0]*+(?P<address>(?:{_GREETING})?(?P<names>@?(?:{name})(?:{joiner}@?(?:{name})){{0,9}})"
+            r" ?[,:](?![:/]))",
+            re.IGNORECASE,
+        )
+
+    def parse(self, text: str, colleagues: Collection[str] = ()) -> Addressing:
+        """`colleagues` holds the `normal` names of the other people here."""
+        speech = _NOT_SPEECH.sub(lambda found: _MASK * len(found[0]), text)
+        names: list[str] = []
+        spans: list[tuple[int, int]] = []
+        if opening := self._opening.match(speech):
+            names += self._name.findall(opening["names"])
+            spans.append(opening.span("address"))
+        for mention in self._mention.finditer(speech, opening.end() if opening else 0):
+            names.append(mention[1])
+            spans.append(mention.span())
+        rest = _without(speech, spans)
+        colleague = bool(_ANY_MENTION.search(rest)) or any(
+            (found := pattern.search(rest)) and normal(found[1]) in colleagues for pattern in _VOCATIVES
+        )
+        keys = (key for name in names if (key := self._keys.get(normal(name))))
+        return Addressing(tuple(dict.fromkeys(keys)), colleague, _without(text, spans).strip())
+
+
+def _without(text: str, spans: list[tuple[int, int]]) -> str:
+    edges = [0, *(edge for span in spans for edge in span), len(text)]
+    return "".join(text[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True))

@@ -1,0 +1,172 @@
+"""What is remembered between messages: one person's conversation, and the room it takes place in.
+
+Values are immutable, so the hub can try a decision out, and can store or reload them at any moment.
+"""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+from orchestrator.turns.addressing import normal
+from orchestrator.turns.messages import Author, Line, Message
+from orchestrator.turns.prediction import Exchange, Request
+
+HISTORY = 12
+LINES = 30
+NAMES = 500
+_REMEMBERED_CHARACTERS = 2000
+
+
+def elapsed(since: float | None, now: float | None) -> float:
+    """Seconds between two times. Where either is unknown no time has passed, so nothing expires."""
+    return 0.0 if since is None or now is None else now - since
+
+
+@dataclass(frozen=True, slots=True)
+class Deferred:
+    """A second request in a message, waiting until the first is done."""
+
+    message_id: str
+    request: Request
+    offered: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Conversation:
+    id: str
+    """Names the bots' data. A thread that carries a conversation on shares its id. Empty once closed."""
+    at: float | None = None
+    state: str | None = None
+    """The state of the rules' automaton. None is its initial state."""
+    last_sender: str | None = None
+    history: tuple[Exchange, ...] = ()
+    floor: str | None = None
+    question: str = ""
+    partner: str | None = None
+    """The bot being talked with: the last to answer, even a probe, until the person turns elsewhere."""
+    answered_at: float | None = None
+    at_red: bool = False
+    """The partner has asked whether to move on or end."""
+    deferred: tuple[Deferred, ...] = ()
+
+    @property
+    def offer(self) -> Deferred | None:
+        """The deferred request that the person has just been asked about."""
+        return self.deferred[0] if self.deferred and self.deferred[0].offered else None
+
+    def lapsed(self) -> Self:
+        return replace(
+            self, floor=None, question="", partner=None, at_red=False, deferred=self._not_yet_offered()
+        )
+
+    def heard(self, exchange: Exchange) -> Self:
+        """The person said something other than a probe."""
+        exchange = replace(exchange, text=exchange.text[:_REMEMBERED_CHARACTERS])
+        earlier = tuple(old for old in self.history if old.id != exchange.id)
+        return replace(self, history=(*earlier, exchange)[-HISTORY:])
+
+    def answered(
+        self, message_ids: tuple[str, ...], bot: str, reply: str, question: str, at: float | None
+    ) -> Self:
+        """A bot took its turn, and with it the floor."""
+        reply = reply[-_REMEMBERED_CHARACTERS:]
+        return replace(
+            self,
+            history=tuple(
+                replace(old, bot=bot, reply=reply, replied_at=at) if old.id in message_ids else old
+                for old in self.history
+            ),
+            floor=bot,
+            question=question,
+            partner=bot,
+            answered_at=at,
+            at_red=False,
+            deferred=tuple(waiting for waiting in self._not_yet_offered() if waiting.request.bot != bot),
+        )
+
+    def probed(self, bot: str, at: float | None, *, at_red: bool = False) -> Self:
+        """A bot answered a probe, which leaves the task and the history as they were."""
+        return replace(self, partner=bot, answered_at=at, at_red=at_red)
+
+    def closed(self) -> Self:
+        """Forget everything. The next message starts a conversation with a new id."""
+        return type(self)("", self.at)
+
+    def in_thread(self, bot: str, question: str, now: float | None) -> Self:
+        """Carry on in a thread that was started from one of this bot's answers."""
+        if bot == self.floor:
+            return replace(self, partner=bot, question=self.question or question, answered_at=now)
+        last = max((index for index, old in enumerate(self.history) if old.bot == bot), default=-1)
+        return replace(
+            self.lapsed(),
+            history=self.history[: last + 1],
+            floor=bot,
+            partner=bot,
+            question=question,
+            answered_at=now,
+        )
+
+    def reworded(self, message_id: str, text: str | None) -> Self:
+        """A message was edited or, with no text, deleted."""
+        if text is not None:
+            history = tuple(
+                replace(old, text=text[:_REMEMBERED_CHARACTERS]) if old.id == message_id else old
+                for old in self.history
+            )
+            return replace(self, history=history)
+        return replace(
+            self,
+            history=tuple(old for old in self.history if old.id != message_id),
+            deferred=tuple(waiting for waiting in self.deferred if waiting.message_id != message_id),
+        )
+
+    def _not_yet_offered(self) -> tuple[Deferred, ...]:
+        return tuple(waiting for waiting in self.deferred if not waiting.offered)
+
+
+@dataclass(frozen=True, slots=True)
+class Room:
+    """The latest messages in a channel or thread, and the names of the people seen there."""
+
+    lines: tuple[Line, ...] = ()
+    names: tuple[str, ...] = ()
+
+    def with_line(self, line: Line) -> Self:
+        line = replace(line, text=line.text[:_REMEMBERED_CHARACTERS])
+        names = self.names
+        if line.author.role == "person":
+            names = (*names, *(name for name in _names(line.author) if name not in names))[-NAMES:]
+        return replace(self, lines=(*self.lines, line)[-LINES:], names=names)
+
+    def reworded(self, message_id: str, text: str | None) -> Self:
+        lines = (
+            replace(line, text=(text or "")[:_REMEMBERED_CHARACTERS]) if line.id == message_id else line
+            for line in self.lines
+        )
+        return replace(self, lines=tuple(line for line in lines if line.text))
+
+    def before(self, message: Message) -> tuple[Line, ...]:
+        """Everything but this message and what its author has typed since."""
+        at = next((index for index, line in enumerate(self.lines) if line.id == message.id), None)
+        if at is None:
+            return self.lines
+        return self.lines[:at] + tuple(
+            line for line in self.lines[at:] if line.author.id != message.author.id
+        )
+
+    def colleagues(self, of: Author) -> set[str]:
+        return set(self.names).difference(_names(of))
+
+    def others(self, than: Author, now: float | None, within_seconds: float) -> list[Line]:
+        """What other people have said lately."""
+        return [
+            line
+            for line in self.lines
+            if line.author.role == "person"
+            and line.author.id != than.id
+            and elapsed(line.at, now) <= within_seconds
+        ]
+
+
+def _names(person: Author) -> tuple[str, ...]:
+    name = normal(person.name)
+    return tuple(dict.fromkeys((name, name.partition(" ")[0])))
