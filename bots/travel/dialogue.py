@@ -71,7 +71,10 @@ class Dialogue(Offers):
         task = self.task
         changed = reading.changed()
 
-        if words.has(intents.ABANDON) and not details:
+        leaving = words.has(intents.ABANDON) or (
+            words.has(intents.JUST_LOOKING) and not topics and not self.wanted
+        )
+        if leaving and not details:
             self._drop()
         elif pick is not None:
             if pick >= len(task.shown):
@@ -79,7 +82,7 @@ class Dialogue(Offers):
             else:
                 task.offer, task.accepted = task.shown[pick], task.accepted or not topics
                 self.advance(reading, topics, picked=True)
-        elif changed or reading.problems or (topics and (task.offer or task.open or self.wanted)):
+        elif changed or reading.problems or topics:
             self.advance(reading, topics)
         elif task.offer and not task.booked and self.browse(reading):
             return
@@ -101,7 +104,7 @@ class Dialogue(Offers):
         """With no task open, tell a correction of the last booking from a new request. True if either."""
         task, words = self.task, self.words
         differs = reading.problems or reading.changed()
-        fresh = words.has(r"another|second|also|new|back|return") or (
+        fresh = words.find(r"another|second|also|new|back|return") or (
             self.wanted and words.has("an?|some|any") and not topics
         )
         booking = self.ledger.get(task.booked)
@@ -119,6 +122,7 @@ class Dialogue(Offers):
                 self.task.values = {
                     "origin": task.values["destination"],
                     "destination": task.values["origin"],
+                    **({"day": task.values["day"]} if self.desk.visits_places else {}),
                 }
             return True
         if not booking and fresh and differs and not words.has("also"):
@@ -133,13 +137,11 @@ class Dialogue(Offers):
             self.advance(reading, confirmed=True)
             return True
         if task.asked in ("confirm", "adjust", "offer") or task.editing:
-            if number := words.find(NUMBER):
-                example = f"“{number[0][1]} people”, “" + (
-                    f"{number[0][1]} nights”"
-                    if "nights" in self.desk.booking_slots
-                    else f"at {number[0][1]}”"
+            if words.find(NUMBER):
+                other = "4 nights" if "nights" in self.desk.booking_slots else "at 7"
+                self.notes.append(
+                    f"I'm not sure what that number is for. Say it like “4 people” or “{other}”."
                 )
-                self.notes.append(f"I'm not sure what that number is for: say, for example, {example}.")
                 self.ask("adjust", "What would you like to change?")
                 return True
             for slot in self.desk.slots:
@@ -200,6 +202,8 @@ class Dialogue(Offers):
         elif booking and (starting or words.has(f"{intents.YES}|{intents.BOOK}")):
             self.notes.append(f"Your booking `{booking['reference']}` is confirmed.")
             self.finish("Tell me what else you need.", offer_more=False)
+        elif task.open and words.has("reference"):
+            self.ask_again("You'll get a reference once it's booked.")
         elif task.asked == "confirm":
             if self._may_be_an_answer():
                 self.ask_again("I haven't done it yet: say yes, or tell me what to change.")
@@ -214,7 +218,7 @@ class Dialogue(Offers):
             if self._may_be_an_answer():
                 self.ask_again("Sorry, I didn't catch that.")
         elif (
-            words.has(intents.TRAVEL_TALK)
+            words.has(f"{intents.TRAVEL_TALK}|cuisines?")
             or self.turn.handed_from
             or not words.text
             or (self.turn.addressed and words.has("need|want|find|id like|can you"))
@@ -223,7 +227,7 @@ class Dialogue(Offers):
             self.advance(reading)
 
     def _may_be_an_answer(self) -> bool:
-        cues = f"{intents.TRAVEL_TALK}|{intents.YES}|{intents.NO}|{intents.ANY}"
+        cues = f"{intents.TRAVEL_TALK}|{intents.YES}|{intents.NO}|{intents.ANY}|i (?:want|need)|id like"
         return len(self.words.text.split()) <= _SHORT_ANSWER_WORDS or bool(self.words.has(cues))
 
     def _drop(self) -> None:

@@ -5,8 +5,9 @@ from typing import Any
 
 from bots import Bot, Turn
 from bots.travel import intents
-from bots.travel.city import CITY
+from bots.travel.city import CITY, places
 from bots.travel.desk import TWEMOJI
+from bots.travel.names import find_names
 from bots.travel.questions import take_pick
 from bots.travel.trip import Trip
 from bots.travel.words import MAX_CHARACTERS, Words, listing, normalise
@@ -58,11 +59,16 @@ class TravelBot(Bot):
 
 
 def _named(turn: Turn, words: Words, *, answering: bool = False) -> list[str]:
-    """The colleagues that a message asks for, by service or booking reference.
+    """The colleagues that a message asks for, by service, place or booking reference.
 
     Names count only in an answer, since a name such as "IT" is also an ordinary word.
     """
-    wanted = [intents.owner_of_reference(words), *intents.requested(words)]
+    kinds = [places()[mention.name].kind for mention in find_names(words) if mention.name in places()]
+    wanted = [
+        intents.owner_of_reference(words),
+        *intents.requested(words),
+        *(f"{kind}_bot" for kind in kinds[:1]),
+    ]
     found = [bot for bot in wanted if bot and bot in turn.colleagues]
     return list(dict.fromkeys(found)) or [
         bot
@@ -126,6 +132,8 @@ def _chat(turn: Turn, words: Words) -> None:
         turn.say("You're welcome! Just ask if you need anything else.")
     elif intents.is_small_talk(words):
         return
+    elif words.has("fly|flights?|bus|ferry|car hire|rent a car"):
+        _introduce(turn, "I can't arrange that myself.")
     elif words.has(intents.GREETING) or not words.text:
         _introduce(turn, "Hello!")
     elif words.has(rf"{intents.HELP}|{intents.TRAVEL_TALK}|bots|{CITY.lower()}") or intents.requested(words):

@@ -11,7 +11,7 @@ from bots.travel.words import Unusable, counted
 def _read_stars(reading: Reading) -> list[int] | None:
     words = reading.words
     found = words.take_last(
-        r"(?:(\d) ?(?:or|to|-) ?)?(\d{1,3})\+?[ -]?stars?|(?:rating|stars) (?:of|is) (\d)|rated (\d)"
+        r"(?:(\d) ?(?:or|to|-) ?)?(\d{1,3})\+?[ -]?stars?|(?:rating|stars?) (?:of|is) (\d)|rated (\d)"
     )
     if not found:
         return None

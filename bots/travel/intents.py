@@ -106,7 +106,7 @@ SERVICES = {
     "attraction_bot": Service(
         r"attractions?|museums?|galler(?:y|ies)|colleges?|(?<!car )(?<!to )(?<!i )parks?|theatres?|cinemas?"
         r"|night ?clubs?|nightlife|sights|sightseeing|entertainment|boat trips?"
-        r"|(?:places?|somewhere|things?|something|what) to (?:do|see|visit)|places to go"
+        r"|(?:places?|somewhere|things?|something|what)(?: fun)? to (?:do|see|visit)|places to go"
     ),
 }
 _LANDMARK = (

@@ -46,6 +46,8 @@ def manage(exchange: Exchange) -> bool:
             exchange.finish("OK, I've dropped that request. Nothing was booked.")
             return True
         return _act(exchange, "cancel", _meant(exchange))
+    if not task.open and words.has(r"(?:earlier|later) (?:train|one)") and exchange.ledger.upcoming():
+        return _act(exchange, "change", _meant(exchange))
     if words.has(intents.CHANGE) and not drafting and not task.editing:
         if (
             existing
@@ -128,7 +130,8 @@ def _act(exchange: Exchange, action: str, bookings: list[Booking] | None) -> boo
     elif len(bookings) > 1:
         everything = exchange.ledger.upcoming()[-_MOST_LISTED:]
         exchange.task = Task(target=action, request=words.original[:MAX_CHARACTERS])
-        exchange.notes.append("".join(f"{n}. {show(b)}\n" for n, b in enumerate(everything, 1)))
+        exchange.notes.append("I can do one at a time:\n" if words.has("all|both") else "You have:\n")
+        exchange.notes.append("".join(f"{n}. {show(b)}\n" for n, b in enumerate(everything, 1)) + "\n")
         exchange.ask("which", f"Which {desk.noun} booking shall I {action}?")
     elif action == "cancel":
         exchange.task.target, exchange.task.editing = bookings[0]["reference"], ""

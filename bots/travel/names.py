@@ -75,7 +75,8 @@ def take_unknown_name(words: Words) -> bool:
         r"\b(?:at|about|book|with|of|[Tt]he) (?:[Tt]he )?([A-Z][a-z]{2,20}(?: [A-Z][a-z]{2,20}){1,2})\b",
         words.original,
     )
-    for name in map(str.lower, proper):
+    proper += re.findall(r"\bat (?:[Tt]he )?([A-Z][a-z']{2,20})", words.original)
+    for name in (name.lower().replace("'", "") for name in proper):
         if name in words.rest and not any(_is_ordinary(word) for word in name.split()):
             return bool(words.take(name))
     called = r"(?:called|named) (?:(?! (?:for|in|on|at|and|please)\b)[^.,?!~])+"
@@ -86,7 +87,7 @@ def _is_ordinary(word: str) -> bool:
     return bool(
         re.fullmatch(
             r"the|town|city|book|go|leave|arrive|north|south|east|west|centre|\w+day|tomorrow|\w+(?:uary|ber)"
-            r"|march|april|may|june|july|august|\w+(?:ian|ese|ish)|thai|french|greek|mexican|free|restaurant",
+            r"|march|april|may|june|july|august|\w+(?:ian|ese|ish)|thai|french|greek|mexican|free|restaurant|noon|midday|christmas|least",
             word,
         )
     )

@@ -23,7 +23,8 @@ _TOPICS = {
     "duration": r"how long|duration|(?:travel|journey) time",
     "times": r"(?:departure|arrival|pick-? ?up) times?|(?:when|what time) (?:does|will|do|is)",
     "id": r"train (?:id|number)|car type|(?:type|kind|make) of car|(?:what|which) car",
-    "stars": r"how many stars|(?:the|its|their) (?:star )?rating",
+    "return": r"return (?:tickets?|fares?)|round trip",
+    "stars": r"how many stars|what star ratings?|(?:the|its|their) (?:star )?rating",
     "type": r"what (?:type|kind|sort) of (?:food|attraction|place|hotel) (?:is|do they|does)",
     "about": r"tell me (?:more|about)|more about|info(?:rmation)?|details",
 }

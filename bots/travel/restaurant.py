@@ -33,6 +33,12 @@ _LACKING = (
 
 def _read_time(reading: Reading, *, bare: bool = False) -> int | None:
     timed = take_time(reading, bare=bare, near=16 * 60 + 30)
+    if (
+        not timed
+        and bare
+        and (meal := reading.words.take_last("(lunch)(?: ?time)?|dinner(?: ?time)?|evening"))
+    ):
+        return 13 * 60 if meal[1] else 19 * 60
     if timed and not _FIRST_TABLE <= timed[0] <= _LAST_TABLE:
         raise Unusable(_HOURS)
     return timed[0] if timed else None

@@ -124,13 +124,28 @@ def _bare_count(most: int, noun: str) -> Reader:
     return read
 
 
+def _adjusted(reading: Reading, slot: str, units: str) -> int | None:
+    """A count after "one more night", "add 2 people" or "one person fewer"."""
+    if not (current := reading.values.get(slot)):
+        return None
+    count, sign = r"(?:\d{1,9}|an?)", "(?:more|extra|less|fewer)"
+    found = reading.words.take_last(
+        rf"(?:(?:add|by|remove) {count}(?: {sign})?|{count} {sign}|another) (?:{units})"
+        rf"|{count} (?:{units}) {sign}"
+    )
+    if not found:
+        return None
+    step = int(digits[0]) if (digits := re.search(r"\d+", found[0])) else 1
+    return int(current) + (-step if reading.words.has("less|fewer|remove|shorten|reduce") else step)
+
+
 def people_slot(most: int, question: str = "For how many people?", *, required: bool = True) -> Slot:
     def read(reading: Reading) -> int | None:
         words = reading.words
+        if (total := _adjusted(reading, "people", f"{_HEADS}|adults?|child|children|kids?")) is not None:
+            return _within(total, most, "person")
         if groups := words.take(rf"{NUMBER} (?:adults?|child(?:ren)?|kids?|friends|others)"):
             speaker = bool(words.take(rf"{_WE} (?:and|plus|\+)|and {_WE}"))
-            if reading.values.get("people") and words.has("add|plus|more|extra|also") and not speaker:
-                raise Unusable("Tell me the new total.")
             return _within(sum(float(group[1]) for group in groups) + speaker, most, "person")
         found = words.take_last(rf"{NUMBER} ?(?:train )?(?:{_HEADS})") or words.take_last(
             rf"(?:(?:party|group|family) of|we are|were|(?:people|guests) ?(?::|to|is)) {NUMBER}"
@@ -177,6 +192,8 @@ def nights_slot(most: int) -> Slot:
 
     def read(reading: Reading) -> int | None:
         words = reading.words
+        if (total := _adjusted(reading, "nights", "nights?|days?")) is not None:
+            return _within(total, most, "night")
         stay = _read_stay(reading)
         if found := words.take_last(rf"(?<!in ){NUMBER}[ -]?(night|nite|day|week)s?"):
             stay = float(found[1]) * (7 if found[2] == "week" else 1)
@@ -246,6 +263,8 @@ def journey_time_slot(question: str, *, optional_answer: bool) -> Slot:
         ]
         booking = there[0] if there else reading.trip.recall("time", words, reading.bot)
         near = before.get("minutes") or booking.get("time") or 12 * 60 + 30
+        if not (optional_answer or booking or reading.current("day")):
+            near = when.minutes_now(reading.now) + 6 * 60
         if soon := words.take_last(r"in (?:(\d{1,3}) (min|hour|hr)\w*|(half )?an hour)"):
             wait = int(soon[1]) * (1 if soon[2] == "min" else 60) if soon[1] else 30 if soon[3] else 60
             return _from_now(reading, wait)

@@ -137,10 +137,11 @@ class TrainBot(Desk):
             "price": f"A ticket is £{journey.fare}.",
             "duration": f"It takes {journey.arrives - journey.leaves} minutes.",
             "times": f"It leaves {origin} at {leaves} and reaches {destination} at {arrives}.",
+            "return": "Tickets are one way. Once this is booked, ask me for a train back.",
             "id": f"It's train {number}.",
             "changes": "It's direct." if direct else f"You change at {CITY}.",
         }
-        facts["about"] = " ".join(facts.values())
+        facts["about"] = " ".join(facts[topic] for topic in ("times", "changes", "price", "id"))
         blurb = f"arrives {arrives}, £{journey.fare}" + ("" if direct else f", change at {CITY}")
         shares = {"time": journey.leaves, "cost": journey.fare}
         return Option(number, f"the {leaves}", blurb, facts, shares)

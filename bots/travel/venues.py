@@ -114,7 +114,7 @@ def type_slot(synonyms: Mapping[str, str], question: str, *, lacking: str, apolo
         if reading.words.has(r"what|which|options|choices?"):
             raise Unusable(f"The choice is {listing(map(show_type, synonyms), 'or')}.")
 
-    label = "cuisine|food|type|kind"
+    label = "cuisines?|food|types?|kinds?"
     return Slot("type", read, question, optional_answer=True, read_bare=read_bare, label=label)
 
 

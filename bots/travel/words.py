@@ -49,8 +49,10 @@ _MONTH_START = "jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec"
 _SCALES = {"hundred": 100, "thousand": 1000, "million": 1_000_000}
 _NEGATION = r"\b(?:not|instead of|rather than|except|other than|anything but|anywhere but|dont (?:want|like))"
 _PRONOUN_ONE = (
-    r"(?<!for )(?<!just )(?<!only )(?<!at )(?<!by )(?<!after )(?<!to )(?<!make it )(?<!number )(?<=[a-z] )"
-    r"one\b(?![ -](?:night|day|week|person|adult|child|guest|ticket|seat|star|hour|room|pm|am|oclock|thirty))"
+    r"(?<!for )(?<!just )(?<!only )"
+    r"(?<!\bat )(?<!add )(?<!by )(?<!after )(?<!to )(?<!make it )(?<!number )(?<=[a-z] )"
+    r"one\b(?! (?:more|extra|less|fewer) (?:night|person|ticket|guest))"
+    r"(?![ -](?:night|day|week|person|adult|child|guest|ticket|seat|star|hour|room|pm|am|oclock|thirty))"
 )
 
 

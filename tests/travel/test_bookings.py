@@ -127,3 +127,23 @@ async def test_cancelling_a_draft_leaves_earlier_bookings(booked: Chat) -> None:
 
 async def test_one_person_cannot_reach_anothers_booking(booked: Chat) -> None:
     await booked.say(f"cancel {standing(booked)[0]}", person="Bo", expect="can't find")
+
+
+@pytest.mark.parametrize(
+    ("change", "result"),
+    [
+        ("one more night", "4 nights"),
+        ("extend it by two nights", "5 nights"),
+        ("add another person", "3 people"),
+    ],
+)
+async def test_a_count_can_be_changed_by_a_step(booked: Chat, change: str, result: str) -> None:
+    await booked.say(change, expect=[result, "Shall I change"])
+
+
+async def test_a_ticket_moves_to_a_later_train(chat: Chat) -> None:
+    await chat.say("2 train tickets to Ashwick on Monday after 9", expect="the 09:10")
+    await chat.say("book that one", expect="Booked")
+    chat.new_conversation()
+    await chat.say("can I take a later train?", expect=["2 tickets for **the 09:40**", "Shall I change"])
+    await chat.say("yes", expect="Changed")
