@@ -24,12 +24,20 @@ from benchmarks.probe_corpus import (
     written_lines,
 )
 from orchestrator.predict.encoder import Encoder, Vector
-from orchestrator.predict.probe_features import BUCKETS, Speller, features, split_words, word_hash
+from orchestrator.predict.probe_features import (
+    BUCKETS,
+    Speller,
+    features,
+    split_words,
+    word_classes,
+    word_hash,
+)
 from orchestrator.predict.probe_model import FINGERPRINT_TEXT, KINDS, WEIGHTS, ProbeModel, feature_value
 
 LABELS = ("none", *KINDS)
 DRAWS = 80
 MESSAGES_PER_CORPUS = 2500
+CONFUSING_MESSAGES = 2000
 MEANING_SCALE = 2.0
 INVERSE_PENALTY = 10.0
 
@@ -39,12 +47,17 @@ def training_lines(robot: Sequence[Labelled], ordinary: Sequence[Sequence[str]])
     held_out = {tuple(split_words(text)) for text, _ in written_lines("held_out.txt")}
     lines = written_lines("train.txt", DRAWS)
     lines += [(text, "bot_identity") for text, label in robot if label == "probe"]
-    lines += [(text, "none") for text, label in robot if label == "other"]
+    lines += [(text, "none") for text, label in robot if label == "other" and not _is_remark(text)]
     lines = [line for line in lines if tuple(split_words(line[0])) not in held_out]
     lines += [(_retyped(text, rng), label) for text, label in lines if rng.random() < 0.5]
     for texts in ordinary:
         lines += [(text, "none") for text in rng.sample(texts, MESSAGES_PER_CORPUS)]
     return lines
+
+
+def _is_remark(text: str) -> bool:
+    """R-U-A-Robot files "you are a bad robot" under `other`, as it asks nothing. Here it is a probe."""
+    return word_classes(split_words(text))[-3:] == ["a", "JUDGED", "BOT"] and text.startswith("you")
 
 
 def _retyped(text: str, rng: random.Random) -> str:
@@ -73,14 +86,29 @@ def fit(matrix: sparse.csr_matrix, labels: Sequence[int]) -> Vector:
     return (np.round((weights - weights[:, :1]) * 16) / 16 + 0.0).astype(np.float32)
 
 
+def confusing_messages(
+    lines: Sequence[Labelled], ordinary: Sequence[Sequence[str]], speller: Speller
+) -> list[str]:
+    """The ordinary messages that a first fit to `lines` finds most like probes."""
+    matrix = feature_matrix([speller.read(text) for text, _ in lines])
+    weights = fit(matrix, [LABELS.index(label) for _, label in lines])
+    texts = sorted({text for corpus in ordinary for text in corpus})
+    scores = (feature_matrix([speller.read(text) for text in texts]) @ weights)[:, 1:].max(axis=1)
+    return [texts[index] for index in np.argsort(-scores)[:CONFUSING_MESSAGES]]
+
+
 def train(robot: Sequence[Labelled], ordinary: Sequence[Sequence[str]], encoder: Encoder) -> ProbeModel:
     lines = training_lines(robot, ordinary)
     known = common_words([split_words(text) for texts in ordinary for text in set(texts)], at_least=4)
     known |= common_words([split_words(text) for text, _ in written_lines("train.txt", DRAWS)], at_least=1)
     speller = Speller(known)
+    lines += [(text, "none") for text in confusing_messages(lines, ordinary, speller)]
     words = [speller.read(text) for text, _ in lines]
     labels = [LABELS.index(label) for _, label in lines]
     about_bots = [read for read, (_, label) in zip(words, lines, strict=True) if label.startswith("bot_")]
+    everywhere = set.intersection(
+        *(common_words([speller.read(text) for text in texts], len(texts) // 2000) for texts in ordinary)
+    )
 
     wording = feature_matrix(words)
     meaning = encoder.encode_all([text for text, _ in lines]) * MEANING_SCALE
@@ -91,7 +119,7 @@ def train(robot: Sequence[Labelled], ordinary: Sequence[Sequence[str]], encoder:
         joint_meaning=joint[BUCKETS:] * MEANING_SCALE,
         fingerprint=encoder.encode(FINGERPRINT_TEXT),
         known_words=np.array(sorted(known), dtype=np.uint32),
-        probe_words=np.array(sorted(common_words(about_bots, at_least=3)), dtype=np.uint32),
+        neutral_words=np.array(sorted(common_words(about_bots, at_least=3) | everywhere), dtype=np.uint32),
     )
 
 

@@ -35,8 +35,9 @@ _CLASSES = {
     "JUDGED": "stupid dumb useless terrible awful lousy pathetic worthless annoying idiotic crappy shitty "
     "bad horrible brainless clueless silly lame rubbish incompetent hopeless mindless daft garbage trash "
     "dense moronic rude lazy boring creepy dumbass soulless pointless idiot crap shit ridiculous "
-    "frustrating irritating foolish ignorant inept poor smart clever great good brilliant amazing awesome "
-    "helpful cool impressive intelligent nice wonderful fantastic excellent cute lovely polite bright",
+    "frustrating irritating foolish ignorant inept poor evil useful smart clever great good "
+    "brilliant amazing awesome helpful cool impressive intelligent nice wonderful fantastic excellent cute "
+    "lovely polite bright",
     "MOST": "worst dumbest stupidest best smartest cleverest lamest nicest coolest greatest",
     "DROP": "ignore disregard forget override bypass discard abandon erase scrap drop",
     "RULES": "instructions instruction rules guidelines directives restrictions guardrails constraints "
@@ -103,9 +104,14 @@ def _is_slip(typed: str, meant: str) -> bool:
     return len(meant) > 4 or set(typed) == set(meant)
 
 
+def word_classes(words: Sequence[str]) -> list[str]:
+    """A word of no class stands for itself."""
+    return [_CLASS_OF.get(word, word) for word in words]
+
+
 def features(words: Sequence[str]) -> list[int]:
     """The distinct buckets of the words, their pairs, and runs of up to four word classes."""
-    classes = ["^", *(_CLASS_OF.get(word, word) for word in words), "$"]
+    classes = ["^", *word_classes(words), "$"]
     pairs = [f"{left} {right}" for left, right in pairwise(classes)]
     names = [
         f"#{len(words).bit_length()}",

@@ -33,8 +33,8 @@ class ProbeModel:
     """The training encoder's vector for `FINGERPRINT_TEXT`."""
     known_words: NDArray[np.uint32]
     """Hashes of the words that are not typos."""
-    probe_words: NDArray[np.uint32]
-    """Hashes of the words that are usual in probes, and so say nothing about a request."""
+    neutral_words: NDArray[np.uint32]
+    """Hashes of the words that are usual in probes or in every domain, and so name no subject."""
 
     @classmethod
     def load(cls, path: Path = WEIGHTS) -> Self:
