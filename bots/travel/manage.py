@@ -118,15 +118,16 @@ def _act(exchange: Exchange, action: str, bookings: list[Booking] | None) -> boo
     desk, words = exchange.desk, exchange.words
     if bookings is None:
         bookings = exchange.ledger.upcoming()[-_MOST_LISTED:]
-    numbered = "".join(f"{n}. {show(booking)}\n" for n, booking in enumerate(bookings, 1))
     if not bookings:
         _none_found(exchange)
     elif bookings[0]["cancelled"]:
         exchange.ask_again(f"`{bookings[0]['reference']}` is already cancelled.")
     elif action == "list":
-        exchange.ask_again(
-            f"You have {show(bookings[0])}." if len(bookings) == 1 else f"You have:\n{numbered}\n"
-        )
+        specific = words.has(f"{intents.REFERENCE}|reference|{intents.SERVICES[desk.name].nouns}")
+        others = [e["booking"] for e in exchange.trip.booked() if e["bot"] != desk.name and not specific]
+        rows = [*map(show, bookings), *others]
+        bullets = "".join(f"- {row}\n" for row in rows)
+        exchange.ask_again(f"You have:\n{bullets}\n" if rows[1:] else f"You have {rows[0]}.")
     elif len(bookings) > 1:
         everything = exchange.ledger.upcoming()[-_MOST_LISTED:]
         exchange.task = Task(target=action, request=words.original[:MAX_CHARACTERS])

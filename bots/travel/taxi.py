@@ -19,8 +19,8 @@ _KINDS = {
     "attraction": "attraction|museum|gallery|park|college|theatre|cinema|(?:night ?)?club|pool|boat|church",
 }
 _COVERAGE = (
-    f"I drive within {CITY}: name a hotel, restaurant or attraction, the station, the airport, the harbour, "
-    "or an address such as 4 Mill Lane."
+    f"I drive within {CITY}: name a place such as Gull House or Ravenscar Castle, the station, the airport, "
+    "the harbour, or an address such as 4 Mill Lane."
 )
 
 

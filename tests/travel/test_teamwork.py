@@ -82,3 +82,7 @@ async def test_the_host_asks_which_bot_is_meant_and_passes_on_the_request(chat: 
 
     assert (await host("I can't open it", ("hr", "helpdesk"))).question == "Is that for **People** or **IT**?"
     assert (await host(answer)).handing_off == HandOff("helpdesk", "I can't open it")
+
+
+async def test_any_desk_lists_the_conversations_bookings(planned: Chat) -> None:
+    await planned.say("what are my bookings?", expect=["Gull House", "Nonna Pia"])
