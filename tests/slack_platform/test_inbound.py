@@ -4,7 +4,7 @@ import math
 import aiohttp
 import pytest
 
-from orchestrator.platforms.slack import events, names
+from orchestrator.platforms.slack import delivery, events, names
 from orchestrator.platforms.slack.api import Api
 from orchestrator.turns.messages import Author, Message, Place
 from tests.loopback import slack_server
@@ -67,7 +67,7 @@ async def test_what_is_not_speech_is_acknowledged_and_dropped(slack, mode, ana):
         await slack.say(ana, "not enabled", channel=OTHER_CHANNEL)
         await slack.deliver({"type": "reaction_added", "user": ana})
         await slack.deliver({"type": "channel_created", "channel": {"id": "C0NEW"}})
-    assert all(delivery.acked for delivery in slack.deliveries)
+    assert all(each.acked for each in slack.deliveries)
     assert not inbox.messages
     assert not slack.calls["users.info"]
 
@@ -104,8 +104,8 @@ async def test_no_acknowledgement_until_the_message_is_stored(slack, mode, ana, 
     inbox = RecordingInbox()
     inbox.failures = 1
     async with serving(inbox, slack, mode):
-        delivery = await slack.deliver(slack.write(ana, "hello"))
-    assert delivery.acked and delivery.attempts > 1
+        sent = await slack.deliver(slack.write(ana, "hello"))
+    assert sent.acked and sent.attempts > 1
     assert set(inbox.texts) == {"hello"}
 
 
@@ -130,7 +130,7 @@ async def test_a_hung_name_lookup_neither_delays_the_acknowledgement_nor_reorder
     slack.hold("users.info")
     texts = [f"first, for <@{ben}>", "second", "third"]
     deliveries = await asyncio.gather(*(slack.deliver(slack.write(ana, text)) for text in texts))
-    assert [delivery.attempts for delivery in deliveries] == [1, 1, 1]
+    assert [each.attempts for each in deliveries] == [1, 1, 1]
     assert inbox.texts == ["known", f"first, for @{ben}", "second", "third"]
     assert [call["user"] for call in slack.calls["users.info"]] == [ana, ben]
 
@@ -157,7 +157,9 @@ async def test_the_names_least_recently_used_are_forgotten(slack, ana, ben, monk
     assert [cache.get(user) for user in (ana, ben, cy)] == ["Ana", None, "Cy"]
 
 
-async def test_catching_up_covers_pages_and_threads_before_any_live_message(slack, ana):
+async def test_catching_up_covers_pages_and_threads_before_any_live_message(slack, ana, monkeypatch):
+    monkeypatch.setattr(events, "HOLD_SECONDS", 30)
+    monkeypatch.setattr(slack_server, "ACK_SECONDS", 30)
     slack.page_size = 3
     known, quiet = slack.write(ana, "known root", age=200_000)["ts"], slack.write(ana, "quiet root")["ts"]
     old_reply = slack.write(ana, "old reply", thread=known)["ts"]
@@ -206,3 +208,19 @@ async def test_a_server_with_no_history_still_delivers(slack, ana, caplog):
         await slack.say(ana, "live")
         await until(lambda: "Could not catch up" in caplog.text)
     assert inbox.texts == ["live"]
+
+
+async def test_a_dead_socket_address_is_given_up_for_a_new_one(slack, inbox, ana, monkeypatch):
+    await until(lambda: inbox.platform)
+    monkeypatch.setattr(delivery, "CONNECT_SECONDS", 0.5)
+    slack.fail("apps.connections.open", body=f'{{"ok": true, "url": "{slack.url}/link?ticket=expired"}}')
+    await slack.refresh_socket()
+    await slack.say(ana, "hello")
+    assert "hello" in inbox.texts
+
+
+async def test_a_socket_that_slack_closes_is_opened_again(slack, inbox, ana):
+    await slack.sockets[0].close()
+    await until(lambda: slack.connections > 1)
+    await slack.say(ana, "hello")
+    assert "hello" in inbox.texts
