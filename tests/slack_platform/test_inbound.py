@@ -160,7 +160,7 @@ async def test_the_names_least_recently_used_are_forgotten(slack, ana, ben, monk
 async def test_catching_up_covers_pages_and_threads_before_any_live_message(slack, ana, monkeypatch):
     monkeypatch.setattr(events, "HOLD_SECONDS", 30)
     monkeypatch.setattr(slack_server, "ACK_SECONDS", 30)
-    slack.page_size = 3
+    slack.page_size = 2
     known, quiet = slack.write(ana, "known root", age=200_000)["ts"], slack.write(ana, "quiet root")["ts"]
     old_reply = slack.write(ana, "old reply", thread=known)["ts"]
     last = slack.write(ana, "last seen")["ts"]

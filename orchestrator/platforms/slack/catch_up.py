@@ -84,10 +84,10 @@ class CatchUp:
         for _ in range(MAX_PAGES):
             page = await self._page(channel, "", max(since - LOOK_BACK_SECONDS, Decimal(0)), cursor)
             found += page.messages
-            cursor = page.cursor
-            if not cursor or any(moment(payload) <= since for payload in page.messages):
+            if not (cursor := page.cursor):
                 return found
-        log.warning("Caught up on only the newest %d messages in Slack channel %s.", len(found), channel)
+        if all(moment(payload) > since for payload in found):
+            log.warning("Caught up on only the newest %d messages in Slack channel %s.", len(found), channel)
         return found
 
     async def _replies(self, channel: str, root: str, since: Decimal) -> list[Payload]:
