@@ -95,6 +95,11 @@ class Config:
     def profiles(self) -> tuple[Profile, ...]:
         return tuple(member.profile for member in self.members.values())
 
+    @cached_property
+    def keys_by_name(self) -> dict[str, str]:
+        """By every name that a bot has, in its `normal` form."""
+        return {normal(name): profile.key for profile in self.profiles for name in profile.names}
+
 
 def load_config(path: Path | None) -> Config:
     return build_config(read_toml(path, ConfigFile) if path else ConfigFile(), path)

@@ -1,12 +1,19 @@
 """Secrets and addresses, from the environment or a `.env` file in the working folder."""
 
-from pydantic import SecretStr
+from pydantic import SecretStr, ValidationError
 from pydantic_settings import BaseSettings, SettingsConfigDict
+
+from orchestrator.errors import OperatorError
+from orchestrator.tomlfile import describe
 
 
 class Environment(BaseSettings):
     model_config = SettingsConfigDict(
-        env_file=".env", env_file_encoding="utf-8-sig", env_ignore_empty=True, extra="ignore"
+        env_file=".env",
+        env_file_encoding="utf-8-sig",
+        env_ignore_empty=True,
+        extra="ignore",
+        str_strip_whitespace=True,
     )
 
     discord_token: SecretStr | None = None
@@ -24,3 +31,16 @@ class Environment(BaseSettings):
     @property
     def channels(self) -> list[str]:
         return self.floorkeeper_channels.replace(",", " ").split()
+
+    def database_url(self, default_file: str) -> str:
+        url = self.floorkeeper_database_url
+        return url.get_secret_value() if url else f"sqlite:///{default_file}"
+
+
+def read_environment() -> Environment:
+    try:
+        return Environment()
+    except ValidationError as error:
+        raise OperatorError(describe("The environment or .env", error)) from None
+    except UnicodeDecodeError:
+        raise OperatorError(".env is not UTF-8 text. Save it as UTF-8.") from None

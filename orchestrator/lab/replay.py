@@ -26,8 +26,7 @@ class Step:
 
 
 def replay(log: Log, decider: Decider, config: Config) -> Iterator[Step]:
-    keys = {normal(name): profile.key for profile in config.profiles for name in profile.names}
-    authors = [_author(entry.speaker, entry.role, keys) for entry in log.messages]
+    authors = [_author(entry.speaker, entry.role, config.keys_by_name) for entry in log.messages]
     answers = {index: asked for index, asked in log.answered().items() if authors[index].role == "bot"}
     first_answers = {asked: index for index, asked in reversed(answers.items())}
     place, room = Place("log", "", str(log.id)), Room()

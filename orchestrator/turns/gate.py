@@ -39,7 +39,9 @@ class Controls:
 class Gate:
     def __init__(self, ruling: Ruling, hand_offs: int) -> None:
         obliged, permitted = ruling.bots("obligation"), ruling.bots("permission")
-        self._waiting = [(bot,) for bot in obliged] or ([permitted] if permitted else [])
+        self._waiting: list[tuple[str, ...]] = [(bot,) for bot in obliged] or (
+            [permitted] if permitted else []
+        )
         self._hand_offs = hand_offs
         self._asked: tuple[str, ...] = ()
         self._past: set[str] = set()

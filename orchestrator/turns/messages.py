@@ -9,6 +9,14 @@ Role = Literal["person", "bot", "app"]
 HUB = "hub"
 """Stands where a bot's key would, for the hub's own notices."""
 
+MAX_CHARACTERS = 40_000
+"""In one message from a person or a bot. Slack's own limit, and ten times Discord's."""
+
+
+def well_formed(text: str) -> str:
+    """JSON can carry half of an emoji's surrogate pair, which nothing else accepts."""
+    return text.encode(errors="replace").decode()
+
 
 @dataclass(frozen=True, slots=True)
 class Place:

@@ -1,0 +1,83 @@
+"""The `floorkeeper` command. Subcommands import what they need as they run, to keep `--help` quick."""
+
+import contextlib
+import logging
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from orchestrator.errors import OperatorError
+
+app = typer.Typer(
+    help="Run several bots in one Discord or Slack channel. The right one answers, or none does.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+)
+
+ConfigOption = Annotated[
+    Path | None,
+    typer.Option("--config", metavar="FILE", help="A TOML config. Without one, the bundled bots run."),
+]
+LogArgument = Annotated[Path, typer.Argument(metavar="LOG", help="A JSON Lines log, gzipped or not.")]
+
+
+@app.command()
+def run(config: ConfigOption = None) -> None:
+    """Serve every platform that has tokens."""
+    from orchestrator.cli import serving
+
+    logging.getLogger("orchestrator").setLevel(logging.INFO)
+    serving.run(config)
+
+
+@app.command()
+def chat(
+    config: ConfigOption = None,
+    as_json: Annotated[
+        bool, typer.Option("--json", help='Read {"speaker", "text"} lines and print JSON.')
+    ] = False,
+    speaker: Annotated[str, typer.Option("--as", metavar="NAME", help="Whom to speak as.")] = "you",
+    why: Annotated[bool, typer.Option("--why", help="Show why each turn went as it did.")] = False,
+) -> None:
+    """Talk to the bots in the terminal, with no tokens."""
+    from orchestrator.cli import chatting
+
+    if as_json:
+        out = sys.stdout
+        with contextlib.redirect_stdout(sys.stderr):  # a bot's stray print must not spoil the JSON
+            chatting.chat_json(config, out)
+    else:
+        chatting.chat(config, speaker, why=why)
+
+
+@app.command()
+def replay(log: LogArgument, config: ConfigOption = None) -> None:
+    """Print who would answer each message of a log."""
+    from orchestrator.cli import offline
+
+    offline.print_replay(log, config)
+
+
+@app.command()
+def evaluate(
+    log: LogArgument,
+    config: ConfigOption = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print the report as JSON.")] = False,
+) -> None:
+    """Score a replay against what the log shows."""
+    from orchestrator.cli import offline
+
+    offline.print_evaluation(log, config, as_json=as_json)
+
+
+def main() -> None:
+    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s", level=logging.WARNING)
+    try:
+        app()
+    except OperatorError as error:
+        typer.echo(f"Error: {error}", err=True)
+        sys.exit(1)

@@ -1,0 +1,39 @@
+"""`floorkeeper chat`."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from pathlib import Path
+from typing import TextIO, TypeVar
+
+from orchestrator.assembly import build_decider
+from orchestrator.config import load_config
+from orchestrator.environment import read_environment
+from orchestrator.errors import OperatorError
+from orchestrator.hub.hub import Hub, check_runnable, open_hub
+from orchestrator.platforms.terminal.channel import PLACE
+from orchestrator.platforms.terminal.lines import serve_json
+
+T = TypeVar("T")
+
+
+def chat(path: Path | None, speaker: str, *, why: bool) -> None:
+    from orchestrator.platforms.terminal.screen import Screen
+
+    _with_hub(path, lambda hub: Screen(hub, speaker, why=why).run())
+
+
+def chat_json(path: Path | None, out: TextIO) -> None:
+    if faults := _with_hub(path, lambda hub: serve_json(hub, out)):
+        raise OperatorError(faults[0] + (f" ({len(faults) - 1} more were not sent.)" if faults[1:] else ""))
+
+
+def _with_hub(path: Path | None, use: Callable[[Hub], Awaitable[T]]) -> T:
+    config, url = load_config(path), read_environment().database_url("floorkeeper-chat.db")
+    check_runnable(config)
+    decider = build_decider(config)
+
+    async def serve() -> T:
+        async with open_hub(config, decider, url, [PLACE.channel]) as hub:
+            return await use(hub)
+
+    return asyncio.run(serve())

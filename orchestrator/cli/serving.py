@@ -1,0 +1,72 @@
+"""`floorkeeper run`: one hub, and every platform that has tokens."""
+
+import asyncio
+import logging
+import signal
+from collections.abc import Callable, Coroutine
+from pathlib import Path
+from typing import Any
+
+from orchestrator.assembly import build_decider
+from orchestrator.config import Config, load_config
+from orchestrator.environment import Environment, read_environment
+from orchestrator.errors import OperatorError
+from orchestrator.hub.hub import check_runnable, open_hub
+from orchestrator.platforms.base import Inbox
+from orchestrator.turns.decide import Decider
+
+log = logging.getLogger(__name__)
+
+Serve = Callable[[Inbox, Environment, asyncio.Event], Coroutine[Any, Any, None]]
+
+_GRACE_SECONDS = 5
+
+
+def run(path: Path | None) -> None:
+    config, env = load_config(path), read_environment()
+    check_runnable(config)
+    platforms = _platforms(env)
+    if not (env.channels or config.channels or config.hub.direct_messages):
+        log.warning(
+            "No channel is enabled, so the hub reads nothing. Put channel ids in FLOORKEEPER_CHANNELS."
+        )
+    asyncio.run(_serve(config, build_decider(config), env, platforms))
+
+
+def _platforms(env: Environment) -> list[Serve]:
+    platforms: list[Serve] = []
+    if env.discord_token:
+        from orchestrator.platforms import discord
+
+        platforms.append(discord.serve)
+    if env.slack_bot_token or env.slack_app_token or env.slack_signing_secret:
+        from orchestrator.platforms import slack
+
+        platforms.append(slack.serve)
+    if not platforms:
+        raise OperatorError(
+            "No platform has tokens. Set DISCORD_TOKEN, or SLACK_BOT_TOKEN with SLACK_APP_TOKEN or "
+            "SLACK_SIGNING_SECRET, in the environment or in .env (see docs/discord.md and docs/slack.md). "
+            "To try the bots without tokens, run `floorkeeper chat`."
+        )
+    return platforms
+
+
+async def _serve(config: Config, decider: Decider, env: Environment, platforms: list[Serve]) -> None:
+    loop, interrupted, stopping = asyncio.get_running_loop(), asyncio.Event(), asyncio.Event()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: loop.call_soon_threadsafe(interrupted.set))
+    async with open_hub(config, decider, env.database_url("floorkeeper.db"), env.channels) as hub:
+        serving = [asyncio.create_task(serve(hub, env, stopping)) for serve in platforms]
+        signalled = asyncio.create_task(interrupted.wait())
+        await asyncio.wait([signalled, *serving], return_when=asyncio.FIRST_COMPLETED)
+        signalled.cancel()
+        log.info("Stopping, once the turns in flight have finished.")
+        await hub.drain(max(map(hub.services.deadline_seconds, config.members)) + _GRACE_SECONDS)
+        stopping.set()
+        await asyncio.wait(serving, timeout=_GRACE_SECONDS)
+        for task in serving:
+            task.cancel()
+        for outcome in await asyncio.gather(*serving, return_exceptions=True):
+            if isinstance(outcome, Exception):
+                raise outcome

@@ -1,0 +1,50 @@
+"""The earlier messages that a bot is shown: the latest in its channel or thread, and a thread's root."""
+
+import asyncio
+import contextlib
+
+from bots import Said
+from orchestrator.hub.memory import Cache, line
+from orchestrator.hub.services import Services
+from orchestrator.store import writes
+from orchestrator.turns.conversation import LINES, Room
+from orchestrator.turns.messages import Line, Message, Place
+
+_FETCH_SECONDS = 3
+
+
+class History:
+    def __init__(self, services: Services) -> None:
+        self._services = services
+        self._fetched: Cache[Place, bool] = Cache(self._fetch_older)
+
+    async def before(self, message: Message, room: Room, *, in_full: bool) -> list[Said]:
+        """`in_full` is worth a query or a call to the platform, as a bot is about to answer."""
+        store, place, lines = self._services.store, message.place, room.before(message)
+        if in_full and place.thread and not (lines and lines[0].id == place.thread):
+            if (await self._fetched.get(place)).value:
+                latest = tuple(line(stored) for stored in await store.latest(place, LINES))
+                lines = Room(latest).before(message)
+            if root := await store.message(place, place.thread):
+                lines = (line(root), *(old for old in lines if old.id != place.thread))
+        return [_said(old) for old in lines if old.text]
+
+    async def _fetch_older(self, place: Place) -> bool:
+        """Log the start of a thread that is older than the log. Returns whether there was any."""
+        store = self._services.store
+        if await store.message(place, place.thread):
+            return False
+        # Anything newer than what we hold may still be on its way, and is then due a turn.
+        oldest = min(stored.message.at or 0 for stored in await store.latest(place, LINES))
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(_FETCH_SECONDS):
+                found = await self._services.platforms[place.platform].thread_history(place)
+            older = [writes.message(message) for message in found if (message.at or 0) < oldest]
+            await store.commit(older)
+            return bool(older)
+        return False
+
+
+def _said(old: Line) -> Said:
+    author = old.author
+    return Said(author.id if author.role == "bot" else author.name, author.role, old.text)

@@ -1,0 +1,220 @@
+"""The hub as platforms see it: messages in, stored once, and put in line."""
+
+import asyncio
+import contextlib
+import time
+from collections import defaultdict
+from collections.abc import AsyncIterator, Sequence
+from dataclasses import replace
+
+from orchestrator.config import Config
+from orchestrator.errors import OperatorError
+from orchestrator.hub.lanes import Lanes
+from orchestrator.hub.services import Channels, Services
+from orchestrator.platforms.base import Platform
+from orchestrator.store import writes
+from orchestrator.store.records import Reply, Stored, conversation_key
+from orchestrator.store.store import Store
+from orchestrator.turns.conversation import elapsed
+from orchestrator.turns.decide import Decider
+from orchestrator.turns.messages import MAX_CHARACTERS, Line, Message, Place, well_formed
+
+_SWEEP_SECONDS = 3600
+
+
+class Hub:
+    def __init__(
+        self, services: Services, unfinished: list[Stored], unposted: list[tuple[Reply, int]]
+    ) -> None:
+        self.services = services
+        self._store = services.store
+        self._lanes = Lanes(services)
+        self._unfinished = unfinished
+        self._unposted = unposted
+        self._early: defaultdict[str, list[Message]] = defaultdict(list)
+        self._draining = False
+
+    def attach(self, platform: Platform) -> None:
+        name = platform.name
+        first = name not in self.services.platforms
+        self.services.platforms[name] = platform
+        if not first:
+            return
+        for leftover in self._unposted:
+            if leftover[0].place.platform == name:
+                self._lanes.add_leftover(leftover)
+        told: set[str] = set()
+        for stored in self._unfinished:
+            message = stored.message
+            if message.place.platform != name:
+                continue
+            if stored.progress == "waiting":
+                self._queue(message)
+            elif (key := conversation_key(message.place, message.author.id)) in told:  # joined to one turn
+                self._lanes.tasks.spawn(self._store.commit([writes.progress(message, None)]))
+            else:
+                told.add(key)
+                self._lanes.add_leftover(message)
+        for message in self._early.pop(name, []):
+            self._queue(message)
+
+    def listens(self, place: Place) -> bool:
+        return self.services.channels.listens(place)
+
+    def channels(self) -> Sequence[str]:
+        return list(self.services.channels.enabled)
+
+    async def receive(self, message: Message) -> None:
+        if self.listens(message.place):
+            # Were the caller cancelled between the two steps, a retry would be taken for a repeat.
+            await asyncio.shield(self._store_and_queue(_tidy(message)))
+
+    async def edit(self, message: Message) -> None:
+        if not self.listens(message.place):
+            return
+        message = _tidy(message)
+        async with self._stored(message.place, message.id) as stored:
+            if stored is None or stored.deleted or stored.message.author.role == "bot":
+                return
+            old = stored.message
+            new = replace(old, text=message.text, people=message.people, to_hub=message.to_hub)
+            if new == old:
+                return
+            await self._store.try_commit([writes.edit(new, time.time()), *await self._reword(old, new.text)])
+            names_bot = self.services.decider.names_bot
+            gained_mention = (new.to_hub or names_bot(new.text)) and not (old.to_hub or names_bot(old.text))
+            if (
+                not self._lanes.reword(new)
+                and gained_mention
+                and new.author.role == "person"
+                and self._recent(new)
+            ):
+                self._lanes.add(new, edited=True)
+
+    async def delete(self, place: Place, message_id: str) -> None:
+        if not self.listens(place):
+            return
+        async with self._stored(place, message_id) as stored:
+            if stored is not None:
+                message = stored.message
+                self._lanes.reword(replace(message, text="", to_hub=False))
+                own = [writes.reply_deletion(stored.reply)] if stored.reply else []
+                await self._store.try_commit(
+                    [writes.deletion(message, time.time()), *own, *await self._reword(message, None)]
+                )
+
+    async def last_seen(self, platform: str) -> Sequence[tuple[Place, str]]:
+        since = time.time() - self.services.config.hub.conversation_seconds
+        found = await self._store.last_seen(platform, self.channels(), since)
+        return [(place, message_id) for place, message_id in found if self.listens(place)]
+
+    async def settle(self) -> None:
+        """Wait until every message received so far has had its turn. Late follow-ups may still come."""
+        await self._lanes.tasks.wait()
+
+    async def drain(self, seconds: float) -> None:
+        """Finish the turns in flight. What arrives meanwhile is stored, and answered after the next start."""
+        self._draining = True
+        with contextlib.suppress(TimeoutError):
+            await asyncio.wait_for(self.settle(), seconds)
+
+    async def close(self) -> None:
+        await self._lanes.close()
+        await self.services.background.cancel()
+        for runner in self.services.runners.values():
+            runner.close()
+
+    async def _store_and_queue(self, message: Message) -> None:
+        room = await self.services.memory.rooms.get(message.place)
+        from_person = message.author.role == "person"
+        if not await self._store.try_commit([writes.message(message, waiting=from_person)]):
+            return
+        if message.text:
+            room.value = room.value.with_line(Line(message.id, message.author, message.text, message.at))
+        if not from_person:
+            self._only_log(message, "app", "another app's post never starts a turn")
+        elif message.place.platform not in self.services.platforms:
+            self._early[message.place.platform].append(message)
+        elif not self._draining:
+            self._queue(message)
+
+    def _queue(self, message: Message) -> None:
+        if not self._recent(message):
+            self._only_log(message, "too-old", "the message was too old to answer when the hub reached it")
+        elif not self.listens(message.place):
+            self._only_log(message, "disabled", "the channel is no longer enabled")
+        elif not self._lanes.add(message):
+            self._only_log(message, "flood", "too many of this person's messages were already waiting")
+
+    def _only_log(self, message: Message, rule: str, reason: str) -> None:
+        done = [writes.unanswered(message, rule, reason, time.time()), writes.progress(message, None)]
+        self._lanes.tasks.spawn(self._store.commit(done))
+
+    def _recent(self, message: Message) -> bool:
+        return elapsed(message.at, time.time()) <= self.services.config.hub.catch_up_seconds
+
+    @contextlib.asynccontextmanager
+    async def _stored(self, place: Place, message_id: str) -> AsyncIterator[Stored | None]:
+        """A message as stored once earlier calls have taken effect, with other changes here held off."""
+        await asyncio.sleep(0)  # an earlier `receive` starts on the next pass of the loop
+        room = await self.services.memory.rooms.get(place)
+        async with room.claim:
+            await self._store.try_commit([])
+            yield await self._store.message(place, message_id)
+
+    async def _reword(self, message: Message, text: str | None) -> list[writes.Write]:
+        """Change a message's text wherever it is remembered, and return the writes that store that."""
+        memory, place = self.services.memory, message.place
+        rooms = [await memory.rooms.get(where) for where in {place, replace(place, thread=message.id)}]
+        keys = {conversation_key(place, message.author.id), *await self._store.conversations_holding(message)}
+        cells = {key: await memory.conversations.get(key) for key in keys}
+        for room in rooms:
+            room.value = room.value.reworded(message.id, text)
+        changes = []
+        for key, cell in cells.items():
+            if cell.value and (reworded := cell.value.reworded(message.id, text)) != cell.value:
+                cell.value = reworded
+                changes.append(writes.conversation(key, reworded))
+        return changes
+
+
+def check_runnable(config: Config) -> None:
+    for key, member in config.members.items():
+        if member.code is None:
+            kind = member.settings.kind
+            cause = (
+                f"is of kind {kind!r}, which this version cannot run"
+                if kind
+                else "has no kind, so it cannot run"
+            )
+            raise OperatorError(
+                f"The bot {key} {cause}. "
+                'Give it kind = "python" and a path, or use it only in replay and evaluate.'
+            )
+
+
+@contextlib.asynccontextmanager
+async def open_hub(
+    config: Config, decider: Decider, database_url: str, channels: list[str]
+) -> AsyncIterator[Hub]:
+    check_runnable(config)
+    async with contextlib.AsyncExitStack() as stack:
+        store = await Store.open(database_url)
+        stack.push_async_callback(store.close)
+        services = Services(config, decider, store, Channels(config, channels, store, await store.controls()))
+        hub = Hub(services, await store.unfinished(), await store.unposted())
+        stack.push_async_callback(hub.close)
+        services.background.spawn(_sweep(store, config.hub.conversation_seconds))
+        yield hub
+
+
+async def _sweep(store: Store, conversation_seconds: float) -> None:
+    while True:
+        await store.commit(writes.sweep(time.time() - conversation_seconds))
+        await asyncio.sleep(_SWEEP_SECONDS)
+
+
+def _tidy(message: Message) -> Message:
+    author = replace(message.author, name=well_formed(message.author.name))
+    at = time.time() if message.at is None else message.at
+    return replace(message, text=well_formed(message.text[:MAX_CHARACTERS]).strip(), author=author, at=at)

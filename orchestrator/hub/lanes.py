@@ -1,0 +1,201 @@
+"""Keeps each person's messages in order. A lane is one task, and exists only while it has work."""
+
+import asyncio
+import logging
+import time
+from collections import deque
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field, replace
+
+from bots.turn import closing_question
+from orchestrator.hub import wording
+from orchestrator.hub.history import History
+from orchestrator.hub.ledger import Ledger, Seat
+from orchestrator.hub.round import Round
+from orchestrator.hub.services import Services
+from orchestrator.hub.tasks import Tasks
+from orchestrator.store import writes
+from orchestrator.store.records import Reply, conversation_key, stable_id
+from orchestrator.turns.conversation import Conversation
+from orchestrator.turns.decide import Decision, after_message
+from orchestrator.turns.messages import Message, Place
+
+log = logging.getLogger(__name__)
+
+MAX_WAITING = 200
+_MAX_JOINED = 20
+
+
+@dataclass(slots=True)
+class _Waiting:
+    message: Message
+    place: Place
+    """Where it is to be answered."""
+    edited: bool = False
+
+
+@dataclass(slots=True)
+class _Lane:
+    waiting: deque[_Waiting] = field(default_factory=deque)
+    leftovers: deque[tuple[Reply, int] | Message] = field(default_factory=deque)
+    """From before a restart: replies to finish posting, and messages whose turn was cut off."""
+    answering_in: Place | None = None
+
+
+class Lanes:
+    def __init__(self, services: Services) -> None:
+        self._services = services
+        self._history = History(services)
+        self._lanes: dict[str, _Lane] = {}
+        self._thinker = ThreadPoolExecutor(1, "decide")
+        self.tasks = Tasks()
+
+    def add(self, message: Message, *, edited: bool = False) -> bool:
+        """Queue a stored message. False if this person already has too many waiting."""
+        lane, place = self._lane(message), message.place
+        if len(lane.waiting) >= MAX_WAITING:
+            return False
+        if not place.thread and self._services.channels.answers_in_threads(place):
+            place = lane.answering_in or replace(place, thread=message.id)
+        lane.waiting.append(_Waiting(message, place, edited))
+        return True
+
+    def add_leftover(self, leftover: tuple[Reply, int] | Message) -> None:
+        self._lane(leftover if isinstance(leftover, Message) else leftover[0].message).leftovers.append(
+            leftover
+        )
+
+    def reword(self, message: Message) -> bool:
+        """Change a message that is still waiting. False if it no longer is."""
+        lane = self._lanes.get(conversation_key(message.place, message.author.id))
+        found = [item for item in lane.waiting if item.message.id == message.id] if lane else []
+        for item in found:
+            item.message = message
+        return bool(found)
+
+    async def close(self) -> None:
+        await self.tasks.cancel()
+        self._thinker.shutdown(wait=False, cancel_futures=True)
+
+    def _lane(self, message: Message) -> _Lane:
+        key = conversation_key(message.place, message.author.id)
+        if key not in self._lanes:
+            self._lanes[key] = _Lane()
+            self.tasks.spawn(self._drain(key))
+        return self._lanes[key]
+
+    async def _drain(self, key: str) -> None:
+        lane = self._lanes[key]
+        try:
+            while lane.leftovers:
+                if isinstance(leftover := lane.leftovers.popleft(), Message):
+                    await self._give_up(leftover, wording.INTERRUPTED)
+                else:
+                    await self._services.outbox.deliver(leftover[0], resume_at=leftover[1])
+            while lane.waiting:
+                item = lane.waiting.popleft()
+                try:
+                    await self._serve(item, lane)
+                except Exception:
+                    log.exception(
+                        "Message %s in %s could not be handled", item.message.id, item.place.channel
+                    )
+                    await self._give_up(item.message, wording.HUB_FAULT if lane.answering_in else None)
+                lane.answering_in = None
+        finally:
+            del self._lanes[key]
+
+    async def _serve(self, item: _Waiting, lane: _Lane) -> None:
+        services, message = self._services, item.message
+        if (
+            item.edited
+            and (earlier := await services.store.explain(message.place, message.id))
+            and earlier.bot
+        ):
+            return
+        if not message.text and not message.to_hub:
+            reason = writes.unanswered(message, "no-text", "the message has no text", time.time())
+            await services.store.commit([reason, writes.progress(message, None)])
+            return
+        seat = await Seat.take(services, message, item.place)
+        async with seat.stored.claim:  # in a channel that answers in threads, two lanes can meet in one
+            stored = seat.stored.value or await self._carried_on(message)
+            seat.conversation = services.decider.resume(stored, message.at, stable_id(message))
+            decisions = [await self._decide(message, seat, seat.conversation)]
+            lane.answering_in = item.place if decisions[0].bot else None
+            await self._join_waiting(decisions, lane, seat)
+            history = await self._history.before(message, seat.room.value, in_full=bool(decisions[0].bot))
+            await Round(Ledger(services, seat, message), decisions, history).run()
+
+    async def _join_waiting(self, decisions: list[Decision], lane: _Lane, seat: Seat) -> None:
+        """Add what else the person has typed, for as long as it is for the same bot or for nobody."""
+        bot, conversation = _sole_bot(decisions[0]), seat.conversation
+        if bot is None:
+            return
+        question = conversation.question if conversation.floor == bot else ""
+        while lane.waiting and len(decisions) < _MAX_JOINED:
+            item, last = lane.waiting[0], decisions[-1]
+            if item.edited or not item.message.text or item.place != seat.place:
+                return
+            conversation = after_message(conversation, last)
+            if last.bot:  # suppose that the bot has the floor, as it soon will
+                conversation = conversation.answered(
+                    (last.message.id,), bot, question, question, last.message.at
+                )
+            decision = await self._decide(item.message, seat, conversation)
+            if decision.message is not item.message or (decision.bot and _sole_bot(decision) != bot):
+                return
+            if decision.bot is None and not decision.to_person:
+                return  # it may well be for the bot once its answer is known
+            decisions.append(decision)
+            lane.waiting.popleft()
+
+    async def _decide(self, message: Message, seat: Seat, conversation: Conversation) -> Decision:
+        services = self._services
+        replied_to = None
+        if message.reply_to:
+            known = [line.author for line in seat.room.value.lines if line.id == message.reply_to]
+            stored = None if known else await services.store.message(message.place, message.reply_to)
+            replied_to = known[0] if known else stored.message.author if stored else None
+        standing = seat.standing.value.as_of(message.at, services.config.probes)
+        return await asyncio.get_running_loop().run_in_executor(
+            self._thinker,
+            services.decider.decide,
+            message,
+            conversation,
+            seat.room.value,
+            standing,
+            replied_to,
+        )
+
+    async def _carried_on(self, message: Message) -> Conversation | None:
+        """The conversation that a thread continues, if its root is a bot's answer to this person."""
+        services, place, person = self._services, message.place, message.author.id
+        root = await services.store.message(place, place.thread) if place.thread else None
+        if root is None or root.person != person:
+            return None
+        parent = await services.memory.conversations.get(conversation_key(root.message.place, person))
+        conversation = services.decider.resume(parent.value, message.at, stable_id(message))
+        if (bot := root.message.author.id) not in services.config.members:
+            return conversation
+        return conversation.in_thread(bot, closing_question(root.message.text), message.at)
+
+    async def _give_up(self, message: Message, notice: str | None) -> None:
+        services, place = self._services, message.place
+        if not place.thread and services.channels.answers_in_threads(place):
+            place = replace(place, thread=message.id)
+        ledger = Ledger(services, await Seat.take(services, message, place), message, purpose="cut off")
+        if notice:
+            ledger.notice(notice)
+        if not await services.store.explain(message.place, message.id):
+            ledger.writes.append(
+                writes.unanswered(message, "fault", "the hub failed on this message", time.time())
+            )
+        await ledger.commit(writes.progress(message, None))
+
+
+def _sole_bot(decision: Decision) -> str | None:
+    """The bot, if the decision is a plain turn for exactly one."""
+    obliged = decision.ruling.bots("obligation")
+    plain = len(obliged) == 1 and not decision.probe and decision.answer in (None, "accept")
+    return obliged[0] if plain else None

@@ -1,0 +1,120 @@
+"""Collects what answering a message changes, so that replies and state commit together and then post."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import count
+
+from orchestrator.hub import wording
+from orchestrator.hub.memory import Cell
+from orchestrator.hub.services import Services
+from orchestrator.store import writes
+from orchestrator.store.records import Outcome, Reply, TurnRecord, conversation_key, person_key, stable_id
+from orchestrator.store.writes import Write
+from orchestrator.turns.conversation import Conversation, Room
+from orchestrator.turns.messages import HUB, Message, Place
+from orchestrator.turns.probes import Standing
+
+
+class Seat:
+    """One person in one channel or thread, with the live cells of their state."""
+
+    def __init__(
+        self,
+        place: Place,
+        person: str,
+        room: Cell[Room],
+        stored: Cell[Conversation | None],
+        standing: Cell[Standing],
+    ) -> None:
+        self.place = place
+        self.key = conversation_key(place, person)
+        self.person_key = person_key(place, person)
+        self.room = room
+        self.stored = stored
+        self.standing = standing
+
+    @classmethod
+    async def take(cls, services: Services, message: Message, place: Place) -> "Seat":
+        """`place` is where the answer goes, which is a new thread in a channel that answers in threads."""
+        memory, person = services.memory, message.author.id
+        return cls(
+            place,
+            person,
+            await memory.rooms.get(message.place),
+            await memory.conversations.get(conversation_key(place, person)),
+            await memory.standings.get(person_key(place, person)),
+        )
+
+    @property
+    def conversation(self) -> Conversation:
+        return self.stored.value or Conversation("", time.time())
+
+    @conversation.setter
+    def conversation(self, conversation: Conversation) -> None:
+        self.stored.value = conversation
+
+
+class Ledger:
+    def __init__(self, services: Services, seat: Seat, message: Message, *, purpose: str = "") -> None:
+        """Ledgers for the same message need different purposes, since reply ids are numbered within each."""
+        self.services = services
+        self.seat = seat
+        self.message = message
+        self.conversation_id = seat.conversation.id
+        self.writes: list[Write] = []
+        self._purpose = purpose
+        self._numbers = count()
+        self._replies: list[Reply] = []
+        self._withheld: set[str] = set()
+        self._saved_standing = seat.standing.value
+
+    def branch(self, purpose: str) -> "Ledger":
+        """A ledger for what goes on after this one's last commit."""
+        ledger = Ledger(self.services, self.seat, self.message, purpose=purpose)
+        ledger.conversation_id = self.conversation_id
+        return ledger
+
+    def say(self, bot: str, text: str, *, level: str | None = None, late: bool = False) -> None:
+        company = self.seat.room.value.others(
+            self.message.author, time.time(), self.services.config.hub.floor_seconds
+        )
+        reply = replace(self._reply(bot, text), level=level, late=late, names_person=late or bool(company))
+        self._replies.append(reply)
+        self.writes.append(writes.reply(reply))
+
+    def notice(self, text: str) -> None:
+        self.say(HUB, text)
+
+    def refuse(self, bot: str, texts: Sequence[str], reason: str) -> None:
+        self.writes += (
+            writes.reply(replace(self._reply(bot, text), status="refused", reason=reason)) for text in texts
+        )
+
+    def withhold(self, bot: str) -> None:
+        """A pause or a mute stopped a reply after the bot had acted. Say so, once."""
+        if bot not in self._withheld:
+            self._withheld.add(bot)
+            self.notice(wording.withheld(self.services.name(bot)))
+
+    def end_turn(self, turn: TurnRecord, outcome: Outcome, reason: str = "") -> None:
+        self.writes.append(writes.turn(replace(turn, outcome=outcome, reason=reason, ended_at=time.time())))
+
+    async def commit(self, *extra: Write) -> None:
+        """Store everything in one transaction, and only then post the replies, in order."""
+        pending, self.writes = [*self.writes, *extra], []
+        pending.append(writes.conversation(self.seat.key, self.seat.conversation))
+        if (standing := self.seat.standing.value) != self._saved_standing:
+            pending.append(writes.standing(self.seat.person_key, standing))
+            self._saved_standing = standing
+        replies, self._replies = self._replies, []
+        await self.services.store.commit(pending)
+        for reply in replies:
+            if await self.services.outbox.deliver(reply) == "refused" and reply.bot != HUB:
+                self.withhold(reply.bot)
+        if self._replies:
+            await self.commit()
+
+    def _reply(self, bot: str, text: str) -> Reply:
+        reply_id = stable_id(self.message, self._purpose, next(self._numbers))
+        return Reply(reply_id, self.message, self.conversation_id, self.seat.place, bot, text, time.time())

@@ -1,0 +1,276 @@
+"""Gives a message to bots and takes their replies through the gate, on time or late."""
+
+import asyncio
+import contextlib
+import copy
+import json
+import time
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future
+from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
+
+from bots import Bot, Colleague, HandOff, Person, Said, Turn
+from orchestrator.hub import wording
+from orchestrator.hub.ledger import Ledger
+from orchestrator.hub.memory import Cell
+from orchestrator.hub.runner import Report
+from orchestrator.hub.services import Work
+from orchestrator.store import writes
+from orchestrator.store.records import Outcome, Shelf, TurnRecord
+from orchestrator.turns.gate import Gate, Refusal
+from orchestrator.turns.rules import Mode
+
+_BY_OPERATOR = (Refusal.PAUSED, Refusal.MUTED, Refusal.DISABLED)
+
+
+@dataclass(frozen=True, slots=True)
+class Brief:
+    """What the bots of one turn are told."""
+
+    text: str
+    norm: Mode
+    history: Sequence[Said]
+    addressed: Sequence[str] = ()
+    handed_from: str | None = None
+    candidates: Sequence[str] = ()
+    why: str = ""
+    """For the log, where the decision itself does not explain why this bot is asked."""
+
+
+@dataclass(slots=True)
+class Attempt:
+    """One bot's try at a turn."""
+
+    record: TurnRecord
+    shelves: dict[Shelf, Cell[dict[str, str]]]
+    given: dict[str, dict[str, str]]
+    work: Work = field(default_factory=Work)
+    future: Future[None] | None = None
+    outcome: Outcome = "working"
+    said: list[str] = field(default_factory=list)
+    question: str = ""
+    hand_off: HandOff | None = None
+    refusal: Refusal | None = None
+
+
+class Relay:
+    """One turn: one obliged bot, or several permitted ones of which the gate admits the first to speak."""
+
+    def __init__(self, ledger: Ledger, gate: Gate, brief: Brief) -> None:
+        self._ledger = ledger
+        self._services = ledger.services
+        self._gate = gate
+        self._brief = brief
+        self._reports: asyncio.Queue[Report] = asyncio.Queue()
+        self._attempts: dict[str, Attempt] = {}
+        self._running: set[str] = set()
+
+    async def ask(
+        self, bots: Sequence[str], checkpoint: Callable[[], Sequence[writes.Write]]
+    ) -> Attempt | None:
+        """The attempt that settled the turn, if any. Its last words are left in the ledger, uncommitted.
+
+        `checkpoint` gives the writes that must go with any commit made before the turn ends.
+        """
+        members = self._services.config.members
+        try:
+            for bot in bots:
+                work = self._services.working[self._ledger.conversation_id, bot] = Work()
+                self._running.add(bot)
+                self._attempts[bot] = replace(await self._prepare(bot), work=work)
+            if not all(code.repeatable for bot in bots if (code := members[bot].code)):
+                # Stored first, so that after a crash a call that may have had an effect is not repeated.
+                started = (writes.turn(attempt.record) for attempt in self._attempts.values())
+                await self._ledger.commit(*started, *checkpoint())
+            for bot, attempt in self._attempts.items():
+                handler = self._code(bot).handle
+                attempt.future = self._services.runners[bot].start(
+                    handler, self._turn(attempt), self._on_report
+                )
+            deadline = _now() + max(self._services.deadline_seconds(bot) for bot in bots)
+            while self._running and (self._gate.speaker is None or self._gate.speaker in self._running):
+                if (report := await self._next_report(deadline)) is None:
+                    break
+                if self._judge(report, late=False) and not report.finished:
+                    await self._ledger.commit(*checkpoint())
+        except BaseException:
+            self._abandon()
+            raise
+        settled = self._gate.speaker or (bots[0] if len(bots) == 1 else None)
+        for bot in self._running if settled is None else self._running & {settled}:
+            attempt = self._attempts[bot]
+            attempt.outcome, attempt.work.overdue = "late", True
+            self._ledger.end_turn(attempt.record, "late", "it missed its deadline")
+        # The round moves on, but those still running are judged as if it were still their turn.
+        self._gate = copy.deepcopy(self._gate) if self._running else self._gate
+        return self._attempts[settled] if settled else None
+
+    def follow_up(self) -> None:
+        """Keep listening to the bots that are still running. Call once the turn's end is committed."""
+        if self._running:
+            self._ledger = self._ledger.branch(f"late {min(self._running)}")
+            self._services.background.spawn(self._await_stragglers())
+
+    async def tell(self, bot: str) -> None:
+        """Let a prohibited bot hear the message."""
+        turn = self._turn(await self._prepare(bot))
+        future = self._services.runners[bot].start(
+            self._code(bot).hear, turn, lambda report: self._refuse_aside(report, Refusal.PROHIBITED)
+        )
+        with contextlib.suppress(TimeoutError):
+            await asyncio.wait_for(asyncio.wrap_future(future), self._services.deadline_seconds(bot))
+
+    async def _await_stragglers(self) -> None:
+        limit = _now() + self._services.config.hub.late_seconds
+        try:
+            while self._running and (report := await self._next_report(limit)):
+                attempt = self._attempts[report.bot]
+                self._judge(report, late=True)
+                if report.finished and len(self._attempts) == 1 and attempt.outcome in ("failed", "declined"):
+                    name = self._services.name(report.bot)
+                    if report.failure or not attempt.said:
+                        self._ledger.notice(
+                            wording.failed(name, harmless=False) if report.failure else wording.declined(name)
+                        )
+                await self._ledger.commit()
+            for bot in self._running:
+                self._ledger.end_turn(
+                    self._attempts[bot].record, "failed", "it never finished and was cancelled"
+                )
+        finally:
+            self._abandon()
+        await self._ledger.commit()
+
+    async def _next_report(self, deadline: float) -> Report | None:
+        try:
+            async with asyncio.timeout_at(deadline):
+                return await self._reports.get()
+        except TimeoutError:
+            return None
+
+    def _judge(self, report: Report, *, late: bool) -> bool:
+        """Put a report through the gate and into the ledger. Returns whether anything is to be posted."""
+        bot, ledger = report.bot, self._ledger
+        attempt = self._attempts[bot]
+        acts = bool(report.messages or report.hand_off)
+        if report.failure:
+            ledger.refuse(bot, report.messages, "the bot failed before this was sent")
+        elif acts:
+            attempt.refusal = self._gate.admit(bot, self._services.channels.controls(ledger.seat.place))
+            if attempt.refusal:
+                ledger.refuse(bot, report.messages, attempt.refusal)
+                if attempt.refusal in _BY_OPERATOR and self._gate.speaker in (None, bot):
+                    ledger.withhold(bot)
+            else:
+                for text in report.messages:
+                    ledger.say(bot, text, late=late)
+                attempt.said += report.messages
+                attempt.hand_off = report.hand_off
+        # A pause stops the words but not the deed, so the data of a bot that had the turn is kept.
+        had_turn = self._gate.speaker == bot or (len(self._attempts) == 1 and attempt.refusal is not None)
+        if had_turn and not report.failure:
+            self._save(attempt, report)
+            attempt.question = report.question
+        if report.finished:
+            self._finish(attempt, report, late=late)
+        return acts and not report.failure
+
+    def _finish(self, attempt: Attempt, report: Report, *, late: bool) -> None:
+        reason = self._brief.why
+        if report.failure:
+            attempt.outcome, reason = "failed", report.failure
+        elif attempt.refusal:
+            attempt.outcome, reason = "refused", attempt.refusal
+        elif self._gate.speaker == report.bot:
+            attempt.outcome, reason = "answered", "after its deadline" if late else reason
+        else:
+            attempt.outcome, reason = "declined", "it said nothing"
+        self._ledger.end_turn(attempt.record, attempt.outcome, reason)
+        self._release(report.bot)
+
+    def _save(self, attempt: Attempt, report: Report) -> None:
+        """Write only the keys that this turn changed, since another may be using the rest."""
+        for shelf, cell in attempt.shelves.items():
+            before, after = attempt.given[shelf.kind], report.data[shelf.kind]
+            for key in before | after:
+                if (value := after.get(key)) != before.get(key):
+                    self._ledger.writes.append(writes.data(shelf, key, value))
+                    if value is None:
+                        cell.value.pop(key, None)
+                    else:
+                        cell.value[key] = value
+            attempt.given[shelf.kind] = after
+
+    def _on_report(self, report: Report) -> None:
+        if report.stray or report.bot not in self._running:
+            self._refuse_aside(report, Refusal.SPOKEN)
+        else:
+            self._reports.put_nowait(report)
+
+    def _refuse_aside(self, report: Report, refusal: Refusal) -> None:
+        if report.messages:
+            ledger = self._ledger.branch(f"aside {report.bot} {time.time_ns()}")
+            ledger.refuse(report.bot, report.messages, refusal)
+            self._services.background.spawn(ledger.commit())
+
+    def _release(self, bot: str) -> None:
+        self._running.discard(bot)
+        self._services.working.pop((self._ledger.conversation_id, bot)).ended.set()
+
+    def _abandon(self) -> None:
+        for bot in list(self._running):
+            if (attempt := self._attempts.get(bot)) and attempt.future:
+                attempt.future.cancel()
+            self._release(bot)
+
+    def _code(self, bot: str) -> Bot:
+        code = self._services.config.members[bot].code
+        assert code is not None, "a hub does not start with a bot that it cannot run"
+        return code
+
+    async def _prepare(self, bot: str) -> Attempt:
+        ledger = self._ledger
+        names = (
+            Shelf("state", ledger.conversation_id, bot),
+            Shelf("shared", ledger.conversation_id, ""),
+            Shelf("memory", ledger.seat.person_key, bot),
+        )
+        shelves = {shelf: await self._services.memory.shelves.get(shelf) for shelf in names}
+        given = {shelf.kind: dict(cell.value) for shelf, cell in shelves.items()}
+        return Attempt(TurnRecord(ledger.message, bot, self._brief.norm, time.time()), shelves, given)
+
+    def _turn(self, attempt: Attempt) -> Turn:
+        config, brief, bot = self._services.config, self._brief, attempt.record.bot
+        author, muted = (
+            self._ledger.message.author,
+            self._services.channels.controls(self._ledger.seat.place).muted,
+        )
+        state, shared, memory = (
+            {key: json.loads(value) for key, value in data.items()} for data in attempt.given.values()
+        )
+        return Turn(
+            id=attempt.record.id,
+            conversation=self._ledger.conversation_id,
+            text=brief.text,
+            person=Person(author.id, author.name),
+            now=datetime.now(UTC).astimezone(config.hub.timezone),
+            norm=brief.norm,
+            addressed=bot in brief.addressed,
+            handed_from=brief.handed_from,
+            candidates=brief.candidates,
+            history=brief.history,
+            colleagues={
+                other.key: Colleague(other.name, other.description)
+                for other in config.profiles
+                if other.key != bot and other.key not in muted
+            },
+            state=state,
+            shared=shared,
+            memory=memory,
+            max_messages=config.hub.max_messages,
+        )
+
+
+def _now() -> float:
+    return asyncio.get_running_loop().time()

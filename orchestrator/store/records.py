@@ -1,0 +1,90 @@
+"""The values that go into the store and come out of it, and the keys that name them."""
+
+from dataclasses import dataclass
+from hashlib import blake2b
+from typing import Literal, NamedTuple
+
+from orchestrator.turns.messages import Message, Place
+from orchestrator.turns.rules import Mode
+
+Outcome = Literal["working", "answered", "declined", "refused", "failed", "late", "unavailable"]
+Status = Literal["queued", "posted", "refused", "failed", "unknown"]
+
+
+def message_key(place: Place, message_id: str) -> str:
+    return f"{place.platform}/{place.channel}/{message_id}"
+
+
+def person_key(place: Place, person: str) -> str:
+    return f"{place.platform}/{place.workspace}/{person}"
+
+
+def conversation_key(place: Place, person: str) -> str:
+    return f"{place.platform}/{place.workspace}/{place.channel}/{place.thread}/{person}"
+
+
+def stable_id(message: Message, *parts: object) -> str:
+    """An id for something caused by a message, which is the same after a restart."""
+    return blake2b(repr((message_key(message.place, message.id), parts)).encode(), digest_size=10).hexdigest()
+
+
+class Shelf(NamedTuple):
+    """Names one of the dictionaries that a bot is given."""
+
+    kind: str
+    owner: str
+    bot: str
+
+
+@dataclass(frozen=True, slots=True)
+class TurnRecord:
+    message: Message
+    bot: str
+    norm: Mode
+    started_at: float
+    outcome: Outcome = "working"
+    reason: str = ""
+    ended_at: float | None = None
+
+    @property
+    def id(self) -> str:
+        return stable_id(self.message, self.bot)
+
+
+@dataclass(frozen=True, slots=True)
+class Reply:
+    """Something a bot or the hub tried to say, whether or not the gate admitted it."""
+
+    id: str
+    message: Message
+    conversation: str
+    place: Place
+    bot: str
+    text: str
+    at: float
+    level: str | None = None
+    late: bool = False
+    names_person: bool = False
+    status: Status = "queued"
+    reason: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Stored:
+    message: Message
+    progress: str | None
+    deleted: bool
+    person: str | None
+    """For the hub's own posts, whom they answered."""
+    reply: str | None
+
+
+@dataclass(frozen=True, slots=True)
+class Explanation:
+    bot: str | None
+    reason: str
+    events: tuple[str, ...]
+    """What then went other than planned: declines, failures and refused replies."""
+
+    def __str__(self) -> str:
+        return "; ".join((self.reason, *self.events))

@@ -1,0 +1,167 @@
+"""The store's queries, and the way in to its writer."""
+
+import asyncio
+import logging
+from collections.abc import Sequence
+from typing import Any, Self
+
+from sqlalchemy import Row, Select, func, select
+from sqlalchemy.ext.asyncio import AsyncEngine
+
+from orchestrator.store.database import open_database
+from orchestrator.store.records import Explanation, Reply, Shelf, Stored, message_key
+from orchestrator.store.tables import (
+    bot_data,
+    controls,
+    conversations,
+    decisions,
+    messages,
+    replies,
+    standings,
+    turns,
+)
+from orchestrator.store.writer import StoreUnavailable, Writer
+from orchestrator.store.writes import CONVERSATION, STANDING, Write
+from orchestrator.turns.conversation import Conversation
+from orchestrator.turns.gate import Controls
+from orchestrator.turns.messages import Author, Message, Place
+from orchestrator.turns.probes import Standing
+
+log = logging.getLogger(__name__)
+
+_RETRY_SECONDS = 1.0
+
+
+class Store:
+    def __init__(self, engine: AsyncEngine) -> None:
+        self._engine = engine
+        self._writer = Writer(engine)
+        self.try_commit = self._writer.commit
+
+    @classmethod
+    async def open(cls, url: str) -> Self:
+        return cls(await open_database(url))
+
+    async def close(self) -> None:
+        await self._writer.close()
+        await self._engine.dispose()
+
+    async def commit(self, writes: Sequence[Write]) -> None:
+        """Wait for as long as it takes: this is for work that has been acknowledged already."""
+        while True:
+            try:
+                await self.try_commit(writes)
+                return
+            except StoreUnavailable as error:
+                log.warning("The database cannot be written (%s). Trying again.", error)
+                await asyncio.sleep(_RETRY_SECONDS)
+
+    async def message(self, place: Place, message_id: str) -> Stored | None:
+        rows = await self._rows(select(messages).where(messages.c.key == message_key(place, message_id)))
+        return _stored(rows[0]) if rows else None
+
+    async def latest(self, place: Place, count: int) -> list[Stored]:
+        """The newest messages in a channel or thread, oldest first."""
+        m = messages.c
+        query = select(messages).where(
+            m.platform == place.platform, m.channel == place.channel, m.thread == place.thread
+        )
+        rows = await self._rows(query.order_by(m.at.desc(), m.seq.desc()).limit(count))
+        return [_stored(row) for row in reversed(rows)]
+
+    async def last_seen(
+        self, platform: str, channels: Sequence[str], since: float
+    ) -> list[tuple[Place, str]]:
+        """The newest message from outside in each of the channels, and in each place active since then."""
+        m = messages.c
+        ours = (m.platform == platform) & (m.role != "bot")
+        active = select(func.max(m.seq)).where(ours, m.at >= since).group_by(m.channel, m.thread)
+        rows = list(await self._rows(select(messages).where(m.seq.in_(active))))
+        for channel in channels:
+            top_level = select(messages).where(ours, m.channel == channel, m.thread == "")
+            rows += await self._rows(top_level.order_by(m.at.desc(), m.seq.desc()).limit(1))
+        return list({_message(row).place: row.id for row in rows}.items())
+
+    async def unfinished(self) -> list[Stored]:
+        query = select(messages).where(messages.c.progress.is_not(None))
+        return [_stored(row) for row in sorted(await self._rows(query), key=lambda row: row.seq)]
+
+    async def unposted(self) -> list[tuple[Reply, int]]:
+        """Replies that were admitted and not known to be posted, each with how many parts were."""
+        found = []
+        for row in await self._rows(
+            select(replies).where(replies.c.status == "queued").order_by(replies.c.seq)
+        ):
+            message = _message((await self._rows(select(messages).where(messages.c.key == row.message)))[0])
+            at = message.place
+            place = Place(at.platform, at.workspace, at.channel, row.thread, at.direct)
+            posted = await self._rows(
+                select(messages.c.seq).where(messages.c.at >= row.at, messages.c.reply == row.id)
+            )
+            reply = Reply(
+                row.id,
+                message,
+                row.conversation,
+                place,
+                row.bot,
+                row.text,
+                row.at,
+                row.level,
+                row.late,
+                row.names_person,
+            )
+            found.append((reply, len(posted)))
+        return found
+
+    async def conversation(self, key: str) -> Conversation | None:
+        rows = await self._rows(select(conversations.c.state).where(conversations.c.key == key))
+        return CONVERSATION.validate_json(rows[0].state) if rows else None
+
+    async def conversations_holding(self, message: Message) -> list[str]:
+        """The keys of the author's conversations in that channel, any of which may quote the message."""
+        place, key = message.place, conversations.c.key
+        prefix = f"{place.platform}/{place.workspace}/{place.channel}"
+        in_channel = (key > f"{prefix}/") & (key < f"{prefix}0")  # "0" sorts straight after "/"
+        query = select(key).where(in_channel, key.endswith(f"/{message.author.id}", autoescape=True))
+        return [row.key for row in await self._rows(query)]
+
+    async def standing(self, person: str) -> Standing:
+        rows = await self._rows(select(standings.c.state).where(standings.c.person == person))
+        return STANDING.validate_json(rows[0].state) if rows else Standing()
+
+    async def data(self, shelf: Shelf) -> dict[str, str]:
+        query = select(bot_data.c.key, bot_data.c.value).filter_by(**shelf._asdict())
+        return {row.key: row.value for row in await self._rows(query) if row.value is not None}
+
+    async def controls(self) -> dict[tuple[str, str], Controls]:
+        return {
+            (row.platform, row.channel): Controls(paused=row.paused, muted=frozenset(row.muted))
+            for row in await self._rows(select(controls))
+        }
+
+    async def explain(self, place: Place, message_id: str) -> Explanation | None:
+        key = message_key(place, message_id)
+        decided = await self._rows(
+            select(decisions).where(decisions.c.message == key).order_by(decisions.c.seq)
+        )
+        if not decided:
+            return None
+        taken = await self._rows(select(turns).where(turns.c.message == key).order_by(turns.c.started_at))
+        tried = await self._rows(select(replies).where(replies.c.message == key).order_by(replies.c.seq))
+        events = [f"{row.bot} {row.outcome}: {row.reason}" for row in taken if row.reason]
+        events += [f"a reply from {row.bot}, {row.status}: {row.reason}" for row in tried if row.reason]
+        return Explanation(decided[-1].bot, decided[-1].reason, tuple(dict.fromkeys(events)))
+
+    async def _rows(self, query: Select[*tuple[Any, ...]]) -> Sequence[Row[*tuple[Any, ...]]]:
+        async with self._engine.connect() as connection:
+            return (await connection.execute(query)).all()
+
+
+def _message(row: Row[*tuple[Any, ...]]) -> Message:
+    place = Place(row.platform, row.workspace, row.channel, row.thread, row.direct)
+    author = Author(row.author_id, row.author_name, row.role)
+    return Message(place, row.id, author, row.text, row.at, row.reply_to, tuple(row.people), row.to_hub)
+
+
+def _stored(row: Row[*tuple[Any, ...]]) -> Stored:
+    return Stored(_message(row), row.progress, row.deleted_at is not None, row.person, row.reply)

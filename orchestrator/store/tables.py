@@ -1,0 +1,128 @@
+"""The schema. Times are seconds since the epoch, and platform ids are text."""
+
+from sqlalchemy import JSON, BigInteger, Boolean, Column, Double, Index, Integer, MetaData, Table, Text
+
+metadata = MetaData(
+    naming_convention={"pk": "pk_%(table_name)s", "uq": "uq_%(table_name)s_%(column_0_name)s",
+                       "ix": "ix_%(table_name)s_%(column_0_name)s"}
+)  # fmt: skip
+
+_Serial = BigInteger().with_variant(Integer, "sqlite")
+
+messages = Table(
+    "messages",
+    metadata,
+    Column("seq", _Serial, primary_key=True),
+    Column("key", Text, nullable=False, unique=True),
+    Column("platform", Text, nullable=False),
+    Column("workspace", Text, nullable=False),
+    Column("channel", Text, nullable=False),
+    Column("thread", Text, nullable=False),
+    Column("direct", Boolean, nullable=False),
+    Column("id", Text, nullable=False),
+    Column("author_id", Text, nullable=False),
+    Column("author_name", Text, nullable=False),
+    Column("role", Text, nullable=False),
+    Column("text", Text, nullable=False),
+    Column("at", Double, nullable=False),
+    Column("reply_to", Text),
+    Column("people", JSON, nullable=False),
+    Column("to_hub", Boolean, nullable=False),
+    Column("progress", Text),  # waiting, then working, then null once nothing more is due
+    Column("edited_at", Double),
+    Column("deleted_at", Double),
+    Column("reply", Text),  # for the hub's own posts: which reply, which part of it, and for whom
+    Column("part", Integer),
+    Column("person", Text),
+    Index("ix_messages_place", "platform", "channel", "thread", "at"),
+    Index("ix_messages_at", "at"),
+)
+_unfinished = messages.c.progress.is_not(None)
+Index("ix_messages_unfinished", messages.c.progress, sqlite_where=_unfinished, postgresql_where=_unfinished)
+
+decisions = Table(
+    "decisions",
+    metadata,
+    Column("seq", _Serial, primary_key=True),
+    Column("message", Text, nullable=False, index=True),
+    Column("at", Double, nullable=False),
+    Column("conversation", Text),
+    Column("bot", Text),
+    Column("rule", Text, nullable=False),
+    Column("reason", Text, nullable=False),
+    Column("norms", JSON, nullable=False),
+    Column("addressed", JSON, nullable=False),
+    Column("probe", Text),
+    Column("policy", Text),
+    Column("scores", JSON, nullable=False),
+    Column("silence", Double),
+)
+
+turns = Table(
+    "turns",
+    metadata,
+    Column("message", Text, primary_key=True),
+    Column("bot", Text, primary_key=True),
+    Column("id", Text, nullable=False),
+    Column("norm", Text, nullable=False),
+    Column("outcome", Text, nullable=False),
+    Column("reason", Text, nullable=False),
+    Column("started_at", Double, nullable=False),
+    Column("ended_at", Double),
+)
+
+replies = Table(
+    "replies",
+    metadata,
+    Column("seq", _Serial, primary_key=True),
+    Column("id", Text, nullable=False, unique=True),
+    Column("message", Text, nullable=False, index=True),
+    Column("conversation", Text, nullable=False),
+    Column("thread", Text, nullable=False),
+    Column("bot", Text, nullable=False),
+    Column("text", Text, nullable=False),
+    Column("level", Text),
+    Column("late", Boolean, nullable=False),
+    Column("names_person", Boolean, nullable=False),
+    Column("at", Double, nullable=False),
+    Column("status", Text, nullable=False),  # queued, posted, refused, failed or unknown
+    Column("reason", Text, nullable=False),
+)
+_queued = replies.c.status == "queued"
+Index("ix_replies_queued", replies.c.status, sqlite_where=_queued, postgresql_where=_queued)
+
+conversations = Table(
+    "conversations",
+    metadata,
+    Column("key", Text, primary_key=True),
+    Column("id", Text, nullable=False, index=True),
+    Column("at", Double, nullable=False, index=True),
+    Column("state", Text, nullable=False),
+)
+
+standings = Table(
+    "standings",
+    metadata,
+    Column("person", Text, primary_key=True),
+    Column("state", Text, nullable=False),
+)
+
+bot_data = Table(
+    "bot_data",
+    metadata,
+    Column("kind", Text, primary_key=True),  # state, shared or memory
+    Column("owner", Text, primary_key=True),  # a conversation's id or, for memory, a person's key
+    Column("bot", Text, primary_key=True),
+    Column("key", Text, primary_key=True),
+    Column("value", Text),  # JSON, or null for a key that was removed
+)
+
+controls = Table(
+    "controls",
+    metadata,
+    Column("platform", Text, primary_key=True),
+    Column("channel", Text, primary_key=True),
+    Column("workspace", Text, nullable=False),
+    Column("paused", Boolean, nullable=False),
+    Column("muted", JSON, nullable=False),
+)

@@ -1,0 +1,194 @@
+"""Every change to the store, as a value. Changes that are committed together take effect together.
+
+The writer runs a group's statements in the order of `Statement`, so that each runs once for many
+rows. Inserts therefore come before the updates of the same table.
+"""
+
+from collections.abc import Callable
+from enum import IntEnum, auto
+from typing import Any, NamedTuple
+
+from pydantic import TypeAdapter
+from sqlalchemy import Executable, Table, bindparam, delete, insert, select, update
+from sqlalchemy.dialects.sqlite import Insert
+
+from orchestrator.store import tables as t
+from orchestrator.store.records import Reply, Shelf, Status, TurnRecord, message_key
+from orchestrator.turns.conversation import Conversation
+from orchestrator.turns.decide import Decision
+from orchestrator.turns.gate import Controls
+from orchestrator.turns.messages import Message, Place
+from orchestrator.turns.probes import Standing
+
+CONVERSATION = TypeAdapter(Conversation)
+STANDING = TypeAdapter(Standing)
+
+
+class Statement(IntEnum):
+    MESSAGE = auto()
+    PROGRESS = auto()
+    EDIT = auto()
+    DELETE = auto()
+    DECISION = auto()
+    TURN = auto()
+    REPLY = auto()
+    REPLY_STATUS = auto()
+    REPLY_TEXT = auto()
+    CONVERSATION = auto()
+    STANDING = auto()
+    DATA = auto()
+    CONTROLS = auto()
+    SWEEP_CONVERSATIONS = auto()
+    SWEEP_DATA = auto()
+
+
+class Write(NamedTuple):
+    statement: Statement
+    row: dict[str, Any]
+
+
+def statements(dialect_insert: Callable[[Table], Insert]) -> dict[Statement, Executable]:
+    def upsert(table: Table) -> Executable:
+        statement = dialect_insert(table)
+        others = {c.name: statement.excluded[c.name] for c in table.columns if not c.primary_key}
+        return statement.on_conflict_do_update(index_elements=table.primary_key, set_=others)
+
+    message = update(t.messages).where(t.messages.c.key == bindparam("which"))
+    reply = update(t.replies).where(t.replies.c.id == bindparam("which"))
+    data = t.bot_data.c
+    orphaned = (data.kind != bindparam("lasting")) & data.owner.not_in(select(t.conversations.c.id))
+    return {
+        Statement.MESSAGE: dialect_insert(t.messages).on_conflict_do_nothing().returning(t.messages.c.key),
+        Statement.PROGRESS: message,
+        Statement.EDIT: message.where(t.messages.c.deleted_at.is_(None)),
+        Statement.DELETE: message,
+        Statement.DECISION: insert(t.decisions),
+        Statement.TURN: upsert(t.turns),
+        Statement.REPLY: dialect_insert(t.replies).on_conflict_do_nothing(),
+        Statement.REPLY_STATUS: reply,
+        Statement.REPLY_TEXT: reply,
+        Statement.CONVERSATION: upsert(t.conversations),
+        Statement.STANDING: upsert(t.standings),
+        Statement.DATA: upsert(t.bot_data),
+        Statement.CONTROLS: upsert(t.controls),
+        Statement.SWEEP_CONVERSATIONS: delete(t.conversations).where(
+            t.conversations.c.at < bindparam("before")
+        ),
+        Statement.SWEEP_DATA: delete(t.bot_data).where(data.value.is_(None) | orphaned),
+    }
+
+
+def message(
+    message: Message, *, waiting: bool = False, reply: Reply | None = None, part: int | None = None
+) -> Write:
+    place, author = message.place, message.author
+    row = {
+        "key": message_key(place, message.id),
+        "platform": place.platform,
+        "workspace": place.workspace,
+        "channel": place.channel,
+        "thread": place.thread,
+        "direct": place.direct,
+        "id": message.id,
+        "author_id": author.id,
+        "author_name": author.name,
+        "role": author.role,
+        "text": message.text,
+        "at": message.at,
+        "reply_to": message.reply_to,
+        "people": message.people,
+        "to_hub": message.to_hub,
+        "progress": "waiting" if waiting else None,
+        "reply": reply and reply.id,
+        "part": part,
+        "person": reply and reply.message.author.id,
+    }
+    return Write(Statement.MESSAGE, row)
+
+
+def progress(message: Message, progress: str | None) -> Write:
+    return Write(Statement.PROGRESS, {"which": _key(message), "progress": progress})
+
+
+def edit(message: Message, at: float) -> Write:
+    row = {"text": message.text, "people": message.people, "to_hub": message.to_hub, "edited_at": at}
+    return Write(Statement.EDIT, {"which": _key(message), **row})
+
+
+def deletion(message: Message, at: float) -> Write:
+    return Write(Statement.DELETE, {"which": _key(message), "text": "", "deleted_at": at})
+
+
+def decision(decision: Decision, conversation: str, at: float) -> Write:
+    prediction = decision.prediction
+    row = unanswered(decision.message, decision.ruling.rule, decision.reason, at).row | {
+        "conversation": conversation,
+        "bot": decision.bot,
+        "norms": decision.ruling.norms,
+        "addressed": decision.addressed,
+        "probe": decision.probe,
+        "policy": prediction.policy,
+        "scores": {bot: round(float(score), 4) for bot, score in prediction.scores.items()},
+        "silence": round(float(prediction.silence), 4),
+    }
+    return Write(Statement.DECISION, row)
+
+
+def unanswered(message: Message, rule: str, reason: str, at: float) -> Write:
+    """The decision on a message that never reached the rules."""
+    row: dict[str, Any] = dict.fromkeys(("conversation", "bot", "probe", "policy", "silence"))
+    row |= {"message": _key(message), "at": at, "rule": rule, "reason": reason}
+    return Write(Statement.DECISION, row | {"norms": {}, "addressed": [], "scores": {}})
+
+
+def turn(turn: TurnRecord) -> Write:
+    fields = ("bot", "id", "norm", "outcome", "reason", "started_at", "ended_at")
+    return Write(
+        Statement.TURN, {"message": _key(turn.message)} | {name: getattr(turn, name) for name in fields}
+    )
+
+
+def reply(reply: Reply) -> Write:
+    fields = ("id", "conversation", "bot", "text", "level", "late", "names_person", "at", "status", "reason")
+    row = {"message": _key(reply.message), "thread": reply.place.thread}
+    return Write(Statement.REPLY, row | {name: getattr(reply, name) for name in fields})
+
+
+def reply_status(reply: Reply, status: Status, reason: str = "") -> Write:
+    return Write(Statement.REPLY_STATUS, {"which": reply.id, "status": status, "reason": reason})
+
+
+def reply_deletion(reply_id: str) -> Write:
+    return Write(Statement.REPLY_TEXT, {"which": reply_id, "text": ""})
+
+
+def conversation(key: str, conversation: Conversation) -> Write:
+    state = CONVERSATION.dump_json(conversation, exclude_defaults=True).decode()
+    return Write(
+        Statement.CONVERSATION, {"key": key, "id": conversation.id, "at": conversation.at, "state": state}
+    )
+
+
+def standing(person: str, standing: Standing) -> Write:
+    return Write(Statement.STANDING, {"person": person, "state": STANDING.dump_json(standing).decode()})
+
+
+def data(shelf: Shelf, key: str, value: str | None) -> Write:
+    return Write(Statement.DATA, {**shelf._asdict(), "key": key, "value": value})
+
+
+def controls(place: Place, controls: Controls) -> Write:
+    row = {"platform": place.platform, "channel": place.channel, "workspace": place.workspace}
+    return Write(Statement.CONTROLS, row | {"paused": controls.paused, "muted": sorted(controls.muted)})
+
+
+def sweep(before: float) -> list[Write]:
+    """Drop conversations that have expired, with the bots' data for them."""
+    return [
+        Write(Statement.SWEEP_CONVERSATIONS, {"before": before}),
+        Write(Statement.SWEEP_DATA, {"lasting": "memory"}),
+    ]
+
+
+def _key(message: Message) -> str:
+    return message_key(message.place, message.id)

@@ -1,0 +1,133 @@
+"""A real hub on a real database file, for tests that read as conversations."""
+
+import asyncio
+import contextlib
+import inspect
+import itertools
+import sqlite3
+import time
+import tomllib
+from dataclasses import replace
+from functools import cache
+
+from bots import Bot
+from orchestrator.assembly import build_decider
+from orchestrator.config import ConfigFile, build_config
+from orchestrator.hub.hub import open_hub
+from orchestrator.predict.encoder import Encoder
+from orchestrator.turns.messages import Author, Message, Place
+
+GENERAL = Place("test", "acme", "general")
+
+_encoder = cache(Encoder.load)
+_ids = itertools.count(1)
+
+
+@contextlib.asynccontextmanager
+async def running_hub(tmp_path, *, bots=(), channels=("general",), config="", predictor=None):
+    """`bots` are instances, and with none the bundled bots run. `config` is TOML.
+
+    Entering again with the same `tmp_path` is a restart.
+    """
+    settings = build_config(
+        ConfigFile.model_validate(tomllib.loads(config)),
+        tmp_path / "config.toml",
+        {bot.name: bot for bot in bots},
+    )
+    decider = build_decider(settings, _encoder(), predictor)
+    async with open_hub(settings, decider, f"sqlite:///{tmp_path / 'hub.db'}", list(channels)) as hub:
+        yield hub
+
+
+def rows(tmp_path, query, *parameters):
+    """Read the hub's log as an operator would."""
+    with contextlib.closing(sqlite3.connect(tmp_path / "hub.db")) as connection:
+        connection.row_factory = sqlite3.Row
+        return [dict(row) for row in connection.execute(query, parameters)]
+
+
+async def until(condition, seconds=20):
+    """Wait for a condition, and return its value."""
+    give_up_at = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < give_up_at, "the condition never held"
+        await asyncio.sleep(0.005)
+    return value
+
+
+def make_bot(name, description, examples=(), handler=None, **attributes):
+    """A bot that records its turns in `.turns`. `handler(turn)` may be async. By default it says its name."""
+
+    async def handle(self, turn):
+        self.turns.append(turn)
+        result = handler(turn) if handler else f"This is {name}."
+        return await result if inspect.isawaitable(result) else result
+
+    members = {"name": name, "description": description, "examples": examples, "handle": handle, "turns": []}
+    return type(name, (Bot,), members | attributes)()
+
+
+class Channel:
+    """A platform in memory, and the people typing in it."""
+
+    name = "test"
+
+    def __init__(self, hub, posts=None):
+        self.hub = hub
+        self.posts = {} if posts is None else posts
+        self.before_post = None
+        self.older = []
+        hub.attach(self)
+
+    def split(self, post):
+        return [post.text]
+
+    async def post(self, post):
+        if self.before_post:
+            await self.before_post(post)
+        self.posts[posted := f"p{next(_ids)}"] = post
+        return posted
+
+    async def find(self, post):
+        return [posted for posted, old in self.posts.items() if old.id == post.id]
+
+    async def thread_history(self, place):
+        return self.older
+
+    async def send(self, person, text, *, thread="", place=GENERAL, role="person", **fields):
+        """Type a message without waiting for the answer."""
+        fields = {"id": f"m{next(_ids)}", "at": time.time()} | fields
+        author = Author(person, person, role)
+        message = Message(replace(place, thread=thread), author=author, text=text, **fields)
+        await self.hub.receive(message)
+        self.last = message
+        return message
+
+    async def say(self, person, text, **fields):
+        """Type a message and return the posts that follow."""
+        before = len(self.posts)
+        await self.send(person, text, **fields)
+        await self.hub.settle()
+        return list(self.posts.values())[before:]
+
+    async def who(self, person, text, **fields):
+        """Type a message and return who answers."""
+        return speakers(await self.say(person, text, **fields))
+
+    @property
+    def last_post_id(self):
+        return list(self.posts)[-1]
+
+    @property
+    def texts(self):
+        return [post.text for post in self.posts.values()]
+
+
+def speakers(posts):
+    return [post.bot.key if post.bot else "hub" for post in posts]
+
+
+@contextlib.asynccontextmanager
+async def channel_with(tmp_path, *bots, posts=None, **options):
+    async with running_hub(tmp_path, bots=bots, **options) as hub:
+        yield Channel(hub, posts)
