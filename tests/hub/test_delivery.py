@@ -1,0 +1,190 @@
+"""Nothing lost and nothing twice: repeats, edits, failed posts and restarts."""
+
+import asyncio
+import contextlib
+import json
+import sqlite3
+import time
+from dataclasses import replace
+
+import pytest
+
+from orchestrator.platforms.base import PostDeferred, PostRefused, PostUncertain
+from orchestrator.store.writer import StoreUnavailable
+from orchestrator.turns.messages import Place
+from tests.harness import GENERAL, channel_with, rows, speakers, until
+from tests.office import helpdesk, leave
+
+
+def failing_once(error, then=None):
+    errors = [error]
+
+    async def before_post(post):
+        if errors:
+            if then:
+                await then(post)
+            raise errors.pop()
+
+    return before_post
+
+
+async def test_the_same_message_twice_is_one_turn_even_across_a_restart(tmp_path):
+    desk = helpdesk()
+    async with channel_with(tmp_path, desk) as channel:
+        await asyncio.gather(*(channel.send("ada", "helpdesk: go", id="once") for _ in range(5)))
+        await channel.hub.settle()
+    async with channel_with(tmp_path, desk) as channel:
+        assert await channel.who("ada", "helpdesk: go", id="once") == []
+    assert len(desk.turns) == 1
+
+
+async def test_order_is_kept_within_a_conversation(tmp_path):
+    desk = helpdesk()
+    async with channel_with(tmp_path, desk) as channel:
+        await asyncio.gather(*(channel.send("ada", f"helpdesk: {number}") for number in range(60)))
+        await channel.hub.settle()
+    assert "\n".join(turn.text for turn in desk.turns).split() == [str(number) for number in range(60)]
+
+
+async def test_nothing_is_stored_from_a_channel_or_direct_message_that_is_not_enabled(tmp_path):
+    async with channel_with(tmp_path, helpdesk()) as channel:
+        for place in (Place("test", "acme", "secret"), Place("test", "acme", "general", direct=True)):
+            assert await channel.who("ada", "helpdesk: go", place=place) == []
+    assert rows(tmp_path, "select * from messages") == []
+
+
+async def test_the_log_holds_the_message_the_decision_with_its_norms_and_the_reply(tmp_path):
+    async with channel_with(tmp_path, helpdesk(), leave()) as channel:
+        await channel.say("ada", "my vpn keeps disconnecting")
+    [decision] = rows(tmp_path, "select * from decisions")
+    assert json.loads(decision["norms"]) == {
+        "helpdesk": "obligation",
+        "leave": "prohibition",
+        "person": "permission",
+    }
+    assert "predictor" in decision["reason"]
+    assert rows(tmp_path, "select role, progress from messages") == [
+        {"role": "person", "progress": None},
+        {"role": "bot", "progress": None},
+    ]
+    assert rows(tmp_path, "select bot, status from replies") == [{"bot": "helpdesk", "status": "posted"}]
+
+
+async def test_an_edit_updates_the_log_and_gives_a_turn_only_for_a_forgotten_mention(tmp_path):
+    async with channel_with(tmp_path, helpdesk(), leave()) as channel:
+        await channel.say("ada", "my vpn keps disconnecting")
+        await channel.hub.edit(replace(channel.last, text="@leave my vpn keeps disconnecting"))
+        await channel.say("bob", "lovely weather today")
+        mended = replace(channel.last, text="@leave lovely weather today")
+        await asyncio.gather(channel.hub.edit(mended), channel.hub.edit(mended))
+        await channel.hub.settle()
+        assert speakers(channel.posts.values()) == ["helpdesk", "leave"]
+    assert rows(tmp_path, "select text from messages")[0] == {"text": "@leave my vpn keeps disconnecting"}
+
+
+async def test_a_deleted_message_leaves_the_log_and_the_bots_history(tmp_path):
+    desk = helpdesk()
+    async with channel_with(tmp_path, desk) as channel:
+        await channel.say("ada", "helpdesk: my password is hunter2", id="oops")
+        await channel.say("ada", "helpdesk: and now?", thread=channel.last_post_id)
+        await channel.hub.delete(GENERAL, "oops")
+        await channel.say("ada", "helpdesk: forget that")
+    assert "hunter2" not in str(desk.turns[-1].history)
+    assert b"hunter2" not in b"".join(path.read_bytes() for path in tmp_path.glob("hub.db*"))
+
+
+async def test_an_old_message_is_only_logged(tmp_path):
+    async with channel_with(tmp_path, helpdesk()) as channel:
+        assert await channel.who("ada", "helpdesk: go", at=time.time() - 3600) == []
+    assert rows(tmp_path, "select rule from decisions") == [{"rule": "too-old"}]
+
+
+@pytest.mark.parametrize("taken", [True, False])
+async def test_a_post_of_unknown_outcome_is_looked_up_and_appears_once(tmp_path, taken):
+    async with channel_with(tmp_path, helpdesk()) as channel:
+
+        async def take(post):
+            channel.posts["taken"] = post
+
+        channel.before_post = failing_once(PostUncertain(), take if taken else None)
+        assert await channel.who("ada", "helpdesk: go") == ["helpdesk"]
+    assert rows(tmp_path, "select status from replies") == [{"status": "posted"}]
+
+
+async def test_a_post_that_the_platform_refuses_is_logged_with_the_cause(tmp_path):
+    async with channel_with(tmp_path, helpdesk()) as channel:
+        channel.before_post = failing_once(PostRefused("invite the app"))
+        assert await channel.who("ada", "helpdesk: go") == []
+    assert rows(tmp_path, "select status, reason from replies") == [
+        {"status": "failed", "reason": "invite the app"}
+    ]
+
+
+async def test_the_gate_is_asked_again_after_waiting_out_a_rate_limit(tmp_path):
+    async with channel_with(tmp_path, helpdesk()) as channel:
+        channel.before_post = failing_once(
+            PostDeferred(0.01), lambda post: channel.hub.services.channels.mute(GENERAL, "helpdesk", True)
+        )
+        [notice] = await channel.say("ada", "helpdesk: go")
+    assert (notice.bot, "may have gone through" in notice.text) == (None, True)
+
+
+@pytest.mark.parametrize("taken", [True, False])
+async def test_a_reply_stored_before_a_crash_is_posted_once_after_it(tmp_path, latch, taken):
+    desk, posts = helpdesk(), {}
+
+    async def hang(post):
+        if taken:
+            posts["taken"] = post
+        await latch.hold()
+
+    async with channel_with(tmp_path, desk, posts=posts) as channel:
+        channel.before_post = hang
+        await channel.send("ada", "helpdesk: go")
+        await until(latch.reached.is_set)
+    async with channel_with(tmp_path, desk, posts=posts) as channel:
+        await channel.hub.settle()
+    assert (speakers(posts.values()), len(desk.turns)) == (["helpdesk"], 1)
+
+
+@pytest.mark.parametrize("repeatable", [True, False])
+async def test_a_turn_cut_off_by_a_crash_runs_again_only_if_that_is_harmless(tmp_path, latch, repeatable):
+    before, after = (
+        helpdesk(lambda turn: latch.hold(), repeatable=repeatable),
+        helpdesk(repeatable=repeatable),
+    )
+    async with channel_with(tmp_path, before) as channel:
+        await channel.send("ada", "helpdesk: go")
+        await until(latch.reached.is_set)
+    async with channel_with(tmp_path, after) as channel:
+        await channel.hub.settle()
+        [text] = channel.texts
+    assert [turn.id for turn in after.turns] == ([before.turns[0].id] if repeatable else [])
+    assert ("may have gone through" in text) != repeatable
+
+
+async def test_a_restart_keeps_the_floor_and_a_pause(tmp_path):
+    async with channel_with(tmp_path, helpdesk(), leave(lambda turn: "Shall I book it?")) as channel:
+        await channel.say("ada", "book a day off")
+        await channel.hub.services.channels.pause(GENERAL, True)
+    async with channel_with(tmp_path, helpdesk(), leave()) as channel:
+        assert await channel.who("bob", "helpdesk: go") == ["hub"]
+        await channel.hub.services.channels.pause(GENERAL, False)
+        assert await channel.who("ada", "yes") == ["leave"]
+
+
+async def test_a_bot_removed_from_the_config_loses_the_floor(tmp_path):
+    async with channel_with(tmp_path, helpdesk(), leave(lambda turn: "Shall I book it?")) as channel:
+        await channel.say("ada", "book a day off")
+    async with channel_with(tmp_path, helpdesk()) as channel:
+        assert await channel.who("ada", "my vpn keeps disconnecting") == ["helpdesk"]
+
+
+async def test_a_locked_database_acknowledges_nothing_and_the_retry_is_one_turn(tmp_path):
+    async with channel_with(tmp_path, helpdesk()) as channel:
+        await channel.say("bob", "helpdesk: first")
+        with contextlib.closing(sqlite3.connect(tmp_path / "hub.db")) as other:
+            other.execute("begin immediate")
+            with pytest.raises(StoreUnavailable):
+                await channel.send("ada", "helpdesk: go", id="retried")
+        assert await channel.who("ada", "helpdesk: go", id="retried") == ["helpdesk"]
