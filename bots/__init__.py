@@ -1,6 +1,21 @@
 """What a bot author imports. Nothing here knows about the hub or any chat platform."""
 
-from bots.bot import Bot, Probe
-from bots.turn import Colleague, HandOff, Person, RunawayTurn, Said, Turn
+from bots.bot import Bot, BotError, Probe
+from bots.interjection import Interjection
+from bots.turn import Act, Attachment, Choice, Colleague, HandOff, Person, RunawayTurn, Said, Turn
 
-__all__ = ["Bot", "Colleague", "HandOff", "Person", "Probe", "RunawayTurn", "Said", "Turn"]
+__all__ = [
+    "Act",
+    "Attachment",
+    "Bot",
+    "BotError",
+    "Choice",
+    "Colleague",
+    "HandOff",
+    "Interjection",
+    "Person",
+    "Probe",
+    "RunawayTurn",
+    "Said",
+    "Turn",
+]

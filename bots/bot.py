@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from bots.interjection import Interjection
 from bots.turn import Person, Turn
 
 
@@ -16,6 +17,15 @@ class Probe:
     person: Person
     consecutive: int
     total: int
+
+
+class BotError(Exception):
+    """A failure that needs no traceback. The message goes to the log, so keep secrets out of it."""
+
+    def __init__(self, message: str, *, harmless: bool = False) -> None:
+        """`harmless` means that the request certainly had no effect, as when a connection is refused."""
+        super().__init__(message)
+        self.harmless = harmless
 
 
 class Bot(ABC):
@@ -31,6 +41,9 @@ class Bot(ABC):
     display_name: str = ""
     aliases: Sequence[str] = ()
     avatar_url: str = ""
+    interjections: Sequence[Interjection] = ()
+    """Checked while a person is talking with this bot."""
+    deadline_seconds: float | None = None
     repeatable: bool = False
     """True if a turn changes nothing outside its own data, so that it may run again after a crash."""
 
@@ -40,6 +53,12 @@ class Bot(ABC):
 
     async def hear(self, turn: Turn) -> None:  # noqa: B027 - optional, so not abstract
         """Hear a message that this bot may not answer. Replies are refused and data is not saved."""
+
+    async def check(self) -> None:  # noqa: B027
+        """For `floorkeeper doctor`: raise `BotError` with the cause and the fix if this bot cannot work."""
+
+    async def close(self) -> None:  # noqa: B027
+        """Release connections when the hub stops or reloads."""
 
     def probe_level(self, probe: Probe) -> str | None:
         """Name the level of the answer to a probe, or return None for the configured thresholds."""

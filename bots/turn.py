@@ -7,6 +7,7 @@ from datetime import datetime
 from typing import Any, Literal
 
 MAX_MESSAGES = 10
+MAX_CHOICES = 25
 
 _DECLINE_MARKER = re.compile(r"[\W_]*(?:no[_-]?reply|no[_-]response)[\W_]*|\[(?:silent|no reply)\]", re.I)
 _BLANK = re.compile(r"[\s\u200b-\u200f\u2060\ufeff]*")
@@ -39,6 +40,30 @@ class Colleague:
 
     display_name: str
     description: str
+
+
+@dataclass(frozen=True, slots=True)
+class Attachment:
+    name: str
+    type: str
+    url: str
+
+
+@dataclass(frozen=True, slots=True)
+class Choice:
+    """A button. Pressing it sends the label as the next turn's `text`, and the value as its `chosen`."""
+
+    label: str
+    value: str
+
+
+@dataclass(frozen=True, slots=True)
+class Act:
+    """What a reply does, for simulated people to read: ELICIT the slot "day", say."""
+
+    intent: str
+    slot: str | None = None
+    value: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,6 +100,9 @@ class Turn:
     now: datetime
     norm: Literal["obligation", "permission", "prohibition"] = "obligation"
     addressed: bool = False
+    attachments: Sequence[Attachment] = ()
+    chosen: str | None = None
+    """The value of the button that was pressed, if that is what this turn answers."""
     handed_from: str | None = None
     candidates: Sequence[str] = ()
     """For the fallback bot: the bots between which the hub could not choose, likeliest first."""
@@ -88,12 +116,15 @@ class Turn:
     """This bot's data for this person. It outlives conversations, so bookings belong here."""
 
     messages: list[str] = field(default_factory=list, init=False)
+    choices: dict[int, tuple[Choice, ...]] = field(default_factory=dict, init=False)
+    """By index into `messages`."""
+    acts: list[Act] = field(default_factory=list, init=False)
     handing_off: HandOff | None = field(default=None, init=False)
     max_messages: int = MAX_MESSAGES
     on_message: Callable[[], object] | None = field(default=None, repr=False)
     _question: str | None = field(default=None, init=False, repr=False)
 
-    def say(self, text: str) -> None:
+    def say(self, text: str, *, choices: Sequence[str | Choice] = ()) -> None:
         """Send a Markdown message. It goes out as soon as the handler waits for something, or returns."""
         if not isinstance(text, str):
             raise TypeError(f"a reply must be a string, not {type(text).__name__}")
@@ -101,14 +132,24 @@ class Turn:
             return
         if len(self.messages) >= self.max_messages:
             raise RunawayTurn(f"more than {self.max_messages} messages in one turn")
+        if len(choices) > MAX_CHOICES:
+            raise ValueError(f"a message may offer at most {MAX_CHOICES} choices")
+        if choices:
+            self.choices[len(self.messages)] = tuple(
+                Choice(c, c) if isinstance(c, str) else c for c in choices
+            )
         self.messages.append(text.strip("\n").rstrip())
         if self.on_message:
             self.on_message()
 
-    def ask(self, question: str, *, after: str = "") -> None:
+    def ask(self, question: str, *, after: str = "", choices: Sequence[str | Choice] = ()) -> None:
         """Send a question, with `after` in front of it, and stay mid-task until the person answers."""
-        self.say(f"{after}\n{question}" if "\n" in after else f"{after} {question}".strip())
+        self.say(f"{after}\n{question}" if "\n" in after else f"{after} {question}".strip(), choices=choices)
         self._question = question
+
+    def act(self, intent: str, slot: str | None = None, value: str | None = None) -> None:
+        """Declare what this turn does. Optional: only the simulator reads it."""
+        self.acts.append(Act(intent, slot, value))
 
     def done(self) -> None:
         """Mark the task as finished, even though the last message is a question ("Anything else?")."""
@@ -123,6 +164,8 @@ class Turn:
         """What the bot is waiting to hear. Empty when it is not mid-task."""
         if self._question is not None:
             return self._question
+        if len(self.messages) - 1 in self.choices:
+            return closing_question(self.messages[-1]) or self.messages[-1]
         return closing_question(self.messages[-1]) if self.messages else ""
 
     @property

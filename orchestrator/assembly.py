@@ -1,16 +1,23 @@
 """Puts the decision code together from a config."""
 
+from pathlib import Path
+
 from orchestrator.config import Config
 from orchestrator.predict.build import build_predictor
 from orchestrator.predict.encoder import Encoder
 from orchestrator.predict.probes import ProbeRecogniser
 from orchestrator.rulesets import load_rules
 from orchestrator.turns.decide import Decider
-from orchestrator.turns.prediction import Predictor
+from orchestrator.turns.prediction import Corrections, Predictor
 
 
 def build_decider(
-    config: Config, encoder: Encoder | None = None, predictor: Predictor | None = None
+    config: Config,
+    encoder: Encoder | None = None,
+    predictor: Predictor | None = None,
+    *,
+    model: Path | None = None,
+    corrections: Corrections | None = None,
 ) -> Decider:
     rules = load_rules(config.hub.rules, config.folder, config.profiles)
     encoder = encoder or Encoder.load(config.predictor.encoder, config.predictor.encoder_file)

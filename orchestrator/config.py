@@ -13,6 +13,7 @@ from bots import Bot
 from bots.loading import BotNotLoaded, load_bot
 from bots.turn import MAX_MESSAGES
 from orchestrator.errors import OperatorError
+from orchestrator.predict.learned.settings import LearningSettings
 from orchestrator.predict.settings import PredictorSettings
 from orchestrator.section import Section, suggest
 from orchestrator.tomlfile import describe, fault, read_toml
@@ -34,6 +35,13 @@ Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max
 class HubSettings(Section):
     fallback: str | None = None
     rules: str = "default"
+    operators: tuple[str, ...] = ()
+    """User ids. They may run every command."""
+    admins: tuple[str, ...] = ()
+    """User ids to call when someone asks for a person."""
+    workspaces: tuple[str, ...] = ()
+    """Servers and workspaces whose admins may enable channels, beside those that hold an enabled one."""
+    retention_days: PositiveFloat | None = None
     direct_messages: bool = False
     timezone: ZoneInfo | None = None
     floor_seconds: PositiveFloat = 900
@@ -67,6 +75,7 @@ class BotSettings(Section):
 class ConfigFile(Section):
     hub: HubSettings = HubSettings()
     predictor: PredictorSettings = PredictorSettings()
+    learning: LearningSettings = LearningSettings()
     probes: ProbeSettings = ProbeSettings()
     channels: dict[str, ChannelSettings] = Field(default_factory=dict)
     bots: dict[str, BotSettings] = Field(default_factory=dict, max_length=MAX_BOTS)
@@ -84,9 +93,11 @@ class Member:
 
 @dataclass(frozen=True)
 class Config:
+    path: Path | None
     folder: Path
     hub: HubSettings
     predictor: PredictorSettings
+    learning: LearningSettings
     probes: ProbeSettings
     channels: dict[str, ChannelSettings]
     members: dict[str, Member]
@@ -122,7 +133,7 @@ def build_config(file: ConfigFile, path: Path | None = None, code: dict[str, Bot
             key: _member(key, table, code.get(key) or _code(key, table, folder), file.probes)
             for key, table in tables.items()
         }
-        config = Config(folder, hub, predictor, file.probes, file.channels, members)
+        config = Config(path, folder, hub, predictor, file.learning, file.probes, file.channels, members)
         _check_names(config)
         _check_probes(config)
     except _Fault as error:

@@ -25,6 +25,9 @@ class Environment(BaseSettings):
     slack_api_url: str | None = None
     floorkeeper_http_host: str = "127.0.0.1"
     floorkeeper_http_port: int = 3000
+    floorkeeper_web_host: str = "127.0.0.1"
+    floorkeeper_web_port: int = 8350
+    floorkeeper_web_token: SecretStr | None = None
     floorkeeper_channels: str = ""
     floorkeeper_database_url: SecretStr | None = None
 

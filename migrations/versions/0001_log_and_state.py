@@ -9,6 +9,19 @@ down_revision = None
 
 def upgrade() -> None:
     op.create_table(
+        "audit",
+        sa.Column("seq", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
+        sa.Column("at", sa.Double(), nullable=False),
+        sa.Column("platform", sa.Text(), nullable=False),
+        sa.Column("workspace", sa.Text(), nullable=False),
+        sa.Column("channel", sa.Text(), nullable=False),
+        sa.Column("by", sa.Text(), nullable=False),
+        sa.Column("action", sa.Text(), nullable=False),
+        sa.Column("detail", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("seq", name=op.f("pk_audit")),
+    )
+    op.create_index(op.f("ix_audit_at"), "audit", ["at"], unique=False)
+    op.create_table(
         "bot_data",
         sa.Column("kind", sa.Text(), nullable=False),
         sa.Column("owner", sa.Text(), nullable=False),
@@ -22,8 +35,7 @@ def upgrade() -> None:
         sa.Column("platform", sa.Text(), nullable=False),
         sa.Column("channel", sa.Text(), nullable=False),
         sa.Column("workspace", sa.Text(), nullable=False),
-        sa.Column("paused", sa.Boolean(), nullable=False),
-        sa.Column("muted", sa.JSON(), nullable=False),
+        sa.Column("state", sa.Text(), nullable=False),
         sa.PrimaryKeyConstraint("platform", "channel", name=op.f("pk_controls")),
     )
     op.create_table(
@@ -36,6 +48,17 @@ def upgrade() -> None:
     )
     op.create_index(op.f("ix_conversations_at"), "conversations", ["at"], unique=False)
     op.create_index(op.f("ix_conversations_id"), "conversations", ["id"], unique=False)
+    op.create_table(
+        "corrections",
+        sa.Column("message", sa.Text(), nullable=False),
+        sa.Column("platform", sa.Text(), nullable=False),
+        sa.Column("workspace", sa.Text(), nullable=False),
+        sa.Column("context", sa.Text(), nullable=False),
+        sa.Column("bot", sa.Text(), nullable=True),
+        sa.Column("by", sa.Text(), nullable=False),
+        sa.Column("at", sa.Double(), nullable=False),
+        sa.PrimaryKeyConstraint("message", name=op.f("pk_corrections")),
+    )
     op.create_table(
         "decisions",
         sa.Column("seq", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
@@ -51,9 +74,20 @@ def upgrade() -> None:
         sa.Column("policy", sa.Text(), nullable=True),
         sa.Column("scores", sa.JSON(), nullable=False),
         sa.Column("silence", sa.Double(), nullable=True),
+        sa.Column("opinions", sa.JSON(), nullable=False),
+        sa.Column("context", sa.Text(), nullable=True),
+        sa.Column("interjection", sa.Text(), nullable=True),
+        sa.Column("shadow", sa.Boolean(), nullable=False),
         sa.PrimaryKeyConstraint("seq", name=op.f("pk_decisions")),
     )
     op.create_index(op.f("ix_decisions_message"), "decisions", ["message"], unique=False)
+    op.create_table(
+        "labels",
+        sa.Column("message", sa.Text(), nullable=False),
+        sa.Column("bot", sa.Text(), nullable=True),
+        sa.Column("confirmed", sa.Boolean(), nullable=False),
+        sa.PrimaryKeyConstraint("message", name=op.f("pk_labels")),
+    )
     op.create_table(
         "messages",
         sa.Column("seq", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
@@ -72,6 +106,8 @@ def upgrade() -> None:
         sa.Column("reply_to", sa.Text(), nullable=True),
         sa.Column("people", sa.JSON(), nullable=False),
         sa.Column("to_hub", sa.Boolean(), nullable=False),
+        sa.Column("attachments", sa.JSON(), nullable=False),
+        sa.Column("chosen", sa.Text(), nullable=True),
         sa.Column("progress", sa.Text(), nullable=True),
         sa.Column("edited_at", sa.Double(), nullable=True),
         sa.Column("deleted_at", sa.Double(), nullable=True),
@@ -101,6 +137,8 @@ def upgrade() -> None:
         sa.Column("bot", sa.Text(), nullable=False),
         sa.Column("text", sa.Text(), nullable=False),
         sa.Column("level", sa.Text(), nullable=True),
+        sa.Column("choices", sa.JSON(), nullable=False),
+        sa.Column("notify", sa.JSON(), nullable=False),
         sa.Column("late", sa.Boolean(), nullable=False),
         sa.Column("names_person", sa.Boolean(), nullable=False),
         sa.Column("at", sa.Double(), nullable=False),
@@ -135,4 +173,11 @@ def upgrade() -> None:
         sa.Column("started_at", sa.Double(), nullable=False),
         sa.Column("ended_at", sa.Double(), nullable=True),
         sa.PrimaryKeyConstraint("message", "bot", name=op.f("pk_turns")),
+    )
+    op.create_table(
+        "usage",
+        sa.Column("bot", sa.Text(), nullable=False),
+        sa.Column("day", sa.Integer(), nullable=False),
+        sa.Column("calls", sa.Integer(), nullable=False),
+        sa.PrimaryKeyConstraint("bot", "day", name=op.f("pk_usage")),
     )

@@ -3,11 +3,12 @@
 import contextlib
 import logging
 import sys
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from orchestrator.cli import dashboard, hosting, offline, setting_up, simulating, training, transfer
+from orchestrator.cli.options import ConfigOption
 from orchestrator.errors import OperatorError
 
 app = typer.Typer(
@@ -17,12 +18,6 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-
-ConfigOption = Annotated[
-    Path | None,
-    typer.Option("--config", metavar="FILE", help="A TOML config. Without one, the bundled bots run."),
-]
-LogArgument = Annotated[Path, typer.Argument(metavar="LOG", help="A JSON Lines log, gzipped or not.")]
 
 
 @app.command()
@@ -54,24 +49,8 @@ def chat(
         chatting.chat(config, speaker, why=why)
 
 
-@app.command()
-def replay(log: LogArgument, config: ConfigOption = None) -> None:
-    """Print who would answer each message of a log."""
-    from orchestrator.cli import offline
-
-    offline.print_replay(log, config)
-
-
-@app.command()
-def evaluate(
-    log: LogArgument,
-    config: ConfigOption = None,
-    as_json: Annotated[bool, typer.Option("--json", help="Print the report as JSON.")] = False,
-) -> None:
-    """Score a replay against what the log shows."""
-    from orchestrator.cli import offline
-
-    offline.print_evaluation(log, config, as_json=as_json)
+for module in (offline, training, transfer, simulating, setting_up, hosting, dashboard):
+    app.add_typer(module.commands)
 
 
 def main() -> None:

@@ -1,9 +1,12 @@
 """The contract between the hub and a chat platform. No SDK object crosses it."""
 
 from collections.abc import Sequence
+from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
 from typing import Protocol
 
+from bots import Act, Choice
+from orchestrator.platforms.commands import Commands
 from orchestrator.turns.messages import Author, Message, Place
 from orchestrator.turns.roster import Profile
 
@@ -30,6 +33,12 @@ class Post:
     """A follow-up that missed its deadline, and should point back at its question."""
     level: str | None = None
     """The level of an answer to a probe."""
+    choices: tuple[Choice, ...] = ()
+    """Buttons, on a reply's last part. A press goes to `Inbox.press` with the button's index."""
+    notify: tuple[str, ...] = ()
+    """Ids of admins whom the hub calls to a conversation. The only pings there ever are."""
+    acts: tuple[Act, ...] = ()
+    """What the bot declared its turn to do, for simulated people."""
 
 
 class PostRefused(Exception):
@@ -68,9 +77,18 @@ class Platform(Protocol):
     async def thread_history(self, place: Place) -> Sequence[Message]:
         """A thread's root and latest messages, oldest first, without the hub's own. Empty on failure."""
 
+    def working(self, message: Message) -> AbstractAsyncContextManager[None]:
+        """Show, for as long as it is entered, that an answer to this message is on its way. Never raises."""
+
 
 class Inbox(Protocol):
     """What a platform asks of the hub."""
+
+    commands: Commands | None
+    """None where the hub offers no commands."""
+
+    def allow(self, platform: str, workspace: str) -> None:
+        """Call for each server or workspace that holds a channel from the config or the environment."""
 
     def attach(self, platform: Platform) -> None:
         """Call once the platform can post. Work left over from before a restart then resumes."""
@@ -86,6 +104,9 @@ class Inbox(Protocol):
 
         Messages are taken in the order of the calls. Repeats are harmless, and old ones are only logged.
         """
+
+    async def press(self, place: Place, post_id: str, person: Author, index: int) -> str | None:
+        """A button on the hub's message `post_id` was pressed. Returns why not, to be shown privately."""
 
     async def edit(self, message: Message) -> None: ...
 

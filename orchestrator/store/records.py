@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from hashlib import blake2b
 from typing import Literal, NamedTuple
 
+from bots import Act, Choice
 from orchestrator.turns.messages import Message, Place
 from orchestrator.turns.rules import Mode
 
@@ -65,6 +66,9 @@ class Reply:
     level: str | None = None
     late: bool = False
     names_person: bool = False
+    choices: tuple[Choice, ...] = ()
+    notify: tuple[str, ...] = ()
+    acts: tuple[Act, ...] = ()
     status: Status = "queued"
     reason: str = ""
 

@@ -3,28 +3,33 @@
 import asyncio
 import logging
 from collections.abc import Sequence
+from contextlib import AbstractAsyncContextManager
 from typing import Any, Self
 
 from sqlalchemy import Row, Select, func, select
-from sqlalchemy.ext.asyncio import AsyncEngine
+from sqlalchemy.ext.asyncio import AsyncConnection, AsyncEngine
 
+from bots import Attachment, Choice
 from orchestrator.store.database import open_database
 from orchestrator.store.records import Explanation, Reply, Shelf, Stored, message_key
 from orchestrator.store.tables import (
     bot_data,
     controls,
     conversations,
+    corrections,
     decisions,
     messages,
     replies,
     standings,
     turns,
+    usage,
 )
 from orchestrator.store.writer import StoreUnavailable, Writer
-from orchestrator.store.writes import CONVERSATION, STANDING, Write
+from orchestrator.store.writes import CONTROLS, CONVERSATION, STANDING, Write
 from orchestrator.turns.conversation import Conversation
 from orchestrator.turns.gate import Controls
-from orchestrator.turns.messages import Author, Message, Place
+from orchestrator.turns.messages import LOCAL, Author, Message, Place
+from orchestrator.turns.prediction import Corrections
 from orchestrator.turns.probes import Standing
 
 log = logging.getLogger(__name__)
@@ -56,9 +61,13 @@ class Store:
                 log.warning("The database cannot be written (%s). Trying again.", error)
                 await asyncio.sleep(_RETRY_SECONDS)
 
+    def transaction(self) -> AbstractAsyncContextManager[AsyncConnection]:
+        """For rare changes. It holds the write lock, so keep it short and await nothing else inside."""
+        return self._engine.execution_options(writing=True).begin()
+
     async def message(self, place: Place, message_id: str) -> Stored | None:
-        rows = await self._rows(select(messages).where(messages.c.key == message_key(place, message_id)))
-        return _stored(rows[0]) if rows else None
+        rows = await self.rows(select(messages).where(messages.c.key == message_key(place, message_id)))
+        return stored_from(rows[0]) if rows else None
 
     async def latest(self, place: Place, count: int) -> list[Stored]:
         """The newest messages in a channel or thread, oldest first."""
@@ -66,36 +75,38 @@ class Store:
         query = select(messages).where(
             m.platform == place.platform, m.channel == place.channel, m.thread == place.thread
         )
-        rows = await self._rows(query.order_by(m.at.desc(), m.seq.desc()).limit(count))
-        return [_stored(row) for row in reversed(rows)]
+        rows = await self.rows(query.order_by(m.at.desc(), m.seq.desc()).limit(count))
+        return [stored_from(row) for row in reversed(rows)]
 
     async def last_seen(
         self, platform: str, channels: Sequence[str], since: float
     ) -> list[tuple[Place, str]]:
         """The newest message from outside in each of the channels, and in each place active since then."""
         m = messages.c
-        ours = (m.platform == platform) & (m.role != "bot")
+        ours = (m.platform == platform) & (m.role != "bot") & m.id.not_like(f"{LOCAL}%")
         active = select(func.max(m.seq)).where(ours, m.at >= since).group_by(m.channel, m.thread)
-        rows = list(await self._rows(select(messages).where(m.seq.in_(active))))
+        rows = list(await self.rows(select(messages).where(m.seq.in_(active))))
         for channel in channels:
             top_level = select(messages).where(ours, m.channel == channel, m.thread == "")
-            rows += await self._rows(top_level.order_by(m.at.desc(), m.seq.desc()).limit(1))
-        return list({_message(row).place: row.id for row in rows}.items())
+            rows += await self.rows(top_level.order_by(m.at.desc(), m.seq.desc()).limit(1))
+        return list({message_from(row).place: row.id for row in rows}.items())
 
     async def unfinished(self) -> list[Stored]:
         query = select(messages).where(messages.c.progress.is_not(None))
-        return [_stored(row) for row in sorted(await self._rows(query), key=lambda row: row.seq)]
+        return [stored_from(row) for row in sorted(await self.rows(query), key=lambda row: row.seq)]
 
     async def unposted(self) -> list[tuple[Reply, int]]:
         """Replies that were admitted and not known to be posted, each with how many parts were."""
         found = []
-        for row in await self._rows(
+        for row in await self.rows(
             select(replies).where(replies.c.status == "queued").order_by(replies.c.seq)
         ):
-            message = _message((await self._rows(select(messages).where(messages.c.key == row.message)))[0])
+            message = message_from(
+                (await self.rows(select(messages).where(messages.c.key == row.message)))[0]
+            )
             at = message.place
             place = Place(at.platform, at.workspace, at.channel, row.thread, at.direct)
-            posted = await self._rows(
+            posted = await self.rows(
                 select(messages.c.seq).where(messages.c.at >= row.at, messages.c.reply == row.id)
             )
             reply = Reply(
@@ -109,12 +120,14 @@ class Store:
                 row.level,
                 row.late,
                 row.names_person,
+                tuple(Choice(**choice) for choice in row.choices),
+                tuple(row.notify),
             )
             found.append((reply, len(posted)))
         return found
 
     async def conversation(self, key: str) -> Conversation | None:
-        rows = await self._rows(select(conversations.c.state).where(conversations.c.key == key))
+        rows = await self.rows(select(conversations.c.state).where(conversations.c.key == key))
         return CONVERSATION.validate_json(rows[0].state) if rows else None
 
     async def conversations_holding(self, message: Message) -> list[str]:
@@ -123,45 +136,68 @@ class Store:
         prefix = f"{place.platform}/{place.workspace}/{place.channel}"
         in_channel = (key > f"{prefix}/") & (key < f"{prefix}0")  # "0" sorts straight after "/"
         query = select(key).where(in_channel, key.endswith(f"/{message.author.id}", autoescape=True))
-        return [row.key for row in await self._rows(query)]
+        return [row.key for row in await self.rows(query)]
 
     async def standing(self, person: str) -> Standing:
-        rows = await self._rows(select(standings.c.state).where(standings.c.person == person))
+        rows = await self.rows(select(standings.c.state).where(standings.c.person == person))
         return STANDING.validate_json(rows[0].state) if rows else Standing()
 
     async def data(self, shelf: Shelf) -> dict[str, str]:
         query = select(bot_data.c.key, bot_data.c.value).filter_by(**shelf._asdict())
-        return {row.key: row.value for row in await self._rows(query) if row.value is not None}
+        return {row.key: row.value for row in await self.rows(query) if row.value is not None}
 
     async def controls(self) -> dict[tuple[str, str], Controls]:
         return {
-            (row.platform, row.channel): Controls(paused=row.paused, muted=frozenset(row.muted))
-            for row in await self._rows(select(controls))
+            (row.platform, row.channel): CONTROLS.validate_json(row.state)
+            for row in await self.rows(select(controls))
         }
+
+    async def corrections(self) -> Corrections:
+        rows = await self.rows(select(corrections).order_by(corrections.c.at))
+        return {(row.workspace, row.context): row.bot for row in rows}
+
+    async def usage(self, day: int) -> dict[str, int]:
+        return {row.bot: row.calls for row in await self.rows(select(usage).where(usage.c.day == day))}
+
+    async def choices(self, reply_id: str) -> tuple[Choice, ...]:
+        rows = await self.rows(select(replies.c.choices).where(replies.c.id == reply_id))
+        return tuple(Choice(**choice) for row in rows for choice in row.choices)
 
     async def explain(self, place: Place, message_id: str) -> Explanation | None:
         key = message_key(place, message_id)
-        decided = await self._rows(
+        decided = await self.rows(
             select(decisions).where(decisions.c.message == key).order_by(decisions.c.seq)
         )
         if not decided:
             return None
-        taken = await self._rows(select(turns).where(turns.c.message == key).order_by(turns.c.started_at))
-        tried = await self._rows(select(replies).where(replies.c.message == key).order_by(replies.c.seq))
+        taken = await self.rows(select(turns).where(turns.c.message == key).order_by(turns.c.started_at))
+        tried = await self.rows(select(replies).where(replies.c.message == key).order_by(replies.c.seq))
         events = [f"{row.bot} {row.outcome}: {row.reason}" for row in taken if row.reason]
         events += [f"a reply from {row.bot}, {row.status}: {row.reason}" for row in tried if row.reason]
         return Explanation(decided[-1].bot, decided[-1].reason, tuple(dict.fromkeys(events)))
 
-    async def _rows(self, query: Select[*tuple[Any, ...]]) -> Sequence[Row[*tuple[Any, ...]]]:
+    async def rows(self, query: Select[*tuple[Any, ...]]) -> Sequence[Row[*tuple[Any, ...]]]:
         async with self._engine.connect() as connection:
             return (await connection.execute(query)).all()
 
 
-def _message(row: Row[*tuple[Any, ...]]) -> Message:
+def message_from(row: Row[*tuple[Any, ...]]) -> Message:
     place = Place(row.platform, row.workspace, row.channel, row.thread, row.direct)
     author = Author(row.author_id, row.author_name, row.role)
-    return Message(place, row.id, author, row.text, row.at, row.reply_to, tuple(row.people), row.to_hub)
+    files = tuple(Attachment(**attachment) for attachment in row.attachments)
+    return Message(
+        place,
+        row.id,
+        author,
+        row.text,
+        row.at,
+        row.reply_to,
+        tuple(row.people),
+        row.to_hub,
+        files,
+        row.chosen,
+    )
 
 
-def _stored(row: Row[*tuple[Any, ...]]) -> Stored:
-    return Stored(_message(row), row.progress, row.deleted_at is not None, row.person, row.reply)
+def stored_from(row: Row[*tuple[Any, ...]]) -> Stored:
+    return Stored(message_from(row), row.progress, row.deleted_at is not None, row.person, row.reply)

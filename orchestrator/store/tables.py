@@ -28,6 +28,8 @@ messages = Table(
     Column("reply_to", Text),
     Column("people", JSON, nullable=False),
     Column("to_hub", Boolean, nullable=False),
+    Column("attachments", JSON, nullable=False),
+    Column("chosen", Text),
     Column("progress", Text),  # waiting, then working, then null once nothing more is due
     Column("edited_at", Double),
     Column("deleted_at", Double),
@@ -56,6 +58,10 @@ decisions = Table(
     Column("policy", Text),
     Column("scores", JSON, nullable=False),
     Column("silence", Double),
+    Column("opinions", JSON, nullable=False),
+    Column("context", Text),  # see Situation.context
+    Column("interjection", Text),
+    Column("shadow", Boolean, nullable=False),
 )
 
 turns = Table(
@@ -82,6 +88,8 @@ replies = Table(
     Column("bot", Text, nullable=False),
     Column("text", Text, nullable=False),
     Column("level", Text),
+    Column("choices", JSON, nullable=False),
+    Column("notify", JSON, nullable=False),
     Column("late", Boolean, nullable=False),
     Column("names_person", Boolean, nullable=False),
     Column("at", Double, nullable=False),
@@ -123,6 +131,46 @@ controls = Table(
     Column("platform", Text, primary_key=True),
     Column("channel", Text, primary_key=True),
     Column("workspace", Text, nullable=False),
-    Column("paused", Boolean, nullable=False),
-    Column("muted", JSON, nullable=False),
+    Column("state", Text, nullable=False),
+)
+
+corrections = Table(
+    "corrections",
+    metadata,
+    Column("message", Text, primary_key=True),
+    Column("platform", Text, nullable=False),
+    Column("workspace", Text, nullable=False),
+    Column("context", Text, nullable=False),
+    Column("bot", Text),  # null for nobody
+    Column("by", Text, nullable=False),
+    Column("at", Double, nullable=False),
+)
+
+labels = Table(  # who answered a person's message in an imported log
+    "labels",
+    metadata,
+    Column("message", Text, primary_key=True),
+    Column("bot", Text),
+    Column("confirmed", Boolean, nullable=False),
+)
+
+audit = Table(
+    "audit",
+    metadata,
+    Column("seq", _Serial, primary_key=True),
+    Column("at", Double, nullable=False, index=True),
+    Column("platform", Text, nullable=False),
+    Column("workspace", Text, nullable=False),
+    Column("channel", Text, nullable=False),
+    Column("by", Text, nullable=False),
+    Column("action", Text, nullable=False),
+    Column("detail", Text, nullable=False),
+)
+
+usage = Table(  # calls to each bot that has a daily cap, by UTC day since the epoch
+    "usage",
+    metadata,
+    Column("bot", Text, primary_key=True),
+    Column("day", Integer, primary_key=True),
+    Column("calls", Integer, nullable=False),
 )

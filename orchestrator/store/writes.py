@@ -5,6 +5,7 @@ rows. Inserts therefore come before the updates of the same table.
 """
 
 from collections.abc import Callable
+from dataclasses import asdict
 from enum import IntEnum, auto
 from typing import Any, NamedTuple
 
@@ -22,6 +23,7 @@ from orchestrator.turns.probes import Standing
 
 CONVERSATION = TypeAdapter(Conversation)
 STANDING = TypeAdapter(Standing)
+CONTROLS = TypeAdapter(Controls)
 
 
 class Statement(IntEnum):
@@ -38,6 +40,7 @@ class Statement(IntEnum):
     STANDING = auto()
     DATA = auto()
     CONTROLS = auto()
+    USAGE = auto()
     SWEEP_CONVERSATIONS = auto()
     SWEEP_DATA = auto()
 
@@ -71,6 +74,7 @@ def statements(dialect_insert: Callable[[Table], Insert]) -> dict[Statement, Exe
         Statement.STANDING: upsert(t.standings),
         Statement.DATA: upsert(t.bot_data),
         Statement.CONTROLS: upsert(t.controls),
+        Statement.USAGE: upsert(t.usage),
         Statement.SWEEP_CONVERSATIONS: delete(t.conversations).where(
             t.conversations.c.at < bindparam("before")
         ),
@@ -98,6 +102,8 @@ def message(
         "reply_to": message.reply_to,
         "people": message.people,
         "to_hub": message.to_hub,
+        "attachments": [asdict(attachment) for attachment in message.attachments],
+        "chosen": message.chosen,
         "progress": "waiting" if waiting else None,
         "reply": reply and reply.id,
         "part": part,
@@ -116,10 +122,10 @@ def edit(message: Message, at: float) -> Write:
 
 
 def deletion(message: Message, at: float) -> Write:
-    return Write(Statement.DELETE, {"which": _key(message), "text": "", "deleted_at": at})
+    return Write(Statement.DELETE, {"which": _key(message), "text": "", "attachments": [], "deleted_at": at})
 
 
-def decision(decision: Decision, conversation: str, at: float) -> Write:
+def decision(decision: Decision, conversation: str, at: float, *, shadow: bool = False) -> Write:
     prediction = decision.prediction
     row = unanswered(decision.message, decision.ruling.rule, decision.reason, at).row | {
         "conversation": conversation,
@@ -128,6 +134,10 @@ def decision(decision: Decision, conversation: str, at: float) -> Write:
         "addressed": decision.addressed,
         "probe": decision.probe,
         "policy": prediction.policy,
+        "opinions": prediction.opinions,
+        "context": decision.context,
+        "interjection": decision.interjection,
+        "shadow": shadow,
         "scores": {bot: round(float(score), 4) for bot, score in prediction.scores.items()},
         "silence": round(float(prediction.silence), 4),
     }
@@ -136,9 +146,14 @@ def decision(decision: Decision, conversation: str, at: float) -> Write:
 
 def unanswered(message: Message, rule: str, reason: str, at: float) -> Write:
     """The decision on a message that never reached the rules."""
-    row: dict[str, Any] = dict.fromkeys(("conversation", "bot", "probe", "policy", "silence"))
+    row: dict[str, Any] = dict.fromkeys(
+        ("conversation", "bot", "probe", "policy", "silence", "context", "interjection")
+    )
     row |= {"message": _key(message), "at": at, "rule": rule, "reason": reason}
-    return Write(Statement.DECISION, row | {"norms": {}, "addressed": [], "scores": {}})
+    return Write(
+        Statement.DECISION,
+        row | {"norms": {}, "addressed": [], "scores": {}, "opinions": {}, "shadow": False},
+    )
 
 
 def turn(turn: TurnRecord) -> Write:
@@ -150,7 +165,12 @@ def turn(turn: TurnRecord) -> Write:
 
 def reply(reply: Reply) -> Write:
     fields = ("id", "conversation", "bot", "text", "level", "late", "names_person", "at", "status", "reason")
-    row = {"message": _key(reply.message), "thread": reply.place.thread}
+    row = {
+        "message": _key(reply.message),
+        "thread": reply.place.thread,
+        "notify": reply.notify,
+        "choices": [asdict(choice) for choice in reply.choices],
+    }
     return Write(Statement.REPLY, row | {name: getattr(reply, name) for name in fields})
 
 
@@ -179,7 +199,11 @@ def data(shelf: Shelf, key: str, value: str | None) -> Write:
 
 def controls(place: Place, controls: Controls) -> Write:
     row = {"platform": place.platform, "channel": place.channel, "workspace": place.workspace}
-    return Write(Statement.CONTROLS, row | {"paused": controls.paused, "muted": sorted(controls.muted)})
+    return Write(Statement.CONTROLS, row | {"state": CONTROLS.dump_json(controls).decode()})
+
+
+def usage(bot: str, day: int, calls: int) -> Write:
+    return Write(Statement.USAGE, {"bot": bot, "day": day, "calls": calls})
 
 
 def sweep(before: float) -> list[Write]:

@@ -28,6 +28,8 @@ class Decision:
     probe: str | None = None
     answer: answers.Answer | None = None
     """What the message says to a question of the hub's."""
+    context: str = ""
+    interjection: str | None = None
 
     @property
     def bot(self) -> str | None:
@@ -147,6 +149,7 @@ class Decider:
             situation.alone,
             probe,
             answer,
+            situation.context,
         )
 
     def after_turn(

@@ -6,6 +6,7 @@ several bots were named or one hands off, and hand-offs have a budget.
 
 from dataclasses import dataclass
 from enum import StrEnum
+from typing import Literal
 
 from orchestrator.turns.rules import Ruling
 
@@ -13,6 +14,7 @@ from orchestrator.turns.rules import Ruling
 class Refusal(StrEnum):
     DISABLED = "the channel is not enabled"
     PAUSED = "the channel is paused"
+    SHADOW = "the channel is in shadow mode"
     MUTED = "the bot is muted"
     PROHIBITED = "the bot has no leave to speak"
     TAKEN = "another bot has the turn"
@@ -27,10 +29,18 @@ class Controls:
     enabled: bool = True
     paused: bool = False
     muted: frozenset[str] = frozenset()
+    mode: Literal["mentions", "automatic", "shadow"] = "automatic"
+    pin: str | None = None
+    rules: str | None = None
+    """The name of a rule set, in place of the config's."""
+    threshold: float | None = None
+    """How likely it must be that a bot is wanted, in place of the config's `min_confidence`."""
 
     def refusal(self, bot: str) -> Refusal | None:
         if not self.enabled:
             return Refusal.DISABLED
+        if self.mode == "shadow":
+            return Refusal.SHADOW
         if self.paused:
             return Refusal.PAUSED
         return Refusal.MUTED if bot in self.muted else None

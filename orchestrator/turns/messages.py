@@ -3,11 +3,16 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from bots.turn import Attachment
+
 Role = Literal["person", "bot", "app"]
 """A "bot" is registered with this hub. Any other program that posts is an "app"."""
 
 HUB = "hub"
 """Stands where a bot's key would, for the hub's own notices."""
+
+LOCAL = "local:"
+"""Starts the id of a message that is in no channel: the press of a button, or `/floor ask`."""
 
 MAX_CHARACTERS = 40_000
 """In one message from a person or a bot. Slack's own limit, and ten times Discord's."""
@@ -53,6 +58,9 @@ class Message:
     """Others whom the platform says it mentions or replies to: ids of people, apps and groups."""
     to_hub: bool = False
     """It mentions the hub's own account."""
+    attachments: tuple[Attachment, ...] = ()
+    chosen: str | None = None
+    """For the press of a button, its value. The text is its label."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,7 +1,9 @@
 """What the decision code asks of a predictor. It cannot overturn a rule."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from hashlib import blake2b
 from typing import Protocol
 
 from orchestrator.turns.messages import Line
@@ -43,6 +45,16 @@ class Situation:
     wanted: bool = False
     """A bot is certainly wanted: the message is direct, or addresses a bot or the hub."""
 
+    @property
+    def context(self) -> str:
+        """Names these words in this state of the dialogue, so that a correction applies to both at once."""
+        words = [re.findall(r"\w+", text.casefold()) or text.split() for text in (self.text, self.question)]
+        return blake2b(repr((words, self.floor)).encode(), digest_size=12).hexdigest()
+
+
+Corrections = dict[tuple[str, str], str | None]
+"""The right bot, or None for silence, by workspace and `Situation.context`."""
+
 
 @dataclass(frozen=True, slots=True)
 class Request:
@@ -68,6 +80,8 @@ class Prediction:
     """Further requests in the same message, for other bots."""
     off_topic: bool = False
     """The text plainly belongs to no bot's subject."""
+    opinions: Mapping[str, Mapping[str, float]] = field(default_factory=dict)
+    """Where several policies were asked, each one's probabilities. Silence has the key "nobody"."""
 
 
 class Predictor(Protocol):

@@ -1,0 +1,5 @@
+"""`floorkeeper web`."""
+
+import typer
+
+commands = typer.Typer()

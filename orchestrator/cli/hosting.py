@@ -1,0 +1,5 @@
+"""`floorkeeper serve-bot`."""
+
+import typer
+
+commands = typer.Typer()

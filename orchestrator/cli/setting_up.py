@@ -1,0 +1,5 @@
+"""`floorkeeper init` and `floorkeeper doctor`."""
+
+import typer
+
+commands = typer.Typer()

@@ -1,0 +1,5 @@
+"""`floorkeeper simulate`."""
+
+import typer
+
+commands = typer.Typer()

@@ -1,0 +1,5 @@
+"""`floorkeeper train`."""
+
+import typer
+
+commands = typer.Typer()

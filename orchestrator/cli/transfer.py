@@ -1,0 +1,5 @@
+"""`floorkeeper import` and `floorkeeper export`."""
+
+import typer
+
+commands = typer.Typer()

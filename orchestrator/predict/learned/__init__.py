@@ -1,0 +1,1 @@
+"""Learning from logs: the trained model, the ensemble and the saved versions."""
