@@ -1,0 +1,5 @@
+"""Trains a model from logs."""
+
+from orchestrator.lab.training_samples import samples_from
+
+__all__ = ["samples_from"]
