@@ -1,0 +1,199 @@
+"""Turns the database into logs, in which only what people made plain is a label.
+
+A mention, a reply to a bot, a trusted correction and a message to a colleague are labels. Whatever
+else the hub did, silence included, was its own guess, and is kept as context with `confirmed: false`.
+"""
+
+from collections import defaultdict
+from collections.abc import AsyncIterator, Collection, Sequence
+from itertools import count
+
+from orchestrator.config import Config
+from orchestrator.lab.logs import Entry, Log
+from orchestrator.store import archive
+from orchestrator.store.archive import FROM_LOG, NO_TIME, Logged
+from orchestrator.store.store import Store
+from orchestrator.turns.addressing import Addresser, normal
+from orchestrator.turns.conversation import Room
+from orchestrator.turns.messages import HUB, Author, Line
+
+GAP_SECONDS = 3600
+"""A longer silence ends a conversation, unless a bot keeps the floor for longer."""
+MAX_MESSAGES = 500
+"""A channel that is never silent is cut after this many."""
+
+_Labels = dict[str, str | None]
+"""The right bot, or None for silence, by the id of a person's message."""
+
+
+def dump(log: Log) -> str:
+    """One line of JSON, without its line break."""
+    return log.model_dump_json(exclude_defaults=True)
+
+
+async def logs_from_database(
+    store: Store,
+    config: Config,
+    *,
+    platform: str | None = None,
+    workspace: str | None = None,
+    channels: Collection[str] | None = None,
+    since: float | None = None,
+) -> AsyncIterator[Log]:
+    addresser = Addresser(config.profiles)
+    found = archive.by_place(store, platform, workspace, channels, since)
+    async for rows in _conversations(found, max(GAP_SECONDS, config.hub.floor_seconds)):
+        first = rows[0]
+        if first.platform == FROM_LOG:
+            yield _as_imported(sorted(rows, key=lambda row: row.seq))
+        elif any(row.role == "person" and row.text for row in rows):
+            context = await _thread_start(store, rows) if first.thread else []
+            if not first.thread:
+                rows += await archive.answers_in_threads(store, rows)
+            spoken = [row for row in _in_order([*context, *rows]) if row.text and not _is_notice(row)]
+            labels = _labels(spoken, addresser, config)
+            # A thread's start is labelled where it was said, among the channel's other talk.
+            own = {row.id: labels[row.id] for row in rows if row.id in labels}
+            yield Log(id=first.key, messages=_entries(spoken, own, config))
+
+
+async def _conversations(rows: AsyncIterator[Logged], gap_seconds: float) -> AsyncIterator[list[Logged]]:
+    held: list[Logged] = []
+    async for row in rows:
+        if held and _starts_another(row, held, gap_seconds):
+            yield held
+            held = []
+        held.append(row)
+    if held:
+        yield held
+
+
+def _starts_another(row: Logged, held: Sequence[Logged], gap_seconds: float) -> bool:
+    last = held[-1]
+    if (row.platform, row.channel, row.thread) != (last.platform, last.channel, last.thread):
+        return True
+    if row.platform == FROM_LOG:
+        return False
+    answers = row.role != "person" and row.reply_to
+    return not answers and (row.at - last.at > gap_seconds or len(held) >= MAX_MESSAGES)
+
+
+async def _thread_start(store: Store, rows: Sequence[Logged]) -> list[Logged]:
+    """The message that a thread starts from and, if that is a bot's answer, its question."""
+    root = await archive.beside(store, rows[0], rows[0].thread)
+    if root is None or root.thread:
+        return []
+    asked = await archive.beside(store, root, root.reply_to) if root.role == "bot" and root.reply_to else None
+    return [asked, root] if asked else [root]
+
+
+def _in_order(rows: Sequence[Logged]) -> list[Logged]:
+    """By time, but with no answer before its question: the hub's clock may be behind the platform's."""
+    times = {row.id: row.at for row in rows}
+    return sorted(rows, key=lambda row: (max(row.at, times.get(row.reply_to, row.at)), row.seq))
+
+
+def _is_notice(row: Logged) -> bool:
+    return bool(row.role == "bot" and row.author_id == HUB)
+
+
+def _labels(rows: Sequence[Logged], addresser: Addresser, config: Config) -> _Labels:
+    answerers: defaultdict[str, list[str]] = defaultdict(list)
+    for row in rows:
+        if row.role == "bot":
+            answerers[row.reply_to].append(row.author_id)
+    apps = {row.author_id for row in rows if row.role == "app"}
+    labels: _Labels = {}
+    room = Room()
+    for row in rows:
+        if row.role != "person" or row.chosen is not None:
+            continue
+        author, answered = Author(row.author_id, row.author_name), answerers[row.id]
+        named = addresser.parse(row.text, room.colleagues(author))
+        room = room.with_line(Line(row.id, author, "", row.at))
+        to_person = named.colleague or bool(row.people)
+        addressed = row.addressed or named.bots
+        if row.parent_role == "bot" and row.parent_author != HUB and not to_person:
+            addressed = addressed or [row.parent_author]
+        to_person |= row.parent_role == "person" and row.parent_author != author.id
+
+        if row.corrected_in in config.learning.trusted_workspaces:
+            labels[row.id] = row.corrected_to
+        elif row.confirmed:
+            labels[row.id] = row.labelled
+        elif row.confirmed is False or row.beside_the_task:
+            continue
+        elif addressed:
+            if (bot := (answered or addressed)[0]) in addressed:
+                labels[row.id] = bot
+        elif to_person and not (answered or row.to_hub or row.direct or apps.intersection(row.people)):
+            labels[row.id] = None
+    return labels
+
+
+def _entries(rows: Sequence[Logged], labels: _Labels, config: Config) -> tuple[Entry, ...]:
+    """Makes the answers agree with the labels, since that is how the format states them."""
+    speakers = _speakers(rows, config)
+    first_answers = {row.reply_to: row.author_id for row in reversed(rows) if row.role == "bot"}
+    answers = {(row.reply_to, row.author_id) for row in rows if row.role == "bot"}
+    entries: list[Entry] = []
+    indexes: dict[str, int] = {}
+    for row in rows:
+        target = indexes.get(row.reply_to)
+        if row.role != "person":
+            right = labels.get(row.reply_to, row.author_id)
+            overruled = right not in (row.author_id, first_answers.get(row.reply_to)) or right is None
+            if overruled or (target is None and _would_pass_for_an_answer(row, entries)):
+                continue
+        indexes[row.id] = len(entries)
+        entries.append(
+            Entry(
+                speaker=speakers[row.role, row.author_id],
+                role="user" if row.role == "person" else "bot",
+                text=row.text,
+                at=row.at,
+                reply_to=target,
+                confirmed=row.role != "person" or row.id in labels,
+            )
+        )
+        if (bot := labels.get(row.id)) and (row.id, bot) not in answers:
+            entries.append(Entry(speaker=bot, role="bot", text="", at=row.at, reply_to=indexes[row.id]))
+    return tuple(entries)
+
+
+def _would_pass_for_an_answer(row: Logged, entries: Sequence[Entry]) -> bool:
+    """In the format, a bot's message that replies to nothing answers the message before it."""
+    return bool(entries) and (row.role == "bot" or (entries[-1].role == "user" and entries[-1].confirmed))
+
+
+def _speakers(rows: Sequence[Logged], config: Config) -> dict[tuple[str, str], str]:
+    """Our bots go by their keys. Namesakes among the others, and of our bots, are numbered."""
+    speakers = {("bot", row.author_id): row.author_id for row in rows if row.role == "bot"}
+    taken = {*config.keys_by_name, *map(normal, speakers.values())}
+    for row in rows:
+        if (row.role, row.author_id) not in speakers:
+            name = base = row.author_name.strip() or row.author_id
+            numbers = count(2)
+            while normal(name) in taken:
+                name = f"{base} ({next(numbers)})"
+            speakers[row.role, row.author_id] = name
+            taken.add(normal(name))
+    return speakers
+
+
+def _as_imported(rows: Sequence[Logged]) -> Log:
+    indexes = {row.id: index for index, row in enumerate(rows)}
+    whole = rows[0].id.endswith(".0") and rows[-1].id.endswith(f".{len(rows) - 1}")
+    entries = (
+        Entry(
+            speaker=row.author_name if row.role == "person" else row.author_id,
+            role="user" if row.role == "person" else "bot",
+            text=row.text,
+            at=None if row.at == NO_TIME else row.at,
+            reply_to=indexes.get(row.reply_to),
+            # With messages missing, as after their retention period, neighbours no longer belong together.
+            confirmed=row.confirmed is not False and (whole or row.role != "person"),
+        )
+        for row in rows
+    )
+    return Log(id=rows[0].channel, messages=tuple(entries))
