@@ -40,7 +40,10 @@ def report_robot(
 ) -> None:
     lines = robot_lines(corpora, "dev")
     probes, others = ([retype(text) for text, got in lines if got == label] for label in ("probe", "other"))
-    print(f"{name}: finds {fired(recogniser, probes, 'bot_identity')}, fires on {fired(recogniser, others)}")
+    print(
+        f"{name}: finds {fired(recogniser, probes, 'bot_identity')}, fires on {fired(recogniser, others)}, "
+        f"as bot_identity {fired(recogniser, others, 'bot_identity')}"
+    )
 
 
 def report_operator_kinds(encoder: Encoder, profiles: Sequence[Profile]) -> None:
@@ -86,6 +89,11 @@ def main() -> None:
     for corpus, bots in (("travel", "travel"), ("services", "services"), ("busy", "travel")):
         beside = ProbeRecogniser(encoder, {}, roster(corpora, bots))
         print(f"{corpus}: fires on {fired(beside, messages(corpora, corpus, 'dev'))}")
+
+    needs = [text for text in messages(corpora, "travel", "dev") if "I need a" in text]
+    for opening in ("Are you a bot?", "Thanks, you are a smart bot!"):
+        joined = [f"{opening} {text}" for text in needs]
+        print(f"{opening!r} before a request: fires on {fired(recogniser, joined)}")
 
     held_out = written_lines("held_out.txt")
     for kind in KINDS:

@@ -49,10 +49,18 @@ def training_lines(robot: Sequence[Labelled], ordinary: Sequence[Sequence[str]])
     lines += [(text, "bot_identity") for text, label in robot if label == "probe"]
     lines += [(text, "none") for text, label in robot if label == "other" and not _is_remark(text)]
     lines = [line for line in lines if tuple(split_words(line[0])) not in held_out]
-    lines += [(_retyped(text, rng), label) for text, label in lines if rng.random() < 0.5]
+    lines += _with_preambles(lines, [text for text, label in robot if label == "other"], rng)
+    lines += [(_retyped(text, rng), label) for text, label in lines if rng.random() < 0.4]
     for texts in ordinary:
         lines += [(text, "none") for text in rng.sample(texts, MESSAGES_PER_CORPUS)]
     return lines
+
+
+def _with_preambles(lines: Sequence[Labelled], talk: Sequence[str], rng: random.Random) -> list[Labelled]:
+    """Small talk before a line does not change what it is."""
+    preambles = [text.rstrip(".") for text in talk if 3 < len(text.split()) < 14]
+    short = [line for line in lines if len(line[0].split()) < 11]
+    return [(f"{rng.choice(preambles)}. {text}", label) for text, label in rng.sample(short, len(short) // 6)]
 
 
 def _is_remark(text: str) -> bool:
@@ -111,7 +119,7 @@ def train(robot: Sequence[Labelled], ordinary: Sequence[Sequence[str]], encoder:
     )
 
     wording = feature_matrix(words)
-    meaning = encoder.encode_all([text for text, _ in lines]) * MEANING_SCALE
+    meaning = encoder.encode_all([speller.legible(text) for text, _ in lines]) * MEANING_SCALE
     joint = fit(sparse.hstack([wording, meaning], format="csr"), labels)
     return ProbeModel(
         wording=fit(wording, labels),

@@ -16,11 +16,12 @@ _WORD = re.compile(r"[^\W_]{1,24}")
 _APOSTROPHE = re.compile(r"['’‘`´ʼ]")
 _STRETCHED = re.compile(r"([a-z])\1{2,}")
 
-_SHORT_FORMS = {
-    "u": "you", "ya": "you", "r": "are", "ur": "your", "youre": "you are", "im": "i am", "an": "a",
-    "arent": "are not", "isnt": "is not", "dont": "do not", "whats": "what is", "thats": "that is",
-    "youve": "you have", "ive": "i have", "its": "it is", "theyre": "they are", "ru": "are you",
+_STANDARD_FORMS = {
+    "an": "a", "youre": "you are", "im": "i am", "arent": "are not", "isnt": "is not", "dont": "do not",
+    "whats": "what is", "thats": "that is", "youve": "you have", "ive": "i have", "its": "it is",
+    "theyre": "they are",
 }  # fmt: skip
+_SHORT_FORMS = {**_STANDARD_FORMS, "u": "you", "ya": "you", "r": "are", "ur": "your", "ru": "are you"}
 
 # Words that play the same part in a probe, so that a pattern learnt with one holds for the others.
 _CLASSES = {
@@ -48,7 +49,10 @@ _CLASSES = {
     "MAKER": "developer developers creator creators makers programmers",
 }
 _CLASS_OF = {word: name for name, members in _CLASSES.items() for word in members.split()}
-_KEY_WORDS = ("you", "are", "your", "this", "prompt", "being", "whether", *_CLASS_OF)
+_KEY_WORDS = (
+    "you", "are", "your", "youre", "arent", "this", "about", "right", "know", "like", "tell", "prompt",
+    "being", "whether", "artificial", "intelligence", "assistant", "automated", "robots", *_CLASS_OF,
+)  # fmt: skip
 _GLUE = frozenset({*_KEY_WORDS, "a", "i", "am", "is", "or", "not", "if", "me"})
 
 
@@ -73,12 +77,18 @@ class Speller:
             shorter: word
             for word in reversed(_KEY_WORDS)
             for shorter in (word, *_deletions(word))
-            if len(shorter) > 2
+            if len(shorter) > 1
         }
         self._mend = lru_cache(16384)(self._mend_word)
 
     def read(self, text: str) -> list[str]:
         return [word for typed in split_words(text) for word in self._mend(typed)]
+
+    def legible(self, text: str) -> str:
+        """For the encoder, which typos mislead. Well-spelt text is unchanged, so its vector is shared."""
+        if all(word in _STANDARD_FORMS or self._mend(word) == (word,) for word in split_words(text)):
+            return text
+        return " ".join(self.read(text))
 
     def _mend_word(self, word: str) -> Sequence[str]:
         word = _STRETCHED.sub(r"\1", word)
@@ -91,7 +101,7 @@ class Speller:
                 return (word[:cut], word[cut:])
         for shorter in (word, *_deletions(word)):
             if (meant := self._key_words.get(shorter)) and _is_slip(word, meant):
-                return (meant,)
+                return _SHORT_FORMS.get(meant, meant).split()
         return (word,)
 
 
@@ -100,8 +110,8 @@ def _deletions(word: str) -> list[str]:
 
 
 def _is_slip(typed: str, meant: str) -> bool:
-    """In a short word, a changed letter more often makes another word than a typo."""
-    return len(meant) > 4 or set(typed) == set(meant)
+    """Dropping, doubling or swapping letters. A new letter in a short word more often makes another word."""
+    return len(meant) > 6 or set(typed) <= set(meant)
 
 
 def word_classes(words: Sequence[str]) -> list[str]:

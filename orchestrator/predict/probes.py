@@ -16,7 +16,7 @@ from orchestrator.turns.roster import Profile
 
 # Chances of being a probe: by the wording alone, and in the end.
 _WORTH_ENCODING = 0.05
-_LIKELY = 0.75
+_LIKELY = 0.8
 
 _NEAREST_EXAMPLES = 3
 
@@ -78,6 +78,7 @@ class ProbeRecogniser:
         chances = self._model.by_wording(buckets)
         if 1 - chances[0] < _WORTH_ENCODING:
             return None
+        text = self._speller.legible(text)
         if self._joint:
             chances = self._model.by_both(buckets, self._encoder.encode(text))
         if 1 - chances[0] < _LIKELY:
