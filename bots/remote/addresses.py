@@ -1,0 +1,14 @@
+"""Addresses below the one in the config."""
+
+from urllib.parse import urlsplit
+
+
+def below(url: str, path: str) -> str:
+    """Add a path to an address that does not already end with it. The query is kept."""
+    parts = urlsplit(url)
+    return parts._replace(path=parts.path.rstrip("/").removesuffix(path) + path).geturl()
+
+
+def origin(url: str) -> str:
+    """The part of an address that is fit for a log, since a path or a query may hold a token."""
+    return urlsplit(url)._replace(path="", query="", fragment="").geturl()

@@ -1,0 +1,102 @@
+"""Rasa's REST channel."""
+
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict, RootModel
+
+from bots.bot import BotError
+from bots.remote.addresses import below
+from bots.remote.base import RemoteBot
+from bots.remote.context import metadata, with_attachments
+from bots.remote.replies import Refused, link_to, parse, say_all
+from bots.turn import MAX_CHOICES, Choice, Turn
+
+_WEBHOOK = "/webhook"
+_CHOOSE = "Choose one:"
+
+
+class _Button(BaseModel):
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+
+    title: str
+    payload: str | None = None
+    url: str | None = None
+
+
+class _Item(BaseModel):
+    text: str | None = None
+    buttons: list[_Button] | None = None
+    image: str | None = None
+    attachment: Any = None
+    custom: Any = None
+
+    def texts(self) -> list[str]:
+        match self.custom:
+            case {"text": str(custom)}:
+                pass
+            case _:
+                custom = ""
+        match self.attachment:
+            case str(file) | {"url": str(file)} | {"payload": {"src": str(file)} | {"url": str(file)}}:
+                pass
+            case _:
+                file = ""
+        links = [link_to(button.title, button.url) for button in self.buttons or () if button.url]
+        text = "\n".join(filter(None, [self.text or custom, *links]))
+        return [text, link_to("", self.image or ""), link_to("", file)]
+
+
+class RasaBot(RemoteBot):
+    deadline_seconds = 30
+
+    async def handle(self, turn: Turn) -> None:
+        answer = await self._send(turn, turn.conversation, _payload(turn) or _as_text(turn))
+        items = parse(RootModel[list[_Item]], answer, "a list of Rasa messages").root
+        texts = [text for item in items for text in item.texts() if text.strip()]
+        # Only the last message can keep the floor, so the buttons go there, even if an image follows them.
+        choices = [
+            Choice(button.title, button.payload or button.title)
+            for item in items
+            for button in item.buttons or ()
+            if button.title.strip() and not button.url
+        ][:MAX_CHOICES]
+        turn.state["buttons"] = {_plain(choice.label): choice.value for choice in choices}
+        say_all(turn, texts or ([_CHOOSE] if choices else []), choices=choices)
+
+    async def hear(self, turn: Turn) -> None:
+        # Under the conversation's own sender, a remark to someone else would fill in the open form.
+        await self._send(turn, f"{turn.conversation}:heard", _as_text(turn))
+
+    async def check(self) -> None:
+        async with self._connect() as link:
+            try:
+                await link.get(self._webhook.replace(f"{_WEBHOOK}?", "/?").removesuffix(_WEBHOOK[1:]))
+            except Refused as refusal:
+                if refusal.code != 404:
+                    raise
+                raise BotError(f"{refusal}, and that Rasa's credentials.yml has a line `rest:`") from None
+
+    @property
+    def _webhook(self) -> str:
+        url = self.settings.url
+        return below(url, _WEBHOOK if "/webhooks/" in url else f"/webhooks/rest{_WEBHOOK}")
+
+    async def _send(self, turn: Turn, sender: str, message: str) -> Any:
+        body = {"sender": sender, "message": message, "metadata": metadata(turn)}
+        return await self._link.post(self._webhook, body)
+
+
+def _payload(turn: Turn) -> str | None:
+    """Of the button that was pressed, or whose title was typed."""
+    pressed = None if turn.handed_from else turn.chosen
+    return pressed or turn.state.get("buttons", {}).get(_plain(turn.text))
+
+
+def _plain(title: str) -> str:
+    return " ".join(title.casefold().split()).rstrip(".!")
+
+
+def _as_text(turn: Turn) -> str:
+    """Rasa trims a message and obeys a leading `/` as an intent. It does not trim a zero-width space."""
+    text = turn.text.strip() or with_attachments(turn)
+    return f"\u200b{text}" if text.startswith("/") else text
