@@ -1,11 +1,16 @@
-"""Puts a log through the decision code. What came earlier is taken from the log, not from our choices."""
+"""Puts a log through the decision code.
+
+What came earlier is taken from the log. In a closed loop it is taken from our own choices: where
+they differ from the log's, the logged answers never happen, and the bot that we chose takes the
+floor with an empty reply, since nobody knows what it would have said. People say what they said.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 from bots.turn import closing_question
 from orchestrator.config import Config
-from orchestrator.lab.logs import Log
+from orchestrator.lab.logs import Entry, Log
 from orchestrator.turns.addressing import normal
 from orchestrator.turns.conversation import Conversation, Room
 from orchestrator.turns.decide import Decider, Decision, after_message, after_probe
@@ -23,57 +28,89 @@ class Step:
     expected: str | None
     """The registered bot that answered in the log, or None for silence."""
     confirmed: bool
+    before: Conversation
+    """The person's conversation as the message found it."""
 
 
-def replay(log: Log, decider: Decider, config: Config) -> Iterator[Step]:
-    authors = [_author(entry.speaker, entry.role, config.keys_by_name) for entry in log.messages]
+def replay(log: Log, decider: Decider, config: Config, *, closed_loop: bool = False) -> Iterator[Step]:
+    authors = [_author(entry, config) for entry in log.messages]
     answers = {index: asked for index, asked in log.answered().items() if authors[index].role == "bot"}
     first_answers = {asked: index for index, asked in reversed(answers.items())}
-    place, room = Place("log", "", str(log.id)), Room()
-    conversations: dict[str, Conversation] = {}
-    standings: dict[str, Standing] = {}
-    decisions: dict[int, Decision] = {}
+    place, channel = Place("log", "", str(log.id)), _Channel(decider, config)
+    followed: dict[int, Decision] = {}  # the decisions whose logged answers happen
+
+    def happens(index: int) -> bool:
+        return index not in answers or answers[index] in followed
 
     for index, (entry, author) in enumerate(zip(log.messages, authors, strict=True)):
-        person = authors[answers[index]].id if index in answers else None
         if author.role == "person":
+            target = entry.reply_to
+            replied_to = authors[target] if target is not None and happens(target) else None
             message = Message(place, str(index), author, entry.text, entry.at)
-            conversation = decider.resume(conversations.get(author.id), entry.at, message.id)
-            standing = standings.get(author.id, Standing()).as_of(entry.at, config.probes)
-            replied_to = None if entry.reply_to is None else authors[entry.reply_to]
-            decisions[index] = decider.decide(message, conversation, room, standing, replied_to)
-            conversations[author.id] = after_message(conversation, decisions[index])
-            standings[author.id] = standing
+            before, decision = channel.decide(message, replied_to)
             expected = authors[first_answers[index]].id if index in first_answers else None
-            yield Step(log.id, index, decisions[index], expected, entry.confirmed)
-        elif person is not None:
-            decision, conversation, standing = (
-                decisions[answers[index]],
-                conversations[person],
-                standings[person],
-            )
-            if decision.answer == "end":
-                conversation, standing = conversation.closed(), standing.cooled(entry.at)
-            elif not decision.probe:
-                asked, question = (decision.message.id,), closing_question(entry.text)
-                conversation = conversation.answered(asked, author.id, entry.text, question, entry.at)
-                standing = standing.moved_on()
-            elif first_answers[answers[index]] == index:
-                ladder, counter = config.members[author.id].ladder, config.probes.counter(decision.probe)
-                count = standing.next_count(counter, entry.at)
-                colour = ladder.colour(ladder.level(count))
-                conversation, standing = after_probe(
-                    conversation, standing, author.id, counter, count, colour
-                )
-            conversations[person], standings[person] = (
-                decider.after_turn(conversation, author.id, None)[0],
-                standing,
-            )
-        room = room.with_line(Line(str(index), author, entry.text, entry.at, person))
+            yield Step(log.id, index, decision, expected, entry.confirmed, before)
+            if not closed_loop or decision.bot == expected:
+                followed[index] = decision
+            elif bot := decision.bot:
+                channel.answer(decision, f"{index}+", Author(bot, bot, "bot"), "", entry.at, first=True)
+        elif index not in answers:
+            channel.hear(Line(str(index), author, entry.text, entry.at))
+        elif happens(index):
+            first = first_answers[answers[index]] == index
+            channel.answer(followed[answers[index]], str(index), author, entry.text, entry.at, first=first)
 
 
-def _author(speaker: str, role: str, keys: dict[str, str]) -> Author:
-    if role == "user":
-        return Author(normal(speaker), speaker)
-    key = keys.get(normal(speaker))
-    return Author(key, speaker, "bot") if key else Author(speaker, speaker, "app")
+def strangers(log: Log, config: Config) -> set[str]:
+    """The bots that speak in a log and are not in the config. Their answers count as silence."""
+    authors = (_author(entry, config) for entry in log.messages if entry.role == "bot")
+    return {author.name for author in authors if author.role == "app"}
+
+
+class _Channel:
+    """What the hub would remember."""
+
+    def __init__(self, decider: Decider, config: Config) -> None:
+        self._decider, self._config = decider, config
+        self._room = Room()
+        self._people: dict[str, tuple[Conversation, Standing]] = {}
+
+    def hear(self, line: Line) -> None:
+        self._room = self._room.with_line(line)
+
+    def decide(self, message: Message, replied_to: Author | None) -> tuple[Conversation, Decision]:
+        person = message.author.id
+        stored, standing = self._people.get(person, (None, Standing()))
+        conversation = self._decider.resume(stored, message.at, message.id)
+        standing = standing.as_of(message.at, self._config.probes)
+        decision = self._decider.decide(message, conversation, self._room, standing, replied_to)
+        self._people[person] = after_message(conversation, decision), standing
+        self.hear(Line(message.id, message.author, message.text, message.at))
+        return conversation, decision
+
+    def answer(
+        self, decision: Decision, line_id: str, bot: Author, text: str, at: float | None, *, first: bool
+    ) -> None:
+        person = decision.message.author.id
+        conversation, standing = self._people[person]
+        if decision.answer == "end":
+            conversation, standing = conversation.closed(), standing.cooled(at)
+        elif not decision.probe:
+            asked = (decision.message.id,)
+            conversation = conversation.answered(asked, bot.id, text, closing_question(text), at)
+            standing = standing.moved_on()
+        elif first:
+            ladder, counter = self._config.members[bot.id].ladder, self._config.probes.counter(decision.probe)
+            count = standing.next_count(counter, at)
+            colour = ladder.colour(ladder.level(count))
+            conversation, standing = after_probe(conversation, standing, bot.id, counter, count, colour)
+        self._people[person] = self._decider.after_turn(conversation, bot.id, None)[0], standing
+        self.hear(Line(line_id, bot, text, at, person))
+
+
+def _author(entry: Entry, config: Config) -> Author:
+    name = entry.speaker
+    if entry.role == "user":
+        return Author(normal(name), name)
+    key = config.keys_by_name.get(normal(name))
+    return Author(key, name, "bot") if key else Author(name, name, "app")

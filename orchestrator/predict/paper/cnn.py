@@ -10,8 +10,9 @@ import numpy as np
 
 from orchestrator.errors import OperatorError
 from orchestrator.predict.encoder import Vector
+from orchestrator.predict.learned.samples import Sample
 from orchestrator.predict.paper.files import load_arrays, save_arrays
-from orchestrator.predict.paper.window import Labelled, opinion, previous, with_classes
+from orchestrator.predict.paper.window import opinion, previous, with_classes
 from orchestrator.predict.policy import Opinion
 from orchestrator.turns.prediction import Situation
 from orchestrator.turns.rules import PERSON
@@ -31,7 +32,7 @@ class AgentContentCnn:
         self._ids = _ids(vocabulary)
 
     @classmethod
-    def train(cls, samples: Iterable[Labelled], keys: Sequence[str]) -> Self:
+    def train(cls, samples: Iterable[Sample], keys: Sequence[str]) -> Self:
         try:
             from orchestrator.predict.paper.cnn_training import fit
         except ImportError as error:

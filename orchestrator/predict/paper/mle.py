@@ -7,8 +7,9 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
+from orchestrator.predict.learned.samples import Sample
 from orchestrator.predict.paper.files import load_arrays, save_arrays
-from orchestrator.predict.paper.window import Labelled, opinion, previous, with_classes
+from orchestrator.predict.paper.window import opinion, previous, with_classes
 from orchestrator.predict.policy import Opinion
 from orchestrator.turns.prediction import Situation
 from orchestrator.turns.rules import NOBODY, PERSON
@@ -29,7 +30,7 @@ class AgentMle:
         self._unseen = opinion(keys, [1] * (len(keys) + 1))
 
     @classmethod
-    def train(cls, samples: Iterable[Labelled], keys: Sequence[str]) -> Self:
+    def train(cls, samples: Iterable[Sample], keys: Sequence[str]) -> Self:
         rows = {state: row for row, state in enumerate(_states(keys))}
         counts = np.zeros((len(rows), len(keys) + 1), np.int64)
         for situation, label in with_classes(samples, keys):

@@ -4,7 +4,8 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Self
 
-from orchestrator.predict.paper.window import Labelled, previous
+from orchestrator.predict.learned.samples import Sample
+from orchestrator.predict.paper.window import previous
 from orchestrator.predict.policy import Opinion
 from orchestrator.turns.prediction import Situation
 
@@ -15,7 +16,7 @@ class RepeatLast:
     name = "repeat-last"
 
     @classmethod
-    def train(cls, samples: Iterable[Labelled], keys: Sequence[str]) -> Self:
+    def train(cls, samples: Iterable[Sample], keys: Sequence[str]) -> Self:
         return cls()
 
     @classmethod

@@ -5,20 +5,13 @@ with the bots, so that one person's "yes" never answers another's question.
 """
 
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 from orchestrator.errors import OperatorError
+from orchestrator.predict.learned.samples import Sample
 from orchestrator.predict.policy import Opinion
 from orchestrator.turns.prediction import Situation
 from orchestrator.turns.rules import NOBODY, PERSON
-
-
-class Labelled(Protocol):
-    @property
-    def situation(self) -> Situation: ...
-
-    @property
-    def bot(self) -> str | None: ...
 
 
 class Said(NamedTuple):
@@ -36,7 +29,7 @@ def previous(situation: Situation) -> Said:
     return Said(situation.floor, last.reply if last else situation.question)
 
 
-def with_classes(samples: Iterable[Labelled], keys: Sequence[str]) -> list[tuple[Situation, int]]:
+def with_classes(samples: Iterable[Sample], keys: Sequence[str]) -> list[tuple[Situation, int]]:
     """A model has a class for each bot, then one for silence. Other bots' samples are left out."""
     classes = {bot: index for index, bot in enumerate([*keys, None])}
     found = [(sample.situation, classes[sample.bot]) for sample in samples if sample.bot in classes]

@@ -1,0 +1,1 @@
+"""What `evaluate` finds, for the terminal, as JSON and as a page."""
