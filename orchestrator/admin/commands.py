@@ -1,121 +1,147 @@
-"""The `/floor` commands. Each takes the caller and the words after its name, and returns the answer."""
+"""Checks who may run a command, reads its arguments and runs it."""
 
-from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
+import logging
+import re
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING
 
-from orchestrator.hub.services import Services
+from orchestrator.admin import everyone, inspecting, operating, steering
+from orchestrator.admin.call import NOBODY, Call, Group
+from orchestrator.admin.wording import code, usage
+from orchestrator.errors import OperatorError
+from orchestrator.platforms.commands import Answer, Caller, Request, Spec
 from orchestrator.section import suggest
-from orchestrator.store import writes
-from orchestrator.store.records import conversation_key
 from orchestrator.turns.addressing import normal
-from orchestrator.turns.messages import Author, Place
+from orchestrator.turns.messages import MAX_CHARACTERS, Place, well_formed
+
+if TYPE_CHECKING:
+    from orchestrator.hub.hub import Hub
+
+log = logging.getLogger(__name__)
+
+MAX_SUGGESTIONS = 25
+_MAX_NAME_WORDS = 8
+_NUMBER = re.compile(r"-?[\d.]{1,8}")
+_TAKE_NOBODY = ("pin", "correct")
+_HEADINGS = {"everyone": "For everyone", "admin": "For admins", "operator": "For the operator"}
+
+_own = Group("everyone")
 
 
-@dataclass(frozen=True, slots=True)
-class Call:
-    services: Services
-    place: Place
-    caller: Author
-    operator: bool
-    argument: str
-
-
-@dataclass(frozen=True, slots=True)
-class Command:
-    run: Callable[[Call], Awaitable[str]]
-    summary: str
-    argument: str = ""
-    operators_only: bool = False
-
-
-class _Misuse(Exception):
-    pass
-
-
-async def run_command(services: Services, place: Place, caller: Author, text: str, *, operator: bool) -> str:
-    name, _, argument = " ".join(text.split()).partition(" ")
-    if (command := COMMANDS.get(name.lower() or "help")) is None:
-        return f"There is no command {name[:40]!r}. {suggest(name[:40], list(COMMANDS))}"
-    if command.operators_only and not operator:
-        return "Only an operator may do that."
-    try:
-        return await command.run(Call(services, place, caller, operator, argument))
-    except _Misuse as error:
-        return str(error)
-
-
+@_own.add("help", "List the commands that you may use")
 async def _help(call: Call) -> str:
-    return "\n".join(
-        f"`{f'/floor {name} {command.argument}'.strip()}`: {command.summary}"
-        for name, command in COMMANDS.items()
-        if call.operator or not command.operators_only
-    )
+    lines = []
+    for level, heading in _HEADINGS.items():
+        if specs := [spec for spec in SPECS if spec.level == level and call.may(spec.level)]:
+            lines += ["", f"**{heading}**", *(f"{usage(spec)}: {spec.summary}" for spec in specs)]
+    return "\n".join(lines).strip()
 
 
-async def _bots(call: Call) -> str:
-    muted = call.services.channels.controls(call.place).muted
-    return "\n".join(
-        f"**{bot.name}** (`{bot.key}`{', muted' if bot.key in muted else ''}): {bot.description}"
-        for bot in call.services.config.profiles
-    )
+_GROUPS = (everyone.commands, _own, steering.commands, inspecting.commands, operating.commands)
+_COMMANDS = {command.spec.name: command for group in _GROUPS for command in group}
+SPECS = tuple(command.spec for command in _COMMANDS.values())
+"""Discord takes at most 25 subcommands."""
 
 
-async def _why(call: Call) -> str:
-    room = await call.services.memory.rooms.get(call.place)
-    own = [
-        line for line in room.value.lines if line.author.role == "person" and line.author.id == call.caller.id
-    ]
-    explanation = await call.services.store.explain(call.place, own[-1].id) if own else None
-    if explanation is None:
-        return "There is no recent message of yours to explain."
-    who = f"The turn went to {explanation.bot}" if explanation.bot else "No bot had the turn"
-    return f"{who}: {explanation}."
+class Admin:
+    specs = SPECS
+
+    def __init__(self, hub: "Hub") -> None:
+        self._hub = hub
+
+    async def run(self, request: Request) -> Answer:
+        try:
+            call = Call(self._hub, request)
+            if (command := _COMMANDS.get(request.name)) is None:
+                known = [spec.name for spec in SPECS if call.may(spec.level)]
+                raise OperatorError(
+                    f"There is no command {code(request.name)}. {suggest(request.name[:40], known)}"
+                )
+            if refusal := _refusal(call, command.spec):
+                return Answer(refusal)
+            answer = await command.run(Call(self._hub, _checked(request, command.spec)))
+        except OperatorError as error:
+            return Answer(str(error))
+        except Exception:
+            log.exception("/floor %s failed", request.name)
+            return Answer("That failed in the hub, whose log has the cause. Try again, or tell its operator.")
+        return Answer(answer) if isinstance(answer, str) else answer
+
+    async def run_text(self, request_id: str, place: Place, caller: Caller, text: str) -> Answer:
+        name, rest = _cut(text, 1)
+        name = name.lower() or "help"
+        command, names = _COMMANDS.get(name), self._hub.services.config.keys_by_name
+        arguments = _parse(command.spec, rest, names) if command else {}
+        return await self.run(Request(request_id, place, caller, name, arguments))
+
+    async def suggest(self, request: Request, parameter: str, typed: str) -> Sequence[str]:
+        command = _COMMANDS.get(request.name)
+        if command is None or _refusal(Call(self._hub, request), command.spec):
+            return []
+        found = next((each for each in command.spec.parameters if each.name == parameter), None)
+        values = {choice: (choice,) for choice in found.choices} if found else dict[str, tuple[str, ...]]()
+        if found and found.kind == "bot":
+            values = {NOBODY: (NOBODY,)} if request.name in _TAKE_NOBODY else {}
+            values |= {bot.key: bot.names for bot in self._hub.services.config.profiles}
+        wanted = normal(typed).removeprefix("@")
+        matching = [value for value, names in values.items() if any(wanted in normal(name) for name in names)]
+        return matching[:MAX_SUGGESTIONS]
 
 
-async def _reset(call: Call) -> str:
-    key = conversation_key(call.place, call.caller.id)
-    cell = await call.services.memory.conversations.get(key)
-    async with cell.claim:
-        if cell.value:
-            cell.value = cell.value.closed()
-            await call.services.store.commit([writes.conversation(key, cell.value)])
-    return "Your conversation here starts afresh. Your bookings are kept."
+def _refusal(call: Call, spec: Spec) -> str | None:
+    """Anyone may have themselves erased, even where the hub has since been withdrawn."""
+    if not call.welcome and spec.name != "forget-me":
+        return (
+            "The hub's operator has not opened it to this server, workspace or direct message. "
+            "They can do so with `workspaces` or `direct_messages` under `[hub]` in the config."
+        )
+    if call.may(spec.level):
+        return None
+    if spec.level == "admin":
+        return "Only an admin of this server or workspace may do that."
+    return "Only the hub's operator may do that. Operators are named under `[hub]` in the config."
 
 
-async def _pause(call: Call) -> str:
-    await call.services.channels.pause(call.place, True)
-    return "The bots are paused in this channel."
+def _checked(request: Request, spec: Spec) -> Request:
+    given = {name: well_formed(value).strip() for name, value in request.arguments.items() if value.strip()}
+    if any(len(value) > MAX_CHARACTERS for value in given.values()):
+        raise OperatorError(f"An argument may hold at most {MAX_CHARACTERS:,} characters.")
+    if extra := given.keys() - {parameter.name for parameter in spec.parameters}:
+        raise OperatorError(f"{code(given[extra.pop()])} is more than it takes. Use {usage(spec)}.")
+    for parameter in spec.parameters:
+        value = given.get(parameter.name)
+        if value is None and parameter.required:
+            raise OperatorError(f"Give the {parameter.name}. Use {usage(spec)}.")
+        if value and parameter.choices:
+            if value.lower() not in parameter.choices:
+                raise OperatorError(
+                    f"{code(value)} is not known. {suggest(value[:80], [*parameter.choices])}"
+                )
+            given[parameter.name] = value.lower()
+    return replace(request, arguments=given)
 
 
-async def _resume(call: Call) -> str:
-    await call.services.channels.pause(call.place, False)
-    return "The bots may speak again in this channel."
+def _parse(spec: Spec, text: str, bot_names: Collection[str]) -> dict[str, str]:
+    """Arguments come in order, and the last takes the rest. An optional choice or number may be left out."""
+    arguments = {}
+    for parameter in spec.parameters[:-1]:
+        words = 1
+        if parameter.kind == "bot":  # a display name may have spaces
+            lengths = range(_MAX_NAME_WORDS, 1, -1)
+            words = next((n for n in lengths if normal(_bare(_cut(text, n)[0])) in bot_names), 1)
+        value, rest = _cut(text, words)
+        number = parameter.kind == "number" and _NUMBER.fullmatch(value)
+        if parameter.required or number or value.lower() in parameter.choices:
+            arguments[parameter.name], text = _bare(value) if parameter.kind == "bot" else value, rest
+    return arguments | {spec.parameters[-1].name if spec.parameters else "": text}
 
 
-async def _mute(call: Call) -> str:
-    await call.services.channels.mute(call.place, bot := _bot(call), True)
-    return f"{call.services.name(bot)} is muted in this channel."
+def _cut(text: str, words: int) -> tuple[str, str]:
+    """The first words, and the rest as it was typed."""
+    pieces = text.split(maxsplit=words)
+    return " ".join(pieces[:words]), "".join(pieces[words:])
 
 
-async def _unmute(call: Call) -> str:
-    await call.services.channels.mute(call.place, bot := _bot(call), False)
-    return f"{call.services.name(bot)} may speak again in this channel."
-
-
-def _bot(call: Call) -> str:
-    config, name = call.services.config, normal(call.argument.removeprefix("@"))
-    if name not in config.keys_by_name:
-        raise _Misuse(f"Name one of the bots. {suggest(name[:80], list(config.members))}")
-    return config.keys_by_name[name]
-
-
-COMMANDS = {
-    "help": Command(_help, "list these commands"),
-    "bots": Command(_bots, "list the bots"),
-    "why": Command(_why, "explain what happened to your last message"),
-    "reset": Command(_reset, "start your conversation afresh"),
-    "pause": Command(_pause, "silence every bot in this channel", operators_only=True),
-    "resume": Command(_resume, "end a pause", operators_only=True),
-    "mute": Command(_mute, "silence one bot in this channel", "<bot>", operators_only=True),
-    "unmute": Command(_unmute, "let it speak again", "<bot>", operators_only=True),
-}
+def _bare(name: str) -> str:
+    return name.removeprefix("@").rstrip(":,")

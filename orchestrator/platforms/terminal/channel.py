@@ -1,20 +1,27 @@
 """The channel behind both the interactive chat and its JSON form."""
 
 import asyncio
+import re
+import secrets
 import sys
 import threading
 import time
-import uuid
 from collections.abc import AsyncIterator, Callable, Sequence
+from contextlib import AbstractAsyncContextManager, nullcontext
+from dataclasses import replace
+from pathlib import Path
+from tempfile import NamedTemporaryFile
 
-from orchestrator.admin.commands import run_command
+from orchestrator.admin import Admin
+from orchestrator.admin.call import TERMINAL
 from orchestrator.hub.hub import Hub
 from orchestrator.platforms.base import Post
+from orchestrator.platforms.commands import Caller
 from orchestrator.store.writer import StoreUnavailable
 from orchestrator.turns.addressing import normal
-from orchestrator.turns.messages import MAX_CHARACTERS, Author, Message, Place, well_formed
+from orchestrator.turns.messages import LOCAL, MAX_CHARACTERS, Author, Message, Place, well_formed
 
-PLACE = Place("terminal", "local", "terminal")
+PLACE = Place(TERMINAL, "local", "terminal")
 
 
 class NotSent(Exception):
@@ -27,13 +34,20 @@ class Terminal:
     def __init__(self, hub: Hub, show: Callable[[Post], object]) -> None:
         self._hub = hub
         self._show = show
+        self._commands = hub.commands or Admin(hub)
+        self._offers: dict[str, Post] = {}
+        """The post whose choices each person may pick from."""
         hub.attach(self)
 
     def split(self, post: Post) -> Sequence[str]:
         return [post.text]
 
     async def post(self, post: Post) -> str:
-        self._show(post)
+        asked = await self._hub.services.store.message(PLACE, post.answers or "") if post.choices else None
+        if asked:
+            self._offers[asked.message.author.id] = post
+        listed = (f"{number}. {' '.join(each.label.split())}" for number, each in enumerate(post.choices, 1))
+        self._show(replace(post, text="\n".join([post.text, *listed])))
         return post.id
 
     async def find(self, post: Post) -> Sequence[str]:
@@ -42,26 +56,61 @@ class Terminal:
     async def thread_history(self, place: Place) -> Sequence[Message]:
         return []
 
+    def working(self, message: Message) -> AbstractAsyncContextManager[None]:
+        return nullcontext()
+
     async def say(self, speaker: str, text: str) -> str:
-        """Send a message or a `/floor` command, wait for its answers, and return the reason for them."""
+        """Send a message, a `/floor` command or a choice's number. Waits for the answers, and says why."""
         if len(text) > MAX_CHARACTERS:
             raise NotSent(f"A message may hold at most {MAX_CHARACTERS:,} characters. Send it in parts.")
         speaker = well_formed(speaker).strip()
-        author, services = Author(normal(speaker), speaker), self._hub.services
+        author, message_id = Author(normal(speaker), speaker), secrets.token_hex(6)
         word, *rest = text.split(maxsplit=1) or [""]
-        if word.lower() == "/floor":
-            answer = await run_command(services, PLACE, author, "".join(rest), operator=True)
-            self._show(Post("", PLACE, None, answer, time.time()))
-            return "the message is a command"
-        message = Message(PLACE, uuid.uuid4().hex, author, text, time.time())
         try:
-            await self._hub.receive(message)
+            if word.lower() == "/floor":
+                return await self._command(message_id, author, "".join(rest))
+            if await self._choose(author, text):
+                return "the message picks one of the choices"
+            await self._hub.receive(Message(PLACE, message_id, author, text, time.time()))
         except StoreUnavailable as error:
             raise NotSent(
                 f"The database cannot be written ({error}). Free it, then send this again."
             ) from error
         await self._hub.settle()
-        return str(await services.store.explain(PLACE, message.id))
+        return str(await self._hub.services.store.explain(PLACE, message_id))
+
+    async def _command(self, request_id: str, author: Author, text: str) -> str:
+        async def can_see(channel: str) -> bool:
+            return True
+
+        answer = await self._commands.run_text(request_id, PLACE, Caller(author, True, can_see), text)
+        saved = f"\n{await asyncio.to_thread(_save, *answer.file)}" if answer.file else ""
+        self._show(Post("", PLACE, None, answer.text + saved, time.time()))
+        await self._hub.settle()
+        asked = await self._hub.services.store.explain(PLACE, LOCAL + request_id)
+        return str(asked or "the message is a command")
+
+    async def _choose(self, author: Author, text: str) -> bool:
+        """Only the person's very next message can be a choice. Any other number is plain text."""
+        offer = self._offers.pop(author.id, None)
+        number = re.fullmatch(r"\s*(\d{1,2})[.)]?\s*", text)
+        if not (offer and number and 1 <= int(number[1]) <= len(offer.choices)):
+            return False
+        refusal = await self._hub.press(PLACE, offer.id, author, int(number[1]) - 1)
+        await self._hub.settle()
+        return refusal is None
+
+
+def _save(name: str, content: bytes) -> str:
+    """Never over another file, and readable by its owner alone."""
+    path = Path(name)
+    try:
+        prefix = f"{path.stem}-"
+        with NamedTemporaryFile(prefix=prefix, suffix=path.suffix, dir=Path.cwd(), delete=False) as file:
+            file.write(content)
+    except OSError as error:
+        return f"It could not be saved in this folder: {error.strerror}. Start the chat from another."
+    return f"Saved as `{Path(file.name).name}`."
 
 
 async def piped_lines() -> AsyncIterator[str]:

@@ -12,7 +12,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from orchestrator.admin.commands import COMMANDS
+from orchestrator.admin import Admin
 from orchestrator.hub.hub import Hub
 from orchestrator.hub.outbox import HUB_NAME
 from orchestrator.platforms.base import Post
@@ -89,7 +89,10 @@ class Screen:
 
     def _completer(self) -> Completer:
         bots = {bot.key for bot in self._profiles}
-        commands = {name: bots if command.argument else None for name, command in COMMANDS.items()}
+        commands: dict[str, set[str] | None] = dict.fromkeys(spec.name for spec in Admin.specs)
+        for spec in Admin.specs:
+            for first in spec.parameters[:1]:
+                commands[spec.name] = bots if first.kind == "bot" else set(first.choices)
         words = dict.fromkeys(["/as", "/why", "/help", "/quit", *(f"@{bot}" for bot in bots)])
         return NestedCompleter.from_nested_dict({**words, "/floor": commands})
 

@@ -1,0 +1,27 @@
+"""Tells the hub who should have answered a message."""
+
+from orchestrator.errors import OperatorError
+from orchestrator.hub.services import Services
+from orchestrator.store import steering
+from orchestrator.store.steering import Found
+
+
+async def correct(services: Services, message_key: str, bot: str | None, by: str) -> Found:
+    """Store and audit a correction, in force at once in the message's workspace. Returns the old decision.
+
+    `bot` is None for nobody. A bot's post stands for the message that it answers. The caller checks
+    permissions. Raises `OperatorError` for a message that cannot be corrected.
+    """
+    store = services.store
+    if bot is not None and bot not in services.config.members:
+        raise OperatorError("There is no such bot. `/floor bots` lists them.")
+    named = await steering.messages(store, [message_key])
+    message = await steering.question(store, named[0]) if named else None
+    if message is None or message.deleted_at is not None:
+        raise OperatorError("That message is no longer in the log, so it cannot be corrected.")
+    decision = (await steering.decisions(store, [message.key])).get(message.key)
+    if decision is None or not decision.context:
+        raise OperatorError("No prediction was made for that message, so there is nothing to correct.")
+    await steering.correct(store, message, decision.context, bot, by)
+    services.corrections[message.workspace, decision.context] = bot
+    return decision

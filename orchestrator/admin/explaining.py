@@ -1,0 +1,91 @@
+"""Says in plain words what became of one message."""
+
+from collections.abc import Iterator, Mapping
+
+from orchestrator.admin.wording import clock, code, name
+from orchestrator.config import Config
+from orchestrator.hub.services import Services
+from orchestrator.store import steering
+from orchestrator.store.steering import Found, Trail
+
+_SHOWN_SCORES = 4
+_MIN_SCORE = 0.005
+_OUTCOMES = {
+    "working": "is still working on it",
+    "answered": "answered",
+    "declined": "declined",
+    "refused": "was refused",
+    "failed": "failed",
+    "late": "is late",
+    "unavailable": "could not be asked",
+}
+_STATUSES = {
+    "queued": "is waiting to be posted",
+    "refused": "was refused",
+    "failed": "could not be posted",
+    "unknown": "may not have been posted",
+}
+
+
+async def explain(services: Services, message: Found) -> str:
+    """For a bot's post, this explains the message that it answers."""
+    config = services.config
+    asked = await steering.question(services.store, message)
+    if asked is None or asked.role == "bot":
+        return "That post answers no message in the log: it is a notice, or what it answered is gone."
+    words = code(asked.text, 120) if asked.deleted_at is None else "(deleted)"
+    heading = f"{code(asked.author_name, 40)} at {clock(config, asked.at)}: {words}"
+    lines = [heading if asked is message else f"That post answers {heading}"]
+    trail = await steering.trail(services.store, asked.key)
+    if trail.decisions:
+        lines += [*_decision(config, trail.decisions[-1], trail), *_events(config, trail)]
+    elif asked.progress:
+        lines.append("It is still waiting for its turn.")
+    else:
+        lines.append("No decision on it is stored: it was logged only as context, or has been erased.")
+    return "\n".join(lines)
+
+
+def _decision(config: Config, decision: Found, trail: Trail) -> Iterator[str]:
+    if decision.bot:
+        verdict = (
+            f"The turn {'would have gone' if decision.shadow else 'went'} to {name(config, decision.bot)}"
+        )
+    else:
+        verdict = "No bot had the turn"
+    yield f"**{verdict}:** {decision.reason.partition(f' (rule {decision.rule}')[0]}."
+    if decision.shadow:
+        yield "- The channel was in shadow mode, so nothing was posted."
+    policy = f", and the prediction came from the policy `{decision.policy}`" if decision.policy else ""
+    yield f"- The rule `{decision.rule}` decided{policy}."
+    if decision.addressed:
+        yield f"- It addressed {', '.join(name(config, bot) for bot in decision.addressed)}."
+    if scores := _scores(config, {**decision.scores, "nobody": decision.silence or 0.0}):
+        yield f"- Scores: {scores}."
+    for source, opinion in decision.opinions.items():
+        if scores := _scores(config, opinion):
+            yield f"- The policy `{source}` alone: {scores}."
+    if decision.interjection:
+        yield f"- It was taken as the interjection `{decision.interjection}`."
+    if decision.probe:
+        level = next((reply.level for reply in trail.replies if reply.level), None)
+        answered = f"answered at the level **{level}**" if level else "and got no answer"
+        yield f"- It was taken as a probe of the kind `{decision.probe}`, {answered}."
+
+
+def _events(config: Config, trail: Trail) -> Iterator[str]:
+    for turn in trail.turns:
+        reason = f": {code(turn.reason, 200)}" if turn.reason else "."
+        yield f"- {name(config, turn.bot)} {_OUTCOMES.get(turn.outcome, turn.outcome)}{reason}"
+    # A refused reply's words were kept from the channel, so they are not shown here either.
+    unposted = (reply for reply in trail.replies if reply.status != "posted")
+    for bot, status, reason in dict.fromkeys((each.bot, each.status, each.reason) for each in unposted):
+        cause = f": {code(reason, 200)}" if reason else "."
+        yield f"- A reply from {name(config, bot)} {_STATUSES.get(status, status)}{cause}"
+    for correction in trail.corrections:
+        yield f"- An admin has since corrected this to {name(config, correction.bot)}."
+
+
+def _scores(config: Config, scores: Mapping[str, float]) -> str:
+    best = sorted(scores, key=lambda who: -scores[who])[:_SHOWN_SCORES]
+    return ", ".join(f"{name(config, who)} {scores[who]:.0%}" for who in best if scores[who] >= _MIN_SCORE)

@@ -1,0 +1,160 @@
+"""The commands with which an admin sees what the hub has done."""
+
+import asyncio
+import time
+
+from orchestrator.admin.call import Call, Group
+from orchestrator.admin.steering import MODES, describe_rules, describe_threshold
+from orchestrator.admin.wording import clock, code, count, name
+from orchestrator.errors import OperatorError
+from orchestrator.platforms.commands import Answer, Parameter
+from orchestrator.store import steering
+from orchestrator.turns.messages import Place
+
+commands = Group("admin")
+
+LOG_LINES = 15
+MAX_EXPORT_BYTES = 8_000_000
+"""Below Discord's smallest limit on an upload."""
+
+_DAY_SECONDS = 86_400
+_MAX_DAYS = 36_500
+_SEARCHED = 100
+_CHANNEL = Parameter("channel", "By default, this one", "channel", required=False)
+
+
+@commands.add("status", "Show this channel's settings, the model and each bot's health")
+async def _status(call: Call) -> str:
+    from orchestrator.predict.learned.versions import current_model
+
+    services, controls, config = call.services, call.controls, call.services.config
+    lines = ["This channel is **not enabled**."]
+    if controls.enabled:
+        lines = [
+            f"This channel is **{'paused' if controls.paused else 'enabled'}**, "
+            f"in {controls.mode} mode: {MODES[controls.mode]}.",
+            f"- It follows {describe_rules(call)}.",
+            f"- The threshold is {describe_threshold(call)}.",
+            f"- It is pinned to {name(config, controls.pin)}.",
+        ]
+    model, days = await asyncio.to_thread(current_model, config), config.hub.retention_days
+    lines += [
+        "",
+        f"The hub uses {f'trained model {model.name}' if model else 'no trained model'}, "
+        f"and keeps its log {f'for {days:g} days' if days else 'without limit'}.",
+    ]
+    for bot in config.profiles:
+        lines.append(
+            f"- **{bot.name}**: {services.guard.status(bot.key)}{', muted here' * (bot.key in controls.muted)}"
+        )
+    return "\n".join(lines)
+
+
+@commands.add(
+    "stats",
+    "Show the traffic in this server or workspace",
+    Parameter("days", "How far back. By default, 7", "number", required=False),
+)
+async def _stats(call: Call) -> str:
+    from orchestrator.store.reporting import stats
+
+    days = _days(call, 7)
+    found = await stats(call.services.store, call.place.platform, call.place.workspace, _since(days))
+    return str(found)
+
+
+@commands.add(
+    "log",
+    "Show the latest messages with their decisions, or the latest changes",
+    Parameter("show", "By default, messages", "choice", False, ("messages", "changes")),
+    _CHANNEL,
+)
+async def _log(call: Call) -> str:
+    lines = await (_changes if call.arguments.get("show") == "changes" else _messages)(call)
+    return "\n".join(reversed(lines)) or "Nothing is logged there yet."
+
+
+@commands.add(
+    "export",
+    "Send you a channel's log as JSON Lines",
+    Parameter("days", "How far back. By default, 30", "number", required=False),
+    _CHANNEL,
+)
+async def _export(call: Call) -> Answer:
+    from orchestrator.lab.archive import dump, logs_from_database
+
+    services, days, place = call.services, _days(call, 30), await call.channel()
+    content, conversations = bytearray(), 0
+    logs = logs_from_database(
+        services.store,
+        services.config,
+        platform=place.platform,
+        workspace=place.workspace,
+        channels=[place.channel],
+        since=_since(days),
+    )
+    async for log in logs:
+        # A log holds one channel or thread, and is named after its first message.
+        if await call.visible(await steering.messages(services.store, [str(log.id)]), 1):
+            content += f"{dump(log)}\n".encode()
+            conversations += 1
+        if len(content) > MAX_EXPORT_BYTES:
+            raise OperatorError(
+                f"That is over {MAX_EXPORT_BYTES // 10**6} MB. Ask for fewer days, "
+                "or have the operator run `floorkeeper export`."
+            )
+    if not content:
+        raise OperatorError(f"Nothing was logged there in {_period(days)}.")
+    await call.audit(f"{place.channel}, {_period(days)}")
+    return Answer(
+        f"{count(conversations, 'conversation')} from {_period(days)}, in the format that `floorkeeper train` reads.",
+        (f"floorkeeper-{time.strftime('%Y%m%d-%H%M%S', time.gmtime())}.jsonl", bytes(content)),
+    )
+
+
+async def _messages(call: Call) -> list[str]:
+    store, config = call.services.store, call.services.config
+    recent = await steering.latest(store, await call.channel(), _SEARCHED)
+    spoken = [row for row in recent if row.role == "person" and row.deleted_at is None]
+    shown = await call.visible(spoken, LOG_LINES)
+    decisions, lines = await steering.decisions(store, [row.key for row in shown]), []
+    for row in shown:
+        outcome = "no decision"
+        if decision := decisions.get(row.key):
+            outcome = (
+                f"**{name(config, decision.bot)}** by `{decision.rule}`{' in shadow mode' * decision.shadow}"
+            )
+        said = f"{code(row.author_name, 30)}: {code(row.text, 60)}"
+        lines.append(f"{clock(config, row.at)} {said} → {outcome}, id {code(row.id)}")
+    return lines
+
+
+async def _changes(call: Call) -> list[str]:
+    """Those in the whole workspace, unless a channel is named."""
+    only = (await call.channel()).channel if "channel" in call.arguments else None
+    lines: list[str] = []
+    for row in await steering.changes(call.services.store, call.place, only, _SEARCHED):
+        if len(lines) < LOG_LINES and await call.can_see(Place(row.platform, row.workspace, row.channel)):
+            action = code(f"{row.action} {row.detail}")
+            lines.append(
+                f"{clock(call.services.config, row.at)} {code(row.by)} in {code(row.channel)}: {action}"
+            )
+    return lines
+
+
+def _days(call: Call, default: float) -> float:
+    try:
+        days = float(call.arguments.get("days", default))
+    except ValueError:
+        days = 0
+    if not 0 < days <= _MAX_DAYS:
+        raise OperatorError(f"Give a number of days above 0 and up to {_MAX_DAYS:,}, such as 7.")
+    return days
+
+
+def _since(days: float) -> float:
+    return time.time() - days * _DAY_SECONDS
+
+
+def _period(days: float) -> str:
+    return "the last day" if days == 1 else f"the last {days:g} days"

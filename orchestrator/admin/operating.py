@@ -1,0 +1,59 @@
+"""The commands for the operator alone, which reach every server and workspace."""
+
+import asyncio
+from weakref import WeakSet
+
+from orchestrator.admin.call import Call, Group
+from orchestrator.errors import OperatorError
+from orchestrator.hub.services import Services
+
+commands = Group("operator")
+
+_training: WeakSet[Services] = WeakSet()
+
+
+@commands.add("train", "Train a model from the log, and use it if it is better")
+async def _train(call: Call) -> str:
+    from orchestrator.lab.training import train_in_background
+    from orchestrator.predict.learned.versions import current_model
+
+    services = call.services
+    if services in _training:
+        raise OperatorError("A model is already being trained. `/floor status` shows the one in use.")
+    _training.add(services)
+    try:
+        await call.audit()
+        before = await asyncio.to_thread(current_model, services.config)
+        report = await train_in_background(services.config, call.hub.database_url)
+    finally:
+        _training.discard(services)
+    if await asyncio.to_thread(current_model, services.config) == before:
+        return report
+    return await _load_model(call, report)
+
+
+@commands.add("rollback", "Go back to the model that was in use before")
+async def _rollback(call: Call) -> str:
+    from orchestrator.predict.learned.versions import rollback
+
+    report = await asyncio.to_thread(rollback, call.services.config)
+    await call.audit(report)
+    return await _load_model(call, report)
+
+
+@commands.add("reload", "Read the config and the current model again")
+async def _reload(call: Call) -> str:
+    try:
+        await call.hub.reload()
+    except OperatorError as error:
+        raise OperatorError(f"Nothing was reloaded, and the old config is still running.\n{error}") from error
+    await call.audit()
+    return f"Reloaded. The bots are {', '.join(bot.name for bot in call.services.config.profiles)}."
+
+
+async def _load_model(call: Call, report: str) -> str:
+    try:
+        await call.hub.reload()
+    except OperatorError as error:
+        return f"{report}\nThe hub still runs as before. Mend this, then use `/floor reload`:\n{error}"
+    return f"{report}\nIt is in use now."

@@ -1,0 +1,204 @@
+"""The queries behind the `/floor` commands: explaining, correcting, auditing and erasing."""
+
+import time
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, cast
+
+from sqlalchemy import Row, Select, delete, func, insert, or_, select, text, update
+from sqlalchemy.ext.asyncio import AsyncConnection
+
+from orchestrator.store import tables as t
+from orchestrator.store.store import Store
+from orchestrator.turns.messages import Place
+
+Found = Row[*tuple[Any, ...]]
+
+_BATCH = 500
+"""Rows to a transaction, so that the hub's own writes never wait long."""
+
+_TAIL = 10_000
+"""How far back from the end of the whole log a reply in an old thread is looked for."""
+
+_m = t.messages.c
+
+
+@dataclass(frozen=True, slots=True)
+class Trail:
+    """The rows that say what became of one message, each oldest first."""
+
+    decisions: Sequence[Found]
+    turns: Sequence[Found]
+    replies: Sequence[Found]
+    corrections: Sequence[Found]
+
+
+@dataclass(frozen=True, slots=True)
+class Footprint:
+    """What the log holds of one person in one workspace."""
+
+    own: list[str]
+    """The keys of their messages."""
+    answers: list[str]
+    """The keys of the hub's posts to them."""
+    conversation_ids: set[str]
+    corrected: set[str]
+    """The contexts of their messages that have a correction."""
+    pending: bool
+    """A message of theirs is still due a turn, or a reply to one is still to be posted."""
+
+
+async def messages(store: Store, keys: Collection[str]) -> Sequence[Found]:
+    return await store.rows(select(t.messages).where(_m.key.in_(keys)))
+
+
+async def question(store: Store, message: Found) -> Found | None:
+    """The message that one of the hub's posts answers. Any other message stands for itself."""
+    if message.reply is None:
+        return message
+    asked = select(t.replies.c.message).where(t.replies.c.id == message.reply)
+    return next(iter(await store.rows(select(t.messages).where(_m.key.in_(asked)))), None)
+
+
+async def latest(store: Store, place: Place, count: int) -> list[Found]:
+    """The newest messages in a thread, or in a channel with its threads. Newest first.
+
+    The index is by thread and then time, so sorting a whole channel would read all of it. Three short
+    lists are merged instead: the channel itself, its newest threads, and the end of the log.
+    """
+    here = (_m.platform == place.platform) & (_m.channel == place.channel)
+    lists = [select(t.messages).where(here, _m.thread == place.thread).order_by(_m.at.desc())]
+    if not place.thread:
+        start = select(func.max(_m.seq) - _TAIL).scalar_subquery()
+        unindexed = _m.channel.concat("") == place.channel  # or the planner walks the channel after all
+        lists += [
+            select(t.messages).where(here, _m.thread > "").order_by(_m.thread.desc(), _m.at.desc()),
+            select(t.messages).where(_m.seq > start, unindexed).order_by(_m.seq.desc()),
+        ]
+    found = {row.seq: row for query in lists for row in await store.rows(query.limit(count))}
+    ours = (
+        row for row in found.values() if (row.platform, row.workspace) == (place.platform, place.workspace)
+    )
+    return sorted(ours, key=lambda row: (row.at, row.seq), reverse=True)[:count]
+
+
+async def decisions(store: Store, keys: Collection[str]) -> dict[str, Found]:
+    """The last decision on each of the messages."""
+    d = t.decisions.c
+    found = await store.rows(select(t.decisions).where(d.message.in_(keys)))
+    return {row.message: row for row in sorted(found, key=lambda row: row.seq)}
+
+
+async def trail(store: Store, key: str) -> Trail:
+    orders = (t.decisions.c.seq, t.turns.c.started_at, t.replies.c.seq, t.corrections.c.at)
+    return Trail(
+        *[await store.rows(select(order.table).filter_by(message=key).order_by(order)) for order in orders]
+    )
+
+
+async def conversation_keys(store: Store, prefix: str, person: str) -> list[str]:
+    """The keys of a person's conversations that lie under a workspace's or channel's part of the key."""
+    key = t.conversations.c.key
+    under = (key > f"{prefix}/") & (key < f"{prefix}0")  # "0" sorts straight after "/"
+    query = select(key).where(under, key.endswith(f"/{person}", autoescape=True))
+    return [row.key for row in await store.rows(query)]
+
+
+async def record(store: Store, place: Place, by: str, action: str, detail: str) -> None:
+    async with store.transaction() as connection:
+        await _record(connection, place, by, action, detail)
+
+
+async def changes(store: Store, place: Place, channel: str | None, count: int) -> Sequence[Found]:
+    """The workspace's newest entries in the audit log, newest first."""
+    query = select(t.audit).filter_by(platform=place.platform, workspace=place.workspace)
+    query = query.filter_by(channel=channel) if channel else query
+    return await store.rows(query.order_by(t.audit.c.seq.desc()).limit(count))
+
+
+async def correct(store: Store, message: Found, context: str, bot: str | None, by: str) -> None:
+    place = Place(message.platform, message.workspace, message.channel)
+    row = {"platform": place.platform, "workspace": place.workspace, "context": context, "bot": bot, "by": by}
+    async with store.transaction() as connection:
+        await connection.execute(delete(t.corrections).filter_by(message=message.key))
+        await connection.execute(insert(t.corrections).values(message=message.key, at=time.time(), **row))
+        await _record(connection, place, by, "correct", f"{message.id} to {bot or 'nobody'}")
+
+
+async def footprint(store: Store, place: Place, person: str) -> Footprint:
+    theirs = or_((_m.author_id == person) & (_m.role == "person"), _m.person == person)
+    query = select(_m.key, _m.role, _m.progress).where(theirs, _m.workspace == place.workspace)
+    # Not by the index of places, which would visit the rows of a whole platform out of order.
+    found = await store.rows(query.where(_m.platform.concat("") == place.platform))
+    own = [row.key for row in found if row.role == "person"]
+    ids: set[str] = set()
+    corrected: set[str] = set()
+    pending = any(row.progress for row in found)
+    for keys in _batches(own):
+        r, c = t.replies.c, t.corrections.c
+        replies = await store.rows(select(r.conversation, r.status).where(r.message.in_(keys)).distinct())
+        ids.update(row.conversation for row in [*replies, *(await decisions(store, keys)).values()])
+        corrected.update(
+            row.context for row in await store.rows(select(c.context).where(c.message.in_(keys)))
+        )
+        pending |= any(row.status == "queued" for row in replies)
+    answers = [row.key for row in found if row.role != "person"]
+    return Footprint(own, answers, set(filter(None, ids)), corrected, pending)
+
+
+async def erase(store: Store, found: Footprint, conversations: Sequence[str], owners: Sequence[str]) -> None:
+    """A message leaves an empty row, or catching up would read it from the platform again.
+
+    The messages go last, so that what an interrupted erasure leaves is still found by the next.
+    """
+    blank: dict[str, Any] = dict.fromkeys(("text", "author_id", "author_name"), "")
+    blank |= dict.fromkeys(("reply_to", "chosen", "reply", "person"))
+    blank |= {"people": [], "attachments": [], "deleted_at": time.time()}
+    for column, values in ((t.bot_data.c.owner, owners), (t.conversations.c.key, conversations)):
+        for some in _batches(values):
+            async with store.transaction() as connection:
+                await connection.execute(delete(column.table).where(column.in_(some)))
+    for keys in _batches([*found.answers, *found.own]):
+        async with store.transaction() as connection:
+            await _drop_trails(connection, keys)
+            await connection.execute(delete(t.corrections).where(t.corrections.c.message.in_(keys)))
+            await connection.execute(update(t.messages).where(_m.key.in_(keys)).values(blank))
+    await empty_journal(store)
+
+
+async def drop_old_messages(store: Store, before: float) -> int:
+    """One batch, leaving any message that is still due a turn or a post. Returns how many went."""
+    unposted = select(t.replies.c.message).where(t.replies.c.status == "queued")
+    old = select(_m.key).where(_m.at < before, _m.progress.is_(None), _m.key.not_in(unposted))
+    if keys := [row.key for row in await store.rows(old.order_by(_m.at).limit(_BATCH))]:
+        async with store.transaction() as connection:
+            await _drop_trails(connection, keys)
+            await connection.execute(delete(t.messages).where(_m.key.in_(keys)))
+    return len(keys)
+
+
+async def drop_old_changes(store: Store, before: float) -> int:
+    """One batch of the audit log. Returns how many entries went."""
+    old = select(t.audit.c.seq).where(t.audit.c.at < before).limit(_BATCH)
+    async with store.transaction() as connection:
+        return (await connection.execute(delete(t.audit).where(t.audit.c.seq.in_(old)))).rowcount
+
+
+async def empty_journal(store: Store) -> None:
+    """SQLite's write-ahead file keeps the old pages of deleted rows until it is cut."""
+    await store.rows(cast(Select[*tuple[Any, ...]], text("PRAGMA wal_checkpoint(TRUNCATE)")))
+
+
+async def _drop_trails(connection: AsyncConnection, keys: Sequence[str]) -> None:
+    for table in (t.decisions, t.turns, t.replies, t.labels):
+        await connection.execute(delete(table).where(table.c.message.in_(keys)))
+
+
+async def _record(connection: AsyncConnection, place: Place, by: str, action: str, detail: str) -> None:
+    where = {"platform": place.platform, "workspace": place.workspace, "channel": place.channel}
+    entry = insert(t.audit).values(at=time.time(), by=by, action=action, detail=detail, **where)
+    await connection.execute(entry)
+
+
+def _batches(values: Sequence[str]) -> Iterator[Sequence[str]]:
+    return (values[start : start + _BATCH] for start in range(0, len(values), _BATCH))
