@@ -63,7 +63,7 @@ def print_evaluation(
     path: Path, now: Setup, tried: Setup | None, *, as_json: bool, html: Path | None, limit: int
 ) -> None:
     if html:
-        _check_page(html, [path, now.config, tried and tried.config])
+        _check_page(html, [path, now.config, tried.config if tried else None])
     logs, count = _checked(path)
     first, second = _Player(now), tried and _Player(tried)
     findings = examine(first.play(logs, count))
