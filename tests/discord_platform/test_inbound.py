@@ -87,7 +87,7 @@ async def test_threads_forum_posts_and_direct_messages_have_places(discord, gene
 
 
 async def test_order_holds_when_storing_is_slow_or_fails_once(discord, general, inbox, alice):
-    store, failures = inbox.receive, [OSError("disk is busy")]
+    store, failures = inbox.inbox.receive, [OSError("disk is busy")]
 
     async def receive(message):
         await asyncio.sleep(0.02 if message.text == "0" else 0)

@@ -20,15 +20,20 @@ def place_of(channel):
 
 
 class Watched:
-    """An inbox that also keeps the platform attached to it."""
+    """An inbox that also keeps the platform attached to it, and the ids of the messages that it took."""
 
     def __init__(self, inbox):
         self.inbox = inbox
         self.platform = None
+        self.taken = set()
 
     def attach(self, platform):
         self.inbox.attach(platform)
         self.platform = platform
+
+    async def receive(self, message):
+        await self.inbox.receive(message)
+        self.taken.add(message.id)
 
     def __getattr__(self, name):
         return getattr(self.inbox, name)

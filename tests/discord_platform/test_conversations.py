@@ -1,0 +1,302 @@
+"""People in the loopback Discord, the real client library, and the real hub behind it."""
+
+import asyncio
+import re
+import threading
+from contextlib import asynccontextmanager
+
+import pytest
+
+from tests.discord_platform.wiring import connected
+from tests.harness import make_bot, rows, running_hub
+
+
+def hotel_bot(handler=None):
+    examples = ["I need a hotel", "book me a room for two nights"]
+    handler = handler or (lambda turn: f"Hotel heard: {turn.text}")
+    return make_bot("hotel_bot", "Finds and books hotels.", examples, handler, display_name="Hotel")
+
+
+def taxi_bot():
+    return make_bot("taxi_bot", "Books taxis.", ["I need a taxi", "get me a cab"], display_name="Taxi")
+
+
+class Scene:
+    def __init__(self, discord, hub, tmp_path):
+        self.discord, self.hub, self.tmp_path = discord, hub, tmp_path
+
+    def logged(self):
+        return {row["id"]: row for row in rows(self.tmp_path, "select * from messages")}
+
+    async def after(self, message):
+        """The posts that follow a message just sent, once the hub has dealt with it."""
+        before = len(self.discord.posts)
+        await self.discord.until(lambda: message.id in self.hub.taken)
+        await self.hub.settle()
+        return self.discord.posts[before:]
+
+    async def who(self, message):
+        return [post.name for post in await self.after(message)]
+
+
+@pytest.fixture
+def start(discord, general, tmp_path):
+    """Entering it again is a restart."""
+
+    @asynccontextmanager
+    async def start(*bots, config="", also=()):
+        channels = [channel.id for channel in (general, *also)]
+        async with (
+            running_hub(tmp_path, bots=bots, channels=channels, config=config) as hub,
+            connected(discord, hub) as watched,
+        ):
+            yield Scene(discord, watched, tmp_path)
+
+    return start
+
+
+@pytest.fixture
+async def scene(start):
+    async with start(hotel_bot(), taxi_bot()) as scene:
+        yield scene
+
+
+async def test_two_people_book_at_once_while_a_third_chats(discord, general, start, alice, bob):
+    carol = discord.person("Carol")
+    script = [
+        (
+            "I need a cheap hotel in the north",
+            "I would like an Italian restaurant in the centre",
+            "did anyone watch the match last night?",
+        ),
+        ("book the first one", "book the first one", "haha, what a finish"),
+        ("for two", "for four", "I'm off to the dentist, back soon"),
+        ("from Friday for 3 nights", "tomorrow at 7pm", "lol"),
+        ("yes", "yes", f"{bob.mention} yes, see you later"),
+    ]
+    answers = {alice: [], bob: []}
+    async with start() as scene:
+        for lines in script:
+            sent = [
+                person.say(general, line) for person, line in zip((alice, bob, carol), lines, strict=True)
+            ]
+            posts = await scene.after(sent[-1])
+            assert sorted(post.name for post in posts) == ["Hotel", "Restaurant"]
+            for post in posts:
+                answers[alice if post.name == "Hotel" else bob].append(post.text)
+    for person, texts in answers.items():
+        assert all(text.startswith(f"→ {person.name}:") for text in texts)
+        assert "reference" in texts[-1].lower()
+    assert "for 2 people" in answers[alice][-1]
+    assert "for 4 people" in answers[bob][-1]
+    assert len(discord.webhooks) == 1
+
+
+async def test_duplicates_and_a_resume_give_one_turn_each(discord, general, scene, alice):
+    first = alice.say(general, "hotel: one")
+    discord.deliver(first)
+    await scene.after(first)
+    discord.gateway.drop()
+    discord.deliver(first)
+    await scene.after(alice.say(general, "hotel: two"))
+    assert [post.text.split()[-1] for post in discord.posts] == ["one", "two"]
+    assert (discord.gateway.identified, discord.gateway.resumed) == (1, 1)
+
+
+@pytest.mark.parametrize("deny", [[], ["manage_webhooks"]])
+async def test_a_reply_pings_nobody(discord, general, start, alice, deny):
+    discord.deny(general, *deny)
+    noisy = f"@everyone @here {alice.mention} <@&{discord.role('staff')}>"
+    async with start(hotel_bot(lambda turn: noisy)) as scene:
+        [post] = await scene.after(alice.say(general, "I need a hotel"))
+    assert noisy in post.text
+    assert post.pinged == set()
+
+
+async def test_a_long_reply_is_split_with_its_fences_intact(general, start, alice):
+    lines = [f"room({number}, 'sea view')" for number in range(300)]
+    bot = hotel_bot(lambda turn: "The list:\n```py\n" + "\n".join(lines) + "\n```\nThat is all.")
+    async with start(bot) as scene:
+        posts = await scene.after(alice.say(general, "I need a hotel"))
+    blocks = [block for post in posts for block in re.findall(r"```py\n(.*?)\n```", post.text, re.DOTALL)]
+    assert "\n".join(blocks).split("\n") == lines
+    assert all(post.name == "Hotel" and post.text.count("```") in (0, 2) for post in posts)
+    assert posts[-1].text.endswith("That is all.")
+    assert len(bot.turns) == 1
+
+
+async def test_replying_to_a_bot_addresses_it(general, scene, alice, bob):
+    [answer] = await scene.after(alice.say(general, "I need a taxi"))
+    assert await scene.who(bob.say(general, "I need a hotel", reply_to=answer)) == ["Taxi"]
+
+
+async def test_talk_between_colleagues_gets_silence_unless_a_bot_is_named(general, scene, alice, bob):
+    question = bob.say(general, "how was your weekend?")
+    assert await scene.who(alice.say(general, "I need a hotel", reply_to=question)) == []
+    assert await scene.who(alice.say(general, f"{bob.mention} I need a hotel")) == []
+    assert await scene.who(alice.say(general, f"{bob.mention} let's ask @Hotel")) == ["Hotel"]
+
+
+async def test_names_in_forwards_quotes_and_code_address_nobody(discord, general, scene, alice, bob):
+    bob.forward(general, alice.say(discord.channel("elsewhere"), "hotel: a room please"))
+    for text in (
+        f"lol\n>>> so I said\n@taxi_bot {discord.me.mention}",
+        f"lol `@taxi_bot {discord.me.mention}`",
+    ):
+        await scene.after(bob.say(general, text))
+    assert rows(scene.tmp_path, "select addressed from decisions") == [{"addressed": "[]"}] * 2
+
+
+async def test_a_thread_from_a_bots_answer_carries_the_conversation_on(discord, general, start, alice):
+    def ask_then_book(turn):
+        if turn.state.get("asked"):
+            return "Booked."
+        turn.state["asked"] = True
+        return turn.ask("Shall I book it?")
+
+    async with start(hotel_bot(ask_then_book), taxi_bot()) as scene:
+        [question] = await scene.after(alice.say(general, "I need a hotel"))
+        thread, other = discord.thread(question), discord.thread(general)
+        await scene.after(alice.say(other, "I need a hotel"))
+        await scene.after(alice.say(thread, "yes"))
+    assert [(post.channel, post.text) for post in discord.posts[1:]] == [
+        (other, "Shall I book it?"),
+        (thread, "Booked."),
+    ]
+
+
+async def test_a_bot_called_into_a_thread_gets_what_came_before(discord, general, start, alice, bob):
+    thread = discord.thread(bob.say(general, "The offsite is in May"))
+    bob.say(thread, "We are twelve")
+    async with start(bot := hotel_bot()) as scene:
+        await scene.after(alice.say(thread, "@hotel_bot can you help?"))
+    assert [line.text for line in bot.turns[0].history][:2] == ["The offsite is in May", "We are twelve"]
+
+
+async def test_a_channel_can_answer_in_threads_and_a_forum_in_its_posts(discord, general, start, alice):
+    forum = discord.channel("help", forum=True)
+    async with start(hotel_bot(), config=f"[channels.{general.id}]\nthreads = true", also=[forum]) as scene:
+        question = alice.say(general, "I need a hotel")
+        [answer] = await scene.after(question)
+        assert (answer.channel.id, answer.channel.parent) == (question.id, general)
+        [again] = await scene.after(alice.say(answer.channel, "book me a room for two nights"))
+        assert again.channel is answer.channel
+        question = discord.forum_post(forum, alice, "I need a hotel")
+        [answer] = await scene.after(question)
+        assert (answer.name, answer.channel) == ("Hotel", question.channel)
+
+
+async def test_other_apps_and_a_staging_copy_never_start_a_turn(discord, general, scene):
+    staging = discord.webhook(general, "Floorkeeper", application_id="42")
+    sent = [
+        staging.say("taxi_bot: I need a taxi", "Hotel"),
+        discord.webhook(general).say("I need a hotel"),
+        discord.person("CI", bot=True).say(general, f"{discord.me.mention} I need a hotel"),
+    ]
+    await scene.after(sent[-1])
+    assert [scene.logged()[message.id]["role"] for message in sent] == ["app"] * 3
+    assert discord.posts == []
+
+
+async def test_edits_and_deletes_reach_the_log_and_only_a_new_mention_gives_a_turn(
+    discord, general, scene, alice, bob
+):
+    answered, unanswered = (
+        alice.say(general, "I need a hotle, I mean hotel"),
+        bob.say(general, "good morning all"),
+    )
+    assert await scene.who(unanswered) == ["Hotel"]
+    discord.edit(answered, "I need a hotel")
+    discord.edit(unanswered, "@taxi_bot good morning")
+    discord.deliver(unanswered, "MESSAGE_UPDATE")
+    await scene.after(last := bob.say(general, f"{alice.mention} see you"))
+    assert [post.name for post in discord.posts] == ["Hotel", "Taxi"]
+    assert scene.logged()[answered.id]["text"] == "I need a hotel"
+
+    discord.delete(answered)
+    discord.delete(unanswered, last)
+    await discord.until(lambda: not any(scene.logged()[m.id]["text"] for m in (answered, unanswered, last)))
+
+
+@pytest.mark.parametrize(("status", "accepted"), [(500, True), (None, True), (503, False), (429, False)])
+async def test_a_failed_post_appears_once(discord, general, scene, alice, status, accepted):
+    [earlier] = await scene.after(alice.say(general, "I need a taxi"))
+    discord.fail("execute_webhook", status, accepted=accepted)
+    [post] = await scene.after(alice.say(general, "I need a taxi"))
+    assert post.text == earlier.text
+    assert scene.logged()[post.id]["role"] == "bot"
+    assert len(discord.statuses("execute_webhook")) == (2 if accepted else 3)
+
+
+async def test_a_rate_limited_channel_delays_no_other(discord, general, start, alice):
+    other = discord.channel("other")
+    async with start(hotel_bot(), also=[other]):
+        discord.fail("execute_webhook", 429, retry_after=300)
+        alice.say(general, "I need a hotel")
+        await discord.until(lambda: discord.statuses("execute_webhook") == [429])
+        alice.say(other, "I need a hotel")
+        assert (await discord.next_post()).channel is other
+
+
+async def test_a_deleted_webhook_is_replaced_if_that_is_allowed(discord, general, scene, alice):
+    await scene.after(alice.say(general, "I need a taxi"))
+    discord.webhooks.clear()
+    assert await scene.who(alice.say(general, "I need a taxi")) == ["Taxi"]
+
+    discord.webhooks.clear()
+    discord.deny(general, "manage_webhooks")
+    [signed] = await scene.after(alice.say(general, "I need a taxi"))
+    assert (signed.name, signed.text) == ("Floorkeeper", "**Taxi:** This is taxi_bot.")
+
+    discord.deny(general)
+    assert await scene.who(alice.say(general, "I need a hotel", reply_to=signed)) == ["Taxi"]
+    assert discord.statuses("execute_webhook").count(404) == 2
+
+
+async def test_a_late_result_follows_one_notice_and_links_to_its_question(discord, general, start, alice):
+    done = threading.Event()  # A bot runs on a thread of its own.
+
+    async def slowly(turn):
+        await asyncio.to_thread(done.wait, 30)
+        return "Booked."
+
+    async with start(hotel_bot(slowly), config="[hub]\ndeadline_seconds = 0.05"):
+        question = alice.say(general, "hotel: a room please")
+        assert (await discord.next_post()).name == "Floorkeeper"
+        done.set()
+        result = await discord.next_post()
+    assert result.name == "Hotel"
+    assert result.text.endswith(f"/{general.id}/{question.id})) Booked.")
+
+
+async def test_after_a_restart_recent_questions_are_answered_once_and_old_ones_logged(
+    discord, general, start, alice, bob
+):
+    config = "[hub]\ncatch_up_seconds = 1000"
+    async with start(hotel_bot(), config=config) as scene:
+        await scene.after(alice.say(general, "good morning all", ago=3000))
+    old = alice.say(general, "hotel: old", ago=2000)
+    recent = alice.say(general, "hotel: recent")
+    threaded = bob.say(discord.thread(recent), "hotel: threaded")
+    for _ in range(2):
+        async with start(hotel_bot(), config=config) as scene:
+            await scene.after(live := bob.say(general, f"{alice.mention} back again"))
+    assert sorted(post.text.split()[-1] for post in discord.posts) == ["recent", "threaded"]
+    order = [scene.logged()[message.id]["seq"] for message in (old, recent, threaded, live)]
+    assert order == sorted(order)
+
+
+async def test_other_channels_and_direct_messages_are_closed_by_default(discord, general, scene, alice):
+    closed = discord.channel("closed")
+    for channel in closed, discord.thread(closed), discord.dm(alice):
+        alice.say(channel, f"{discord.me.mention} hotel: I need a hotel")
+    await scene.after(last := alice.say(general, "good morning all"))
+    assert list(scene.logged()) == [last.id]
+    assert discord.posts == []
+
+
+async def test_direct_messages_can_be_turned_on(discord, start, alice):
+    direct = discord.dm(alice)
+    async with start(hotel_bot(), config="[hub]\ndirect_messages = true") as scene:
+        [post] = await scene.after(alice.say(direct, "I need a hotel"))
+    assert (post.channel, post.text) == (direct, "**Hotel:** Hotel heard: I need a hotel")
