@@ -1,0 +1,1 @@
+"""Simulated people who rehearse with the real hub and its bots."""
