@@ -1,84 +1,49 @@
-"""The TOML config: its tables, and the checks that span them."""
+"""Loads the config and its bots, and makes the checks that span its tables."""
 
+import asyncio
 import re
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Annotated, Literal
-from zoneinfo import ZoneInfo
 
-from pydantic import Field, PositiveFloat, StringConstraints, ValidationError
+from pydantic import ValidationError
 
-from bots import Bot
-from bots.loading import BotNotLoaded, load_bot
-from bots.turn import MAX_MESSAGES
+from bots import Bot, BotError, Interjection
+from bots.loading import BotNotLoaded, load_bot, load_handler
+from bots.remote import KINDS, RemoteBot, connector
+from orchestrator.environment import variables
 from orchestrator.errors import OperatorError
 from orchestrator.predict.learned.settings import LearningSettings
 from orchestrator.predict.settings import PredictorSettings
-from orchestrator.section import Section, suggest
+from orchestrator.section import suggest
+from orchestrator.settings import (
+    BotSettings,
+    ChannelSettings,
+    ClassifierSettings,
+    ConfigFile,
+    HubSettings,
+    InterjectionSettings,
+)
 from orchestrator.tomlfile import describe, fault, read_toml
 from orchestrator.turns.addressing import normal
-from orchestrator.turns.messages import HUB
-from orchestrator.turns.probes import BUILT_IN_KINDS, Ladder, ProbeSettings, Text
+from orchestrator.turns.built_ins import BUILT_IN
+from orchestrator.turns.messages import HUB, Place
+from orchestrator.turns.probes import BUILT_IN_KINDS, Ladder, ProbeSettings
 from orchestrator.turns.roster import Profile
 from orchestrator.turns.rules import GROUPS
 
-MAX_BOTS = 500
-MAX_EXAMPLES = 1000
+__all__ = ["BotSettings", "Config", "ConfigFile", "Member", "build_config", "load_config"]
+
+REMOTE_DAILY_CALLS = 2000
+REMOTE_CONCURRENCY = 16
+LOCAL_CONCURRENCY = 256
 
 _KEY = re.compile(r"\w[\w.-]{0,63}")
 _RESERVED = (HUB, *GROUPS)
-
-Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=80)]
-
-
-class HubSettings(Section):
-    fallback: str | None = None
-    rules: str = "default"
-    operators: tuple[str, ...] = ()
-    """User ids. They may run every command."""
-    admins: tuple[str, ...] = ()
-    """User ids to call when someone asks for a person."""
-    workspaces: tuple[str, ...] = ()
-    """Servers and workspaces whose admins may enable channels, beside those that hold an enabled one."""
-    retention_days: PositiveFloat | None = None
-    direct_messages: bool = False
-    timezone: ZoneInfo | None = None
-    floor_seconds: PositiveFloat = 900
-    conversation_seconds: PositiveFloat = 86_400
-    deadline_seconds: PositiveFloat = 20
-    late_seconds: PositiveFloat = 300
-    catch_up_seconds: PositiveFloat = 300
-    max_messages: int = Field(default=MAX_MESSAGES, ge=1)
-    max_hand_offs: int = Field(default=3, ge=0)
-
-
-class ChannelSettings(Section):
-    threads: bool = False
-
-
-class BotSettings(Section):
-    kind: Literal["python", "http", "rasa", "openai", "a2a"] | None = None
-    path: str | None = None
-    url: str | None = None
-    model: str | None = None
-    description: Text | None = None
-    examples: Annotated[tuple[Text, ...], Field(max_length=MAX_EXAMPLES)] | None = None
-    display_name: Name | None = None
-    aliases: tuple[Name, ...] | None = None
-    avatar_url: Annotated[str, StringConstraints(pattern=r"^https?://", max_length=2048)] | None = None
-    roles: tuple[Name, ...] = ()
-    deadline_seconds: PositiveFloat | None = None
-    probes: Ladder = Ladder()
-
-
-class ConfigFile(Section):
-    hub: HubSettings = HubSettings()
-    predictor: PredictorSettings = PredictorSettings()
-    learning: LearningSettings = LearningSettings()
-    probes: ProbeSettings = ProbeSettings()
-    channels: dict[str, ChannelSettings] = Field(default_factory=dict)
-    bots: dict[str, BotSettings] = Field(default_factory=dict, max_length=MAX_BOTS)
+_DESCRIBED = ("description", "examples", "display_name", "aliases", "avatar_url")
+_DESCRIBE_SECONDS = 10
 
 
 @dataclass(frozen=True)
@@ -90,6 +55,45 @@ class Member:
     ladder: Ladder
     code: Bot | None
 
+    @property
+    def runnable(self) -> Bot:
+        assert self.code is not None, "a hub does not start with a bot that it cannot run"
+        return self.code
+
+    @property
+    def remote(self) -> bool:
+        return self.settings.kind in KINDS
+
+    @property
+    def self_hosted(self) -> bool:
+        """It keeps its own Discord or Slack account, and asks for the floor."""
+        return self.settings.kind == "floor"
+
+    @property
+    def repeatable(self) -> bool:
+        return bool(self.code and self.code.repeatable)
+
+    @property
+    def hears(self) -> bool:
+        return self.settings.hears if self.remote else self.code is not None
+
+    @property
+    def deadline_seconds(self) -> float | None:
+        return self.settings.deadline_seconds or (self.code.deadline_seconds if self.code else None)
+
+    @property
+    def concurrency(self) -> int:
+        return self.settings.concurrency or (REMOTE_CONCURRENCY if self.remote else LOCAL_CONCURRENCY)
+
+    @property
+    def daily_calls(self) -> int | None:
+        return self.settings.daily_calls or (REMOTE_DAILY_CALLS if self.remote else None)
+
+    @property
+    def floor_token_env(self) -> str:
+        name = re.sub(r"\W", "_", self.profile.key).upper()
+        return self.settings.floor_token_env or f"FLOORKEEPER_TOKEN_{name}"
+
 
 @dataclass(frozen=True)
 class Config:
@@ -99,8 +103,10 @@ class Config:
     predictor: PredictorSettings
     learning: LearningSettings
     probes: ProbeSettings
+    classifier: ClassifierSettings | None
     channels: dict[str, ChannelSettings]
     members: dict[str, Member]
+    environ: Mapping[str, str] = field(repr=False)
 
     @cached_property
     def profiles(self) -> tuple[Profile, ...]:
@@ -111,6 +117,23 @@ class Config:
         """By every name that a bot has, in its `normal` form."""
         return {normal(name): profile.key for profile in self.profiles for name in profile.names}
 
+    @cached_property
+    def keys_by_account(self) -> dict[str, str]:
+        return {account: profile.key for profile in self.profiles for account in profile.accounts}
+
+    @cached_property
+    def has_self_hosted(self) -> bool:
+        return any(member.self_hosted for member in self.members.values())
+
+    @cached_property
+    def hearers(self) -> tuple[str, ...]:
+        """The bots to tell about messages that they may not answer."""
+        members = self.members.items()
+        return tuple(key for key, bot in members if bot.hears and type(bot.runnable).hear is not Bot.hear)
+
+    def is_operator(self, place: Place, person: str) -> bool:
+        return place.platform == "terminal" or person in self.hub.operators
+
 
 def load_config(path: Path | None) -> Config:
     return build_config(read_toml(path, ConfigFile) if path else ConfigFile(), path)
@@ -118,24 +141,40 @@ def load_config(path: Path | None) -> Config:
 
 def build_config(file: ConfigFile, path: Path | None = None, code: dict[str, Bot] | None = None) -> Config:
     """Load the bots and check the whole. `code` holds bots that are already instances, by key."""
-    folder = path.parent if path else Path()
-    hub, predictor, code = file.hub, file.predictor, dict(code or {})
-    if not file.bots and not code:
+    folder, environ = path.parent if path else Path(), variables()
+    hub, predictor, given = file.hub, file.predictor, dict(code or {})
+    if not file.bots and not given:
         from bots.travel import BOTS, HOST
 
-        code = {bot.name: bot() for bot in BOTS}
+        given = {bot.name: bot() for bot in BOTS}
         hub = hub if hub.fallback else hub.model_copy(update={"fallback": HOST})
     if (local := folder / Path(predictor.encoder).expanduser()).is_dir():
         predictor = predictor.model_copy(update={"encoder": str(local)})
     try:
-        tables = {key: BotSettings() for key in code} | file.bots
+        tables = {key: BotSettings() for key in given} | file.bots
+        loaded = {key: given.get(key) or _code(key, table, folder, environ) for key, table in tables.items()}
+        _ask_for_descriptions(tables, loaded)
+        common = _interjections(("interjections",), file.interjections, folder) + _built_ins(hub)
         members = {
-            key: _member(key, table, code.get(key) or _code(key, table, folder), file.probes)
+            key: _member(key, table, loaded[key], file.probes, common, folder)
             for key, table in tables.items()
         }
-        config = Config(path, folder, hub, predictor, file.learning, file.probes, file.channels, members)
+        config = Config(
+            path,
+            folder,
+            hub,
+            predictor,
+            file.learning,
+            file.probes,
+            file.classifier,
+            file.channels,
+            members,
+            environ,
+        )
         _check_names(config)
         _check_probes(config)
+        for profile in config.profiles:
+            _check_interjections(profile.interjections, list(members))
     except _Fault as error:
         raise OperatorError(fault(str(path or "The config"), *error.args)) from error
     return config
@@ -145,33 +184,83 @@ class _Fault(Exception):
     """Holds the place in the file, then the cause."""
 
 
-def _code(key: str, table: BotSettings, folder: Path) -> Bot | None:
-    if table.kind != "python":
-        if table.path:
-            raise _Fault(("bots", key, "path"), 'a path needs kind = "python"')
-        return None
-    if not table.path:
-        raise _Fault(("bots", key), 'a Python bot needs its import path, such as path = "my_bot:MyBot"')
+def _code(key: str, table: BotSettings, folder: Path, environ: Mapping[str, str]) -> Bot | None:
+    if (table.kind == "python") != bool(table.path):
+        raise _Fault(("bots", key), 'kind = "python" goes with an import path, such as path = "my_bot:MyBot"')
+    if (table.kind == "floor") != bool(table.accounts):
+        raise _Fault(
+            ("bots", key), 'kind = "floor" goes with the bot\'s user ids, such as accounts = ["U012AB3CD"]'
+        )
     try:
-        return load_bot(table.path, folder)
+        if table.kind in KINDS:
+            kind = connector(table.kind)
+            return kind(key, kind.Settings.model_validate(table.connection), environ)
+        return load_bot(table.path, folder) if table.path else None
+    except ValidationError as error:
+        first = error.errors()[0]
+        cause = (
+            "this key is required"
+            if first["type"] == "missing"
+            else first["msg"].removeprefix("Value error, ")
+        )
+        raise _Fault(("bots", key, *first["loc"]), cause) from None
     except BotNotLoaded as error:
         raise _Fault(("bots", key, "path"), str(error)) from error
 
 
-def _member(key: str, table: BotSettings, code: Bot | None, general: ProbeSettings) -> Member:
+def _ask_for_descriptions(tables: Mapping[str, BotSettings], loaded: Mapping[str, Bot | None]) -> None:
+    """A bot that cannot be reached stops the start only if the config does not describe it either."""
+    bots = {
+        key: bot
+        for key, bot in loaded.items()
+        if isinstance(bot, RemoteBot)
+        and bot.describes_itself
+        and not (tables[key].description and tables[key].examples)
+    }
+
+    def ask(key: str) -> None:
+        try:
+            asyncio.run(asyncio.wait_for(bots[key].describe(), _DESCRIBE_SECONDS))
+        except (BotError, TimeoutError) as error:
+            if not tables[key].description:
+                cause = f"it could not be asked to describe itself ({str(error) or 'no answer in time'})"
+                raise _Fault(("bots", key), f"{cause}. Start it, or give it a description here") from error
+
+    with ThreadPoolExecutor() as threads:
+        list(threads.map(ask, bots))
+
+
+def _member(
+    key: str,
+    table: BotSettings,
+    code: Bot | None,
+    general: ProbeSettings,
+    common: tuple[Interjection, ...],
+    folder: Path,
+) -> Member:
     if not _KEY.fullmatch(key) or key.lower() in _RESERVED:
         words = ", ".join(_RESERVED)
         raise _Fault(("bots", key), f"a key is up to 64 letters, digits, _, - or ., and none of: {words}")
-    fields = ("description", "examples", "display_name", "aliases", "avatar_url")
-    in_code = {name: value for name in fields if (value := getattr(code, name, None))}
-    in_config = table.model_dump(include=set(fields), exclude_none=True)
+    in_code = {name: value for name in _DESCRIBED if (value := getattr(code, name, None))}
     try:
-        merged = BotSettings.model_validate(in_code | in_config)
+        merged = BotSettings.model_validate(
+            in_code | table.model_dump(include=set(_DESCRIBED), exclude_none=True)
+        )
     except ValidationError as error:
-        raise OperatorError(describe(f"The class of the bot {key}", error)) from error
+        raise OperatorError(describe(f"What the bot {key} says of itself", error)) from error
     if not merged.description:
         raise _Fault(("bots", key), 'add a description, such as description = "Resets passwords."')
-    profile = Profile(key, roles=table.roles, **merged.model_dump(include=set(fields), exclude_none=True))
+    declared = _interjections(("bots", key, "interjections"), table.interjections, folder)
+    by_name: dict[str, Interjection] = {}
+    for each in (*declared, *(code.interjections if code else ()), *common):  # the most particular wins
+        by_name.setdefault(each.name, each)
+    profile = Profile(
+        key,
+        roles=table.roles,
+        accounts=table.accounts,
+        interjections=tuple(by_name.values()),
+        **merged.model_dump(include=set(_DESCRIBED), exclude_none=True),
+    )
     own = table.probes
     ladder = Ladder(
         count=(own if "count" in own.model_fields_set else general).count,
@@ -179,6 +268,43 @@ def _member(key: str, table: BotSettings, code: Bot | None, general: ProbeSettin
         replies=own.replies,
     )
     return Member(profile, table, ladder, code)
+
+
+def _built_ins(hub: HubSettings) -> tuple[Interjection, ...]:
+    for name in hub.built_in_interjections:
+        if name not in BUILT_IN:
+            raise _Fault(
+                ("hub", "built_in_interjections"), f"there is no {name!r}. {suggest(name, [*BUILT_IN])}"
+            )
+    return tuple(BUILT_IN[name] for name in hub.built_in_interjections)
+
+
+def _interjections(
+    place: tuple[str, ...], tables: Mapping[str, InterjectionSettings], folder: Path
+) -> tuple[Interjection, ...]:
+    found = []
+    for name, table in tables.items():
+        try:
+            handler = load_handler(table.handler, folder) if table.handler else None
+        except BotNotLoaded as error:
+            raise _Fault((*place, name, "handler"), str(error)) from error
+        branches = _interjections((*place, name, "branches"), table.branches, folder)
+        plain = table.model_dump(exclude={"handler", "branches"})
+        found.append(Interjection(name, handler=handler, branches=branches, **plain))
+    return tuple(found)
+
+
+def _check_interjections(interjections: Sequence[Interjection], bots: list[str]) -> None:
+    for each in interjections:
+        place, actions = (
+            ("interjections", each.name),
+            (each.reply or each.branches, each.handler, each.hand_to),
+        )
+        if sum(map(bool, actions)) != 1 and each is not BUILT_IN.get(each.name):
+            raise _Fault(place, "give it one of reply, handler, hand_to and branches")
+        if each.hand_to and each.hand_to not in bots:
+            raise _Fault(place, f"there is no bot {each.hand_to!r} to hand to. {suggest(each.hand_to, bots)}")
+        _check_interjections(each.branches, bots)
 
 
 def _check_names(config: Config) -> None:

@@ -1,10 +1,15 @@
 """Secrets and addresses, from the environment or a `.env` file in the working folder."""
 
+import os
+
+from dotenv import dotenv_values
 from pydantic import SecretStr, ValidationError
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from orchestrator.errors import OperatorError
 from orchestrator.tomlfile import describe
+
+_NOT_UTF_8 = ".env is not UTF-8 text. Save it as UTF-8."
 
 
 class Environment(BaseSettings):
@@ -40,10 +45,19 @@ class Environment(BaseSettings):
         return url.get_secret_value() if url else f"sqlite:///{default_file}"
 
 
+def variables() -> dict[str, str]:
+    """Every variable, for the secrets whose names the config gives."""
+    try:
+        in_file = dotenv_values(".env", encoding="utf-8-sig")
+    except UnicodeDecodeError:
+        raise OperatorError(_NOT_UTF_8) from None
+    return {name: value for name, value in (*in_file.items(), *os.environ.items()) if value}
+
+
 def read_environment() -> Environment:
     try:
         return Environment()
     except ValidationError as error:
         raise OperatorError(describe("The environment or .env", error)) from None
     except UnicodeDecodeError:
-        raise OperatorError(".env is not UTF-8 text. Save it as UTF-8.") from None
+        raise OperatorError(_NOT_UTF_8) from None

@@ -34,8 +34,11 @@ async def running_hub(tmp_path, *, bots=(), channels=("general",), config="", pr
         tmp_path / "config.toml",
         {bot.name: bot for bot in bots},
     )
-    decider = build_decider(settings, _encoder(), predictor)
-    async with open_hub(settings, decider, f"sqlite:///{tmp_path / 'hub.db'}", list(channels)) as hub:
+    corrections = {}
+    decider = build_decider(settings, _encoder(), predictor, corrections=corrections)
+    async with open_hub(
+        settings, decider, f"sqlite:///{tmp_path / 'hub.db'}", list(channels), corrections
+    ) as hub:
         yield hub
 
 
@@ -77,6 +80,7 @@ class Channel:
         self.posts = {} if posts is None else posts
         self.before_post = None
         self.older = []
+        self.typing = set()
         hub.attach(self)
 
     def split(self, post):
@@ -93,6 +97,14 @@ class Channel:
 
     async def thread_history(self, place):
         return self.older
+
+    @contextlib.asynccontextmanager
+    async def working(self, message):
+        self.typing.add(message.id)
+        try:
+            yield
+        finally:
+            self.typing.discard(message.id)
 
     async def send(self, person, text, *, thread="", place=GENERAL, role="person", **fields):
         """Type a message without waiting for the answer."""

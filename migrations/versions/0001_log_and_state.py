@@ -174,6 +174,7 @@ def upgrade() -> None:
         sa.Column("ended_at", sa.Double(), nullable=True),
         sa.PrimaryKeyConstraint("message", "bot", name=op.f("pk_turns")),
     )
+    op.create_index(op.f("ix_turns_id"), "turns", ["id"], unique=False)
     op.create_table(
         "usage",
         sa.Column("bot", sa.Text(), nullable=False),

@@ -4,13 +4,31 @@ import asyncio
 import contextlib
 
 from bots import Said
+from orchestrator.config import Member
 from orchestrator.hub.memory import Cache, line
 from orchestrator.hub.services import Services
 from orchestrator.store import writes
-from orchestrator.turns.conversation import LINES, Room
+from orchestrator.turns.conversation import LINES, Conversation, Room
+from orchestrator.turns.decide import Decision
 from orchestrator.turns.messages import Line, Message, Place
 
 _FETCH_SECONDS = 3
+
+
+def shown(
+    member: Member, decision: Decision, conversation: Conversation, everything: list[Said]
+) -> list[Said]:
+    """A remote bot sees only its own exchanges, unless it hears everything or is called into a thread."""
+    key, message = member.profile.key, decision.message
+    own = [old for old in conversation.history if old.bot == key]
+    if not member.remote or member.hears or (message.place.thread and key in decision.addressed):
+        return everything
+    said: list[Said] = []
+    for old, following in zip(own, [*own[1:], None], strict=False):
+        said.append(Said(message.author.name, "person", old.text))
+        if following is None or following.replied_at != old.replied_at:  # else one reply answered both
+            said.append(Said(key, "bot", old.reply))
+    return said
 
 
 class History:

@@ -2,37 +2,59 @@
 
 import asyncio
 import contextlib
+import logging
 import time
 from collections import defaultdict
 from collections.abc import AsyncIterator, Sequence
 from dataclasses import replace
 
-from orchestrator.config import Config
+from orchestrator.assembly import build_decider
+from orchestrator.config import Config, load_config
 from orchestrator.errors import OperatorError
+from orchestrator.hub.buttons import pressed
+from orchestrator.hub.channels import Channels
+from orchestrator.hub.guard import today
 from orchestrator.hub.lanes import Lanes
-from orchestrator.hub.services import Channels, Services
+from orchestrator.hub.memory import Cell
+from orchestrator.hub.services import Services
+from orchestrator.hub.unprompted import post_unprompted
 from orchestrator.platforms.base import Platform
+from orchestrator.platforms.commands import Commands
+from orchestrator.predict.learned.versions import current_model
 from orchestrator.store import writes
 from orchestrator.store.records import Reply, Stored, conversation_key
 from orchestrator.store.store import Store
-from orchestrator.turns.conversation import elapsed
+from orchestrator.turns.conversation import Room, elapsed
 from orchestrator.turns.decide import Decider
-from orchestrator.turns.messages import MAX_CHARACTERS, Line, Message, Place, well_formed
+from orchestrator.turns.messages import HUB, MAX_CHARACTERS, Author, Line, Message, Place, well_formed
+from orchestrator.turns.prediction import Corrections
+
+log = logging.getLogger(__name__)
 
 _SWEEP_SECONDS = 3600
 
 
 class Hub:
     def __init__(
-        self, services: Services, unfinished: list[Stored], unposted: list[tuple[Reply, int]]
+        self,
+        services: Services,
+        database_url: str,
+        unfinished: list[Stored],
+        unposted: list[tuple[Reply, int]],
     ) -> None:
         self.services = services
+        self.database_url = database_url
+        self.commands: Commands | None = None
         self._store = services.store
         self._lanes = Lanes(services)
         self._unfinished = unfinished
         self._unposted = unposted
         self._early: defaultdict[str, list[Message]] = defaultdict(list)
         self._draining = False
+        self._reloading = asyncio.Lock()
+
+    def allow(self, platform: str, workspace: str) -> None:
+        self.services.channels.allow(platform, workspace)
 
     def attach(self, platform: Platform) -> None:
         name = platform.name
@@ -68,6 +90,33 @@ class Hub:
         if self.listens(message.place):
             # Were the caller cancelled between the two steps, a retry would be taken for a repeat.
             await asyncio.shield(self._store_and_queue(_tidy(message)))
+
+    async def press(self, place: Place, post_id: str, person: Author, index: int) -> str | None:
+        outcome = await pressed(self.services, place, post_id, person, index)
+        if isinstance(outcome, str):
+            return outcome
+        await self.receive(outcome)
+        return None
+
+    async def announce(self, place: Place, text: str, request_id: str) -> None:
+        """Post one notice to everyone in a channel."""
+        await post_unprompted(self.services, HUB, place, text, request_id)
+
+    async def reload(self) -> None:
+        """Read the config and the current model again. If either is at fault, nothing changes."""
+        async with self._reloading:
+            old = self.services
+            config = await asyncio.to_thread(load_config, old.config.path)
+            check_runnable(config)
+            decider = await asyncio.to_thread(live_decider, config, old.corrections)
+            self.services = old.successor(config, decider)
+            self._lanes.switch_to(self.services)
+            old.background.spawn(_retire(old))
+
+    async def reload_model(self) -> None:
+        async with self._reloading:
+            services = self.services
+            services.decider = await asyncio.to_thread(live_decider, services.config, services.corrections)
 
     async def edit(self, message: Message) -> None:
         if not self.listens(message.place):
@@ -121,12 +170,16 @@ class Hub:
     async def close(self) -> None:
         await self._lanes.close()
         await self.services.background.cancel()
-        for runner in self.services.runners.values():
-            runner.close()
+        await self.services.close_bots()
 
     async def _store_and_queue(self, message: Message) -> None:
         room = await self.services.memory.rooms.get(message.place)
         from_person = message.author.role == "person"
+        if not from_person and (bot := self.services.config.keys_by_account.get(message.author.id)):
+            await self._from_own_account(
+                replace(message, author=Author(bot, message.author.name, "bot")), room
+            )
+            return
         if not await self._store.try_commit([writes.message(message, waiting=from_person)]):
             return
         if message.text:
@@ -137,6 +190,20 @@ class Hub:
             self._early[message.place.platform].append(message)
         elif not self._draining:
             self._queue(message)
+
+    async def _from_own_account(self, post: Message, room: Cell[Room]) -> None:
+        """The hub cannot stop a bot that has its own account, but it logs a post made without the floor."""
+        services, bot = self.services, post.author.id
+        if not await self._store.try_commit([writes.message(post)]):
+            return
+        grant = await services.floor.posted(bot, post, patience=services.deadline_seconds(bot))
+        person = grant.message.author.id if grant else None
+        room.value = room.value.with_line(Line(post.id, post.author, post.text, post.at, person))
+        if person:
+            await self._store.commit([writes.addressee(post, person)])
+        else:
+            log.warning("%s posted in %s without the floor.", bot, post.place.channel)
+            self._only_log(post, "without-floor", f"{bot} posted this without the floor")
 
     def _queue(self, message: Message) -> None:
         if not self._recent(message):
@@ -149,6 +216,7 @@ class Hub:
     def _only_log(self, message: Message, rule: str, reason: str) -> None:
         done = [writes.unanswered(message, rule, reason, time.time()), writes.progress(message, None)]
         self._lanes.tasks.spawn(self._store.commit(done))
+        self.services.floor.decided(message, set())
 
     def _recent(self, message: Message) -> bool:
         return elapsed(message.at, time.time()) <= self.services.config.hub.catch_up_seconds
@@ -180,32 +248,46 @@ class Hub:
 
 def check_runnable(config: Config) -> None:
     for key, member in config.members.items():
-        if member.code is None:
-            kind = member.settings.kind
-            cause = (
-                f"is of kind {kind!r}, which this version cannot run"
-                if kind
-                else "has no kind, so it cannot run"
-            )
+        if member.code is None and not member.self_hosted:
             raise OperatorError(
-                f"The bot {key} {cause}. "
-                'Give it kind = "python" and a path, or use it only in replay and evaluate.'
+                f"The bot {key} has no kind, so it cannot run. Give it one (see docs/connectors.md), "
+                "or use it only in replay, train and evaluate."
             )
+
+
+def live_decider(config: Config, corrections: Corrections) -> Decider:
+    return build_decider(config, model=current_model(config), corrections=corrections)
 
 
 @contextlib.asynccontextmanager
 async def open_hub(
-    config: Config, decider: Decider, database_url: str, channels: list[str]
+    config: Config,
+    decider: Decider,
+    database_url: str,
+    channels: list[str],
+    corrections: Corrections | None = None,
 ) -> AsyncIterator[Hub]:
+    """`corrections` is the dictionary that the decider was built with. It is filled from the store."""
     check_runnable(config)
     async with contextlib.AsyncExitStack() as stack:
         store = await Store.open(database_url)
         stack.push_async_callback(store.close)
-        services = Services(config, decider, store, Channels(config, channels, store, await store.controls()))
-        hub = Hub(services, await store.unfinished(), await store.unposted())
+        corrections = {} if corrections is None else corrections
+        corrections.update(await store.corrections())
+        where = Channels(config, channels, store, await store.controls())
+        services = Services(config, decider, store, where, await store.usage(today()), corrections)
+        hub = Hub(services, database_url, await store.unfinished(), await store.unposted())
         stack.push_async_callback(hub.close)
         services.background.spawn(_sweep(store, config.hub.conversation_seconds))
         yield hub
+
+
+async def _retire(old: Services) -> None:
+    """Close the bots of an earlier config, once no turn can still be using them."""
+    try:
+        await asyncio.sleep(max(map(old.deadline_seconds, old.config.members)) + old.config.hub.late_seconds)
+    finally:
+        await old.close_bots()
 
 
 async def _sweep(store: Store, conversation_seconds: float) -> None:

@@ -5,10 +5,12 @@ import logging
 import time
 from collections import deque
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
+from functools import partial
 
 from bots.turn import closing_question
 from orchestrator.hub import wording
+from orchestrator.hub.classifying import with_classifier
 from orchestrator.hub.history import History
 from orchestrator.hub.ledger import Ledger, Seat
 from orchestrator.hub.round import Round
@@ -50,13 +52,16 @@ class Lanes:
         self._thinker = ThreadPoolExecutor(1, "decide")
         self.tasks = Tasks()
 
+    def switch_to(self, services: Services) -> None:
+        self._services = services
+
     def add(self, message: Message, *, edited: bool = False) -> bool:
         """Queue a stored message. False if this person already has too many waiting."""
         lane, place = self._lane(message), message.place
         if len(lane.waiting) >= MAX_WAITING:
             return False
-        if not place.thread and self._services.channels.answers_in_threads(place):
-            place = lane.answering_in or replace(place, thread=message.id)
+        if (elsewhere := self._services.channels.answer_place(message)) != place:
+            place = lane.answering_in or elsewhere
         lane.waiting.append(_Waiting(message, place, edited))
         return True
 
@@ -116,21 +121,24 @@ class Lanes:
         if not message.text and not message.to_hub:
             reason = writes.unanswered(message, "no-text", "the message has no text", time.time())
             await services.store.commit([reason, writes.progress(message, None)])
+            services.floor.decided(message, set())
             return
         seat = await Seat.take(services, message, item.place)
         async with seat.stored.claim:  # in a channel that answers in threads, two lanes can meet in one
             stored = seat.stored.value or await self._carried_on(message)
             seat.conversation = services.decider.resume(stored, message.at, stable_id(message))
-            decisions = [await self._decide(message, seat, seat.conversation)]
+            decisions = [await self._decide(services, message, seat, seat.conversation)]
             lane.answering_in = item.place if decisions[0].bot else None
-            await self._join_waiting(decisions, lane, seat)
+            await self._join_waiting(services, decisions, lane, seat)
             history = await self._history.before(message, seat.room.value, in_full=bool(decisions[0].bot))
             await Round(Ledger(services, seat, message), decisions, history).run()
 
-    async def _join_waiting(self, decisions: list[Decision], lane: _Lane, seat: Seat) -> None:
+    async def _join_waiting(
+        self, services: Services, decisions: list[Decision], lane: _Lane, seat: Seat
+    ) -> None:
         """Add what else the person has typed, for as long as it is for the same bot or for nobody."""
         bot, conversation = _sole_bot(decisions[0]), seat.conversation
-        if bot is None:
+        if bot is None or services.config.members[bot].self_hosted:
             return
         question = conversation.question if conversation.floor == bot else ""
         while lane.waiting and len(decisions) < _MAX_JOINED:
@@ -142,7 +150,7 @@ class Lanes:
                 conversation = conversation.answered(
                     (last.message.id,), bot, question, question, last.message.at
                 )
-            decision = await self._decide(item.message, seat, conversation)
+            decision = await self._decide(services, item.message, seat, conversation)
             if decision.message is not item.message or (decision.bot and _sole_bot(decision) != bot):
                 return
             if decision.bot is None and not decision.to_person:
@@ -150,23 +158,23 @@ class Lanes:
             decisions.append(decision)
             lane.waiting.popleft()
 
-    async def _decide(self, message: Message, seat: Seat, conversation: Conversation) -> Decision:
-        services = self._services
+    async def _decide(
+        self, services: Services, message: Message, seat: Seat, conversation: Conversation
+    ) -> Decision:
         replied_to = None
         if message.reply_to:
             known = [line.author for line in seat.room.value.lines if line.id == message.reply_to]
             stored = None if known else await services.store.message(message.place, message.reply_to)
             replied_to = known[0] if known else stored.message.author if stored else None
         standing = seat.standing.value.as_of(message.at, services.config.probes)
-        return await asyncio.get_running_loop().run_in_executor(
-            self._thinker,
-            services.decider.decide,
-            message,
-            conversation,
-            seat.room.value,
-            standing,
-            replied_to,
+        decider, controls = services.decider_for(seat.place), services.channels.controls(seat.place)
+        decide = partial(
+            decider.decide, message, conversation, seat.room.value, standing, replied_to, controls
         )
+        think = partial(asyncio.get_running_loop().run_in_executor, self._thinker)
+        if services.classifier is None:
+            return await think(decide)
+        return await with_classifier(services.classifier, lambda chooser: think(decide, chooser))
 
     async def _carried_on(self, message: Message) -> Conversation | None:
         """The conversation that a thread continues, if its root is a bot's answer to this person."""
@@ -181,9 +189,7 @@ class Lanes:
         return conversation.in_thread(bot, closing_question(root.message.text), message.at)
 
     async def _give_up(self, message: Message, notice: str | None) -> None:
-        services, place = self._services, message.place
-        if not place.thread and services.channels.answers_in_threads(place):
-            place = replace(place, thread=message.id)
+        services, place = self._services, self._services.channels.answer_place(message)
         ledger = Ledger(services, await Seat.take(services, message, place), message, purpose="cut off")
         if notice:
             ledger.notice(notice)
@@ -197,5 +203,6 @@ class Lanes:
 def _sole_bot(decision: Decision) -> str | None:
     """The bot, if the decision is a plain turn for exactly one."""
     obliged = decision.ruling.bots("obligation")
-    plain = len(obliged) == 1 and not decision.probe and decision.answer in (None, "accept")
+    special = decision.probe or decision.interjections or decision.message.chosen is not None
+    plain = len(obliged) == 1 and not special and decision.answer in (None, "accept")
     return obliged[0] if plain else None

@@ -4,6 +4,7 @@ import time
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import count
+from typing import Any
 
 from orchestrator.hub import wording
 from orchestrator.hub.memory import Cell
@@ -75,16 +76,18 @@ class Ledger:
         ledger.conversation_id = self.conversation_id
         return ledger
 
-    def say(self, bot: str, text: str, *, level: str | None = None, late: bool = False) -> None:
-        company = self.seat.room.value.others(
-            self.message.author, time.time(), self.services.config.hub.floor_seconds
-        )
-        reply = replace(self._reply(bot, text), level=level, late=late, names_person=late or bool(company))
-        self._replies.append(reply)
+    def say(self, bot: str, text: str, *, late: bool = False, **details: Any) -> None:
+        """`details` are further fields of the `Reply`."""
+        floor_seconds = self.services.config.hub.floor_seconds
+        company = self.seat.room.value.others(self.message.author, time.time(), floor_seconds)
+        named = self.message.author.role == "person" and (late or bool(company))
+        reply = replace(self._reply(bot, text), late=late, names_person=named, **details)
         self.writes.append(writes.reply(reply))
+        if reply.status == "queued":
+            self._replies.append(reply)
 
-    def notice(self, text: str) -> None:
-        self.say(HUB, text)
+    def notice(self, text: str, *, notify: tuple[str, ...] = ()) -> None:
+        self.say(HUB, text, notify=notify)
 
     def refuse(self, bot: str, texts: Sequence[str], reason: str) -> None:
         self.writes += (
@@ -103,7 +106,8 @@ class Ledger:
     async def commit(self, *extra: Write) -> None:
         """Store everything in one transaction, and only then post the replies, in order."""
         pending, self.writes = [*self.writes, *extra], []
-        pending.append(writes.conversation(self.seat.key, self.seat.conversation))
+        if conversation := self.seat.stored.value:
+            pending.append(writes.conversation(self.seat.key, conversation))
         if (standing := self.seat.standing.value) != self._saved_standing:
             pending.append(writes.standing(self.seat.person_key, standing))
             self._saved_standing = standing

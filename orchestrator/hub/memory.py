@@ -51,6 +51,9 @@ class Cache(Generic[K, V]):
                 cell.loaded = True
         return cell
 
+    def loaded(self) -> list[tuple[K, Cell[V]]]:
+        return [(key, cell) for key, cell in self._in_use.items() if cell.loaded]
+
 
 class Memory:
     def __init__(self, store: Store) -> None:

@@ -4,16 +4,19 @@ import asyncio
 import logging
 import random
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 
+from orchestrator.config import Config
+from orchestrator.hub.channels import Channels
+from orchestrator.hub.floor import Floor, Grant
 from orchestrator.hub.memory import Memory
 from orchestrator.platforms.base import Platform, Post, PostDeferred, PostRefused, PostUncertain
 from orchestrator.store import writes
 from orchestrator.store.records import Reply, Status
 from orchestrator.store.store import Store
-from orchestrator.turns.gate import Controls, Refusal
-from orchestrator.turns.messages import HUB, Author, Line, Message, Place
+from orchestrator.turns.gate import Refusal
+from orchestrator.turns.messages import HUB, LOCAL, Author, Line, Message
 from orchestrator.turns.roster import Profile
 
 log = logging.getLogger(__name__)
@@ -34,25 +37,44 @@ class _NotPosted(Exception):
 class Outbox:
     def __init__(
         self,
+        config: Config,
         store: Store,
         memory: Memory,
         platforms: Mapping[str, Platform],
-        profiles: Mapping[str, Profile],
-        controls: Callable[[Place], Controls],
+        channels: Channels,
+        floor: Floor,
     ) -> None:
         self._store = store
         self._memory = memory
         self._platforms = platforms
-        self._profiles = profiles
-        self._controls = controls
+        self._profiles = {profile.key: profile for profile in config.profiles}
+        self._self_hosted = {key for key, member in config.members.items() if member.self_hosted}
+        self._controls = channels.controls
+        self._floor = floor
 
     async def deliver(self, reply: Reply, *, resume_at: int | None = None) -> Status:
         """After a restart, `resume_at` is the first part that is not known to have been posted."""
         platform, question = self._platforms[reply.place.platform], reply.message
+        if reply.bot in self._self_hosted and not reply.late:
+            self._floor.hand_words(Grant(reply.bot, question, reply.place, say=reply.text, level=reply.level))
+            await self._store.commit(
+                [writes.reply_status(reply, "posted", "given to the bot to post itself")]
+            )
+            return "posted"
         profile = None if reply.bot == HUB else self._profiles.get(reply.bot, Profile(reply.bot, ""))
-        person = question.author if reply.names_person else None
         whole = Post(
-            reply.id, reply.place, profile, reply.text, reply.at, person, question.id, reply.late, reply.level
+            reply.id,
+            reply.place,
+            profile,
+            reply.text,
+            reply.at,
+            to=question.author if reply.names_person else None,
+            answers=None if question.id.startswith(LOCAL) else question.id,
+            late=reply.late and not question.id.startswith(LOCAL),
+            level=reply.level,
+            choices=reply.choices,
+            notify=reply.notify,
+            acts=reply.acts,
         )
         author = Author(reply.bot, profile.name if profile else HUB_NAME, "bot")
         room = await self._memory.rooms.get(reply.place)
@@ -60,6 +82,7 @@ class Outbox:
             parts = list(enumerate(platform.split(whole)))
             for part, text in parts[resume_at:]:
                 post = replace(whole, id=f"{reply.id}.{part}", text=text)
+                post = post if part == len(parts) - 1 else replace(post, choices=())
                 posted_id = await self._post(platform, post, reply.bot, uncertain=part == resume_at)
                 message = Message(reply.place, posted_id, author, text, time.time(), question.id)
                 room.value = room.value.with_line(

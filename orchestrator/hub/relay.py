@@ -10,11 +10,11 @@ from concurrent.futures import Future
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 
-from bots import Bot, Colleague, HandOff, Person, Said, Turn
+from bots import Attachment, Colleague, HandOff, Person, Said, Turn
 from orchestrator.hub import wording
 from orchestrator.hub.ledger import Ledger
 from orchestrator.hub.memory import Cell
-from orchestrator.hub.runner import Report
+from orchestrator.hub.runner import Handler, Report
 from orchestrator.hub.services import Work
 from orchestrator.store import writes
 from orchestrator.store.records import Outcome, Shelf, TurnRecord
@@ -30,10 +30,15 @@ class Brief:
 
     text: str
     norm: Mode
-    history: Sequence[Said]
+    history: Callable[[str], Sequence[Said]]
+    """What each bot may see of earlier messages."""
     addressed: Sequence[str] = ()
     handed_from: str | None = None
     candidates: Sequence[str] = ()
+    attachments: Sequence[Attachment] = ()
+    chosen: str | None = None
+    handler: Handler | None = None
+    """Runs in place of the bot's own."""
     why: str = ""
     """For the log, where the decision itself does not explain why this bot is asked."""
 
@@ -52,6 +57,7 @@ class Attempt:
     question: str = ""
     hand_off: HandOff | None = None
     refusal: Refusal | None = None
+    harmless: bool = False
 
 
 class Relay:
@@ -79,12 +85,13 @@ class Relay:
                 work = self._services.working[self._ledger.conversation_id, bot] = Work()
                 self._running.add(bot)
                 self._attempts[bot] = replace(await self._prepare(bot), work=work)
-            if not all(code.repeatable for bot in bots if (code := members[bot].code)):
+                self._ledger.writes += self._services.guard.calling(bot)
+            if self._brief.handler or not all(members[bot].repeatable for bot in bots):
                 # Stored first, so that after a crash a call that may have had an effect is not repeated.
                 started = (writes.turn(attempt.record) for attempt in self._attempts.values())
                 await self._ledger.commit(*started, *checkpoint())
             for bot, attempt in self._attempts.items():
-                handler = self._code(bot).handle
+                handler = self._brief.handler or members[bot].runnable.handle
                 attempt.future = self._services.runners[bot].start(
                     handler, self._turn(attempt), self._on_report
                 )
@@ -102,6 +109,7 @@ class Relay:
             attempt = self._attempts[bot]
             attempt.outcome, attempt.work.overdue = "late", True
             self._ledger.end_turn(attempt.record, "late", "it missed its deadline")
+            self._services.guard.failed(bot)
         # The round moves on, but those still running are judged as if it were still their turn.
         self._gate = copy.deepcopy(self._gate) if self._running else self._gate
         return self._attempts[settled] if settled else None
@@ -115,8 +123,12 @@ class Relay:
     async def tell(self, bot: str) -> None:
         """Let a prohibited bot hear the message."""
         turn = self._turn(await self._prepare(bot))
+        if counted := self._services.guard.calling(bot):
+            await self._services.store.commit(counted)
         future = self._services.runners[bot].start(
-            self._code(bot).hear, turn, lambda report: self._refuse_aside(report, Refusal.PROHIBITED)
+            self._services.config.members[bot].runnable.hear,
+            turn,
+            lambda report: self._refuse_aside(report, Refusal.PROHIBITED),
         )
         with contextlib.suppress(TimeoutError):
             await asyncio.wait_for(asyncio.wrap_future(future), self._services.deadline_seconds(bot))
@@ -131,7 +143,9 @@ class Relay:
                     name = self._services.name(report.bot)
                     if report.failure or not attempt.said:
                         self._ledger.notice(
-                            wording.failed(name, harmless=False) if report.failure else wording.declined(name)
+                            wording.failed(name, harmless=attempt.harmless)
+                            if report.failure
+                            else wording.declined(name)
                         )
                 await self._ledger.commit()
             for bot in self._running:
@@ -163,8 +177,10 @@ class Relay:
                 if attempt.refusal in _BY_OPERATOR and self._gate.speaker in (None, bot):
                     ledger.withhold(bot)
             else:
-                for text in report.messages:
-                    ledger.say(bot, text, late=late)
+                status = "posted" if self._services.config.members[bot].self_hosted else "queued"
+                for index, text in enumerate(report.messages):
+                    choices = report.choices.get(index, ())
+                    ledger.say(bot, text, late=late, status=status, choices=choices, acts=report.acts)
                 attempt.said += report.messages
                 attempt.hand_off = report.hand_off
         # A pause stops the words but not the deed, so the data of a bot that had the turn is kept.
@@ -177,8 +193,14 @@ class Relay:
         return acts and not report.failure
 
     def _finish(self, attempt: Attempt, report: Report, *, late: bool) -> None:
-        reason = self._brief.why
+        reason, guard = self._brief.why, self._services.guard
+        if not report.failure:
+            guard.worked(report.bot)
+        elif not late:  # missing the deadline has been counted already
+            guard.failed(report.bot)
         if report.failure:
+            undone = self._services.config.members[report.bot].repeatable and not attempt.said
+            attempt.harmless = report.harmless or undone
             attempt.outcome, reason = "failed", report.failure
         elif attempt.refusal:
             attempt.outcome, reason = "refused", attempt.refusal
@@ -224,11 +246,6 @@ class Relay:
                 attempt.future.cancel()
             self._release(bot)
 
-    def _code(self, bot: str) -> Bot:
-        code = self._services.config.members[bot].code
-        assert code is not None, "a hub does not start with a bot that it cannot run"
-        return code
-
     async def _prepare(self, bot: str) -> Attempt:
         ledger = self._ledger
         names = (
@@ -242,10 +259,7 @@ class Relay:
 
     def _turn(self, attempt: Attempt) -> Turn:
         config, brief, bot = self._services.config, self._brief, attempt.record.bot
-        author, muted = (
-            self._ledger.message.author,
-            self._services.channels.controls(self._ledger.seat.place).muted,
-        )
+        author = self._ledger.message.author
         state, shared, memory = (
             {key: json.loads(value) for key, value in data.items()} for data in attempt.given.values()
         )
@@ -259,11 +273,15 @@ class Relay:
             addressed=bot in brief.addressed,
             handed_from=brief.handed_from,
             candidates=brief.candidates,
-            history=brief.history,
+            attachments=brief.attachments,
+            chosen=brief.chosen,
+            history=brief.history(bot),
             colleagues={
-                other.key: Colleague(other.name, other.description)
-                for other in config.profiles
-                if other.key != bot and other.key not in muted
+                other: Colleague(
+                    config.members[other].profile.name, config.members[other].profile.description
+                )
+                for other in self._services.on_offer(self._ledger.seat.place, author.id)
+                if other != bot
             },
             state=state,
             shared=shared,

@@ -3,101 +3,207 @@
 import asyncio
 import contextlib
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from bots import Bot, Said
+from bots import Said
+from bots.turn import closing_question
 from orchestrator.hub import wording
+from orchestrator.hub.floor import Grant
+from orchestrator.hub.history import shown
+from orchestrator.hub.interjecting import answer_interjection
 from orchestrator.hub.ledger import Ledger
 from orchestrator.hub.probing import answer_choice, answer_probe
 from orchestrator.hub.relay import Attempt, Brief, Relay
 from orchestrator.store import writes
 from orchestrator.store.records import TurnRecord
+from orchestrator.turns.built_ins import START_OVER
 from orchestrator.turns.conversation import Deferred
 from orchestrator.turns.decide import Decision, after_message
 from orchestrator.turns.gate import Gate
+from orchestrator.turns.prediction import Request
 from orchestrator.turns.probes import OFF_TOPIC
-from orchestrator.turns.rules import Mode
 
 _CANDIDATES = 3
+_SLOW_SECONDS = 1.0
 
 
 class Round:
-    def __init__(self, ledger: Ledger, decisions: Sequence[Decision], history: Sequence[Said]) -> None:
+    def __init__(self, ledger: Ledger, decisions: Sequence[Decision], history: list[Said]) -> None:
         """The first decision leads. Later ones are silences, or add their words to the same turn."""
         self._ledger = ledger
-        self._services = ledger.services
+        self._services = services = ledger.services
         self._seat = ledger.seat
+        self._members = services.config.members
+        self._decider = services.decider_for(ledger.seat.place)
         self._decisions = decisions
         self._lead = lead = decisions[0]
         self._joined = [decision for decision in decisions if decision.bot == lead.bot]
-        self._gate = Gate(lead.ruling, ledger.services.config.hub.max_hand_offs)
-        self._mid_task = ledger.seat.conversation.floor if ledger.seat.conversation.question else None
+        self._gate = Gate(lead.ruling, services.config.hub.max_hand_offs)
+        before = ledger.seat.conversation
+        self._mid_task = before.floor if before.question else None
         self._briefs: dict[str, Brief] = {}
         self._relays: list[Relay] = []
         self._answered = False
-        text = "\n".join(decision.text for decision in self._joined)
-        norm: Mode = "obligation" if lead.ruling.bots("obligation") else "permission"
-        addressed = [bot for decision in self._joined for bot in decision.addressed]
-        self._brief = Brief(text, norm, history, addressed, candidates=self._candidates())
+        self._brief = Brief(
+            "\n".join(decision.text for decision in self._joined),
+            "obligation" if lead.ruling.bots("obligation") else "permission",
+            lambda bot: shown(self._members[bot], lead, before, history),
+            addressed=[bot for decision in self._joined for bot in decision.addressed],
+            candidates=self._candidates(),
+            attachments=[file for decision in self._joined for file in decision.message.attachments],
+            chosen=lead.message.chosen,
+            handler=lead.interjections[-1].handler if lead.interjections else None,
+        )
 
     async def run(self) -> None:
-        ledger, lead = self._ledger, self._lead
+        ledger, lead, seat = self._ledger, self._lead, self._seat
+        shadow = self._services.channels.controls(seat.place).mode == "shadow"
         for decision in self._decisions:
-            self._seat.conversation = after_message(self._seat.conversation, decision)
-            ledger.writes.append(writes.decision(decision, ledger.conversation_id, time.time()))
+            seat.conversation = after_message(seat.conversation, decision)
+            ledger.writes.append(
+                writes.decision(decision, ledger.conversation_id, time.time(), shadow=shadow)
+            )
+        self._tell_floor({*lead.ruling.bots("obligation"), *filter(None, [lead.bot])})
         try:
-            if lead.bot and (lead.probe or lead.answer in ("go_on", "end", "dismiss")):
-                await self._answer_for(lead.bot)
-            else:
-                await self._take_turns()
+            if lead.bot and shadow:
+                self._suppose(lead.bot)
+            elif lead.bot and self._may_go_ahead(lead.bot):
+                settled = lead.beside_the_task or lead.answer == "dismiss"
+                await (self._answer_for(lead.bot) if settled else self._take_turns())
             await ledger.commit(*self._progress(None))
         finally:
+            self._tell_floor(set())
             for relay in self._relays:
                 relay.follow_up()
         self._let_others_hear()
 
+    def _tell_floor(self, candidates: set[str]) -> None:
+        if self._services.config.has_self_hosted:
+            for decision in self._decisions:
+                self._services.floor.decided(
+                    decision.message, candidates if decision is self._lead else set()
+                )
+
+    def _suppose(self, bot: str) -> None:
+        """In shadow mode nobody is called, but later decisions should be those that a live hub would make."""
+        if not self._lead.beside_the_task:
+            asked = tuple(decision.message.id for decision in self._joined)
+            self._seat.conversation = self._seat.conversation.answered(asked, bot, "", "", time.time())
+
+    def _may_go_ahead(self, bot: str) -> bool:
+        """Whether this person may have a turn at all just now."""
+        seat, message, config = self._seat, self._lead.message, self._services.config
+        if seat.conversation.quiet_since is not None and START_OVER not in self._lead.interjections:
+            self._unavailable(bot, "the person has asked for a human being", wording.KEEPING_QUIET, True)
+            return False
+        if config.is_operator(message.place, message.author.id):
+            return True
+        standing = seat.standing.value
+        spent = standing.with_turn(message.at, config.hub.turns_per_minute)
+        seat.standing.value = spent or replace(standing, told_to_slow_down=True)
+        if spent is None:
+            self._unavailable(
+                bot, "the person is over their rate", wording.SLOW_DOWN, not standing.told_to_slow_down
+            )
+        return spent is not None
+
     async def _answer_for(self, bot: str) -> None:
-        """Probes, and answers to the hub's own questions, are settled with no call to the bot's handler."""
+        """Settle what needs no call to the bot's handler: probes, interjections, answers to the hub."""
         lead, seat, speakers = self._lead, self._seat, []
         while asked := self._gate.next_turn():
-            speaker = bot if bot in asked else asked[0]
-            if self._free(speaker) and not self._gate.admit(
-                speaker, self._services.channels.controls(seat.place)
-            ):
+            speaker, controls = (
+                bot if bot in asked else asked[0],
+                self._services.channels.controls(seat.place),
+            )
+            if self._free(speaker, to_call=False) and not self._gate.admit(speaker, controls):
                 speakers.append(speaker)
         if not speakers:
             return
         if lead.probe:
             await answer_probe(self._ledger, speakers, lead.probe, lead.text)
+        elif lead.interjections:
+            answer_interjection(self._ledger, speakers[0], lead, lead.interjections[-1])
         elif lead.answer == "dismiss":
             seat.conversation = replace(seat.conversation, deferred=seat.conversation.deferred[1:])
             self._ledger.notice(wording.DISMISSED)
-            self._offer_deferred()
+            self._take_up_what_waits()
         else:
             answer_choice(self._ledger, bot, go_on=lead.answer == "go_on")
-        seat.conversation, _ = self._services.decider.after_turn(seat.conversation, speakers[-1], None)
+        seat.conversation, _ = self._decider.after_turn(seat.conversation, speakers[-1], None)
 
     async def _take_turns(self) -> None:
+        seat, then = self._seat, self._lead.interjections[-1].then if self._lead.interjections else None
+        if then == "resume" and self._mid_task and not seat.conversation.suspended:
+            seat.conversation = replace(
+                seat.conversation, suspended=Request(self._mid_task, seat.conversation.question)
+            )
         while asked := self._gate.next_turn():
             if self._relays:  # one bot's answer does not wait for the next bot
                 await self._ledger.commit(*self._progress("working"))
-            bots = [bot for bot in asked if self._free(bot) and await self._idle(bot, wait=len(asked) == 1)]
+            racers = self._racers(asked)
+            bots = [bot for bot in racers if self._free(bot) and await self._idle(bot, wait=len(racers) == 1)]
             if bots:
-                relay = Relay(self._ledger, self._gate, self._briefs.get(bots[0], self._brief))
-                self._relays.append(relay)
-                if attempt := await relay.ask(bots, lambda: self._progress("working")):
+                self._relays.append(relay := Relay(self._ledger, self._gate, self._brief_for(bots[0])))
+                with self._showing_work():
+                    attempt = await relay.ask(bots, lambda: self._progress("working"))
+                if attempt:
                     await self._conclude(attempt)
-        if self._answered:
-            self._offer_deferred()
+        if self._answered and then == "end" and not seat.conversation.question:
+            seat.conversation = seat.conversation.closed()
+        elif self._answered:
+            self._take_up_what_waits()
 
-    def _free(self, bot: str) -> bool:
-        refusal = self._services.channels.controls(self._seat.place).refusal(bot)
-        if refusal:
-            self._unavailable(
-                bot, refusal, wording.restrained(self._services.name(bot), refusal), self._owed(bot)
-            )
-        return not refusal
+    def _racers(self, asked: tuple[str, ...]) -> tuple[str, ...]:
+        """A bot that posts for itself cannot be stopped at the gate, so it is asked alone or not at all."""
+        if len(asked) == 1:
+            return asked
+        if (likeliest := self._lead.bot) and self._members[likeliest].self_hosted:
+            return (likeliest,)
+        return tuple(bot for bot in asked if not self._members[bot].self_hosted)
+
+    def _brief_for(self, bot: str) -> Brief:
+        brief, ledger = self._briefs.get(bot, self._brief), self._ledger
+        if not self._members[bot].self_hosted:
+            return brief
+
+        async def on_more(text: str) -> None:
+            if (conversation := self._seat.conversation).floor == bot:
+                asked, question = (ledger.message.id,), closing_question(text)
+                self._seat.conversation = conversation.answered(asked, bot, text, question, time.time())
+                await ledger.branch("more").commit()
+
+        grant = Grant(bot, ledger.message, self._seat.place, on_more=on_more)
+        return replace(brief, handler=self._services.floor.handler(grant))
+
+    @contextlib.contextmanager
+    def _showing_work(self) -> Iterator[None]:
+        message, showing = self._lead.message, []
+
+        async def show() -> None:
+            async with self._services.platforms[message.place.platform].working(message):
+                await asyncio.Future()
+
+        timer = asyncio.get_running_loop().call_later(
+            _SLOW_SECONDS, lambda: showing.append(self._services.background.spawn(show()))
+        )
+        try:
+            yield
+        finally:
+            for pending in (timer, *showing):
+                pending.cancel()
+
+    def _free(self, bot: str, *, to_call: bool = True) -> bool:
+        services, place, person = self._services, self._seat.place, self._lead.message.author.id
+        name, guard = services.name(bot), services.guard
+        if refusal := services.channels.controls(place).refusal(bot):
+            self._unavailable(bot, refusal, wording.restrained(name, refusal), self._owed(bot))
+            return False
+        barred = guard.barred(self._members[bot], place, person)
+        if obstacle := guard.obstacle(bot, place, person) if to_call else barred:
+            due = self._owed(bot) or (self._brief.norm == "obligation" and not barred)
+            self._unavailable(bot, f"it {obstacle}", f"{name} {obstacle}.", due)
+        return not obstacle
 
     async def _idle(self, bot: str, *, wait: bool) -> bool:
         key = (self._ledger.conversation_id, bot)
@@ -110,9 +216,8 @@ class Round:
         return False
 
     def _unavailable(self, bot: str, reason: str, notice: str, tell: bool) -> None:
-        self._ledger.end_turn(
-            TurnRecord(self._ledger.message, bot, self._brief.norm, time.time()), "unavailable", reason
-        )
+        record = TurnRecord(self._ledger.message, bot, self._brief.norm, time.time())
+        self._ledger.end_turn(record, "unavailable", reason)
         if tell:
             self._ledger.notice(notice)
 
@@ -124,7 +229,6 @@ class Round:
 
     async def _conclude(self, attempt: Attempt) -> None:
         bot = attempt.record.bot
-        name, code = self._services.name(bot), self._services.config.members[bot].code
         if attempt.said:
             self._give_floor(attempt)
         if attempt.outcome == "answered":
@@ -132,11 +236,9 @@ class Round:
         elif attempt.outcome == "declined":
             await self._after_decline(bot)
         elif attempt.outcome == "late":
-            self._ledger.notice(wording.slow(name))
+            self._ledger.notice(wording.slow(self._services.name(bot)))
         elif attempt.outcome == "failed":
-            self._ledger.notice(
-                wording.failed(name, harmless=bool(code and code.repeatable) and not attempt.said)
-            )
+            self._ledger.notice(wording.failed(self._services.name(bot), harmless=attempt.harmless))
 
     def _give_floor(self, attempt: Attempt) -> None:
         seat, bot = self._seat, attempt.record.bot
@@ -149,71 +251,90 @@ class Round:
                 for decision in self._joined
                 if decision.prediction.bot == decision.bot
                 for request in decision.prediction.also
-                if request.bot not in waiting
+                if request.bot not in waiting and not self._members[request.bot].self_hosted
             }
             conversation = replace(conversation, deferred=(*conversation.deferred, *more.values()))
-        seat.conversation = conversation.answered(
-            asked, bot, "\n".join(attempt.said), attempt.question, time.time()
-        )
+        if conversation.suspended and conversation.suspended.bot == bot and not self._lead.interjections:
+            conversation = replace(conversation, suspended=None)  # the person came back by themselves
+        reply = "\n".join(attempt.said)
+        seat.conversation = conversation.answered(asked, bot, reply, attempt.question, time.time())
         seat.standing.value = seat.standing.value.moved_on()
         self._answered = attempt.outcome == "answered"
 
     def _pass_on(self, attempt: Attempt) -> None:
         """Ask the rules who may follow the bot that has just finished."""
         bot, hand_off = attempt.record.bot, attempt.hand_off
-        self._seat.conversation, ruling = self._services.decider.after_turn(
+        self._seat.conversation, ruling = self._decider.after_turn(
             self._seat.conversation, bot, hand_off.bot if hand_off else None
         )
         refusal: str | None = "the rules do not allow it"
         for successor in reversed(ruling.bots("obligation")):
-            if not (refusal := self._gate.hand_off(successor)):
-                text = hand_off.text if hand_off else self._brief.text
+            posts_itself = self._members[successor].self_hosted  # it asked about this message and heard no
+            refusal = "that bot keeps its own account" if posts_itself else self._gate.hand_off(successor)
+            if not refusal:
                 self._briefs[successor] = replace(
                     self._brief,
-                    text=text,
+                    text=hand_off.text if hand_off else self._brief.text,
                     norm="obligation",
                     handed_from=bot,
                     candidates=(),
+                    chosen=None,
+                    handler=None,
                     why=f"handed over by {bot}",
                 )
         if hand_off and refusal:
-            refusal = refusal if hand_off.bot in self._services.config.members else "there is no such bot"
-            self._ledger.end_turn(
-                attempt.record, "answered", f"its hand-off to {hand_off.bot} was refused: {refusal}"
-            )
+            refusal = refusal if hand_off.bot in self._members else "there is no such bot"
+            reason = f"its hand-off to {hand_off.bot} was refused: {refusal}"
+            self._ledger.end_turn(attempt.record, "answered", reason)
             self._ledger.notice(wording.not_handed_off(self._services.name(bot)))
 
     async def _after_decline(self, bot: str) -> None:
         lead, prediction, seat = self._lead, self._lead.prediction, self._seat
         second = prediction.runner_up if bot == prediction.bot else prediction.bot
         opening = not lead.addressed and bot != self._mid_task and bot not in self._briefs
-        if opening and second and self._gate.second_choice(second):
+        self_hosted = self._members[bot].self_hosted
+        if opening and second and not self._members[second].self_hosted and self._gate.second_choice(second):
             self._briefs[second] = replace(
                 self._brief, candidates=(), why=f"second choice after {bot} declined"
             )
-        elif lead.wanted and prediction.off_topic and len(lead.addressed) <= 1 and len(self._relays) == 1:
+        elif (
+            lead.wanted
+            and prediction.off_topic
+            and not lead.addressed[1:]
+            and not self._briefs
+            and not self_hosted
+        ):
             seat.conversation = seat.conversation.reworded(lead.message.id, None)
             if not seat.standing.value.as_of(lead.message.at, self._services.config.probes).cooling:
                 await answer_probe(self._ledger, [bot], OFF_TOPIC, lead.text)
         elif self._owed(bot):
-            self._ledger.notice(wording.declined(self._services.name(bot)))
+            pending = seat.conversation.question if bot == self._mid_task else ""
+            self._ledger.notice(wording.declined(self._services.name(bot), pending))
 
-    def _offer_deferred(self) -> None:
-        conversation = self._seat.conversation
-        if conversation.deferred and not conversation.question and not conversation.offer:
+    def _take_up_what_waits(self) -> None:
+        """Once no question is open, go back to an interrupted task, or offer a second request."""
+        conversation, name = self._seat.conversation, self._services.name
+        if conversation.question or conversation.offer:
+            return
+        if task := conversation.suspended:
+            self._seat.conversation = replace(
+                conversation, floor=task.bot, partner=task.bot, question=task.text, suspended=None
+            )
+            self._ledger.notice(wording.back_to(name(task.bot), task.text))
+        elif conversation.deferred:
             first, *rest = conversation.deferred
             self._seat.conversation = replace(conversation, deferred=(replace(first, offered=True), *rest))
-            self._ledger.notice(wording.offer(self._services.name(first.request.bot)))
+            self._ledger.notice(wording.offer(name(first.request.bot)))
 
     def _let_others_hear(self) -> None:
-        controls = self._services.channels.controls(self._seat.place)
-        for decision in self._decisions:
-            for bot in decision.ruling.bots("prohibition"):
-                code = self._services.config.members[bot].code
-                listens = code and type(code).hear is not Bot.hear and not controls.refusal(bot)
-                if listens and bot not in self._briefs:
+        services, place, person = self._services, self._seat.place, self._lead.message.author.id
+        for bot in services.config.hearers:
+            if services.channels.controls(place).refusal(bot) or services.guard.obstacle(bot, place, person):
+                continue
+            for decision in self._decisions:
+                if decision.ruling.norms[bot] == "prohibition" and bot not in self._briefs:
                     brief = Brief(decision.message.text, "prohibition", self._brief.history)
-                    self._services.background.spawn(Relay(self._ledger, self._gate, brief).tell(bot))
+                    services.background.spawn(Relay(self._ledger, self._gate, brief).tell(bot))
 
     def _candidates(self) -> list[str]:
         prediction, fallback = self._lead.prediction, self._services.config.hub.fallback

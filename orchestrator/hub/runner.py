@@ -10,7 +10,7 @@ from concurrent.futures import Future
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
-from bots import HandOff, RunawayTurn, Turn
+from bots import Act, Bot, BotError, Choice, HandOff, RunawayTurn, Turn
 from orchestrator.turns.messages import MAX_CHARACTERS, well_formed
 
 log = logging.getLogger(__name__)
@@ -19,6 +19,8 @@ T = TypeVar("T")
 Handler = Callable[[Turn], Awaitable[str | None]]
 
 SHELVES = ("state", "shared", "memory")
+
+_CLOSE_SECONDS = 2
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,13 +34,19 @@ class Report:
     hand_off: HandOff | None = None
     finished: bool = False
     failure: str = ""
+    harmless: bool = False
+    """The failure certainly had no effect."""
+    choices: Mapping[int, tuple[Choice, ...]] = field(default_factory=dict)
+    acts: tuple[Act, ...] = ()
     stray: bool = False
     """The handler had already returned."""
 
 
 class Runner:
-    def __init__(self, bot: str) -> None:
+    def __init__(self, bot: str, code: Bot | None, concurrency: int) -> None:
         self._bot = bot
+        self._code = code
+        self._slots = asyncio.Semaphore(concurrency)
         self._loop: asyncio.AbstractEventLoop | None = None
 
     def start(self, handler: Handler, turn: Turn, report: Callable[[Report], object]) -> Future[None]:
@@ -49,7 +57,13 @@ class Runner:
             with contextlib.suppress(RuntimeError):  # the hub has stopped
                 home.call_soon_threadsafe(report, news)
 
-        return asyncio.run_coroutine_threadsafe(_Call(self._bot, turn, send).run(handler), self._own_loop())
+        async def in_its_turn(turn: Turn) -> str | None:
+            async with self._slots:
+                return await handler(turn)
+
+        return asyncio.run_coroutine_threadsafe(
+            _Call(self._bot, turn, send).run(in_its_turn), self._own_loop()
+        )
 
     async def call(self, function: Callable[[], T]) -> T:
         async def run() -> T:
@@ -57,9 +71,18 @@ class Runner:
 
         return await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(run(), self._own_loop()))
 
-    def close(self) -> None:
-        if self._loop:
-            self._loop.call_soon_threadsafe(self._loop.stop)
+    async def close(self) -> None:
+        loop, self._loop = self._loop, None
+        if loop is None:
+            return
+        try:
+            if self._code and type(self._code).close is not Bot.close:
+                closing = asyncio.run_coroutine_threadsafe(self._code.close(), loop)
+                await asyncio.wait_for(asyncio.wrap_future(closing), _CLOSE_SECONDS)
+        except Exception as error:
+            log.warning("%s did not close cleanly: %r", self._bot, error)
+        finally:
+            loop.call_soon_threadsafe(loop.stop)
 
     def _own_loop(self) -> asyncio.AbstractEventLoop:
         if self._loop is None:
@@ -94,6 +117,9 @@ class _Call:
         except asyncio.CancelledError:
             self._fail("it was cancelled")
             raise
+        except BotError as error:
+            log.warning("%s failed in turn %s: %s", self._bot, self._turn.id, error)
+            self._fail(well_formed(str(error)) or "it failed", harmless=error.harmless)
         except RunawayTurn as error:
             self._fail(f"the circuit breaker stopped it after {error}")
         except (Exception, SystemExit) as error:
@@ -117,12 +143,19 @@ class _Call:
             raise ValueError(f"a message may hold at most {MAX_CHARACTERS:,} characters")
         data = {name: _encoded(name, getattr(turn, name)) for name in SHELVES}
         hand_off = turn.handing_off if finished else None
-        self._send(Report(self._bot, messages, data, well_formed(turn.question), hand_off, finished))
+        choices = {
+            index - self._reported: tuple(Choice(well_formed(c.label), well_formed(c.value)) for c in offered)
+            for index, offered in turn.choices.items()
+        }
+        question, acts = well_formed(turn.question), tuple(turn.acts)
+        self._send(
+            Report(self._bot, messages, data, question, hand_off, finished, choices=choices, acts=acts)
+        )
         self._reported, self._finished = self._reported + len(messages), finished
 
-    def _fail(self, failure: str) -> None:
+    def _fail(self, failure: str, *, harmless: bool = False) -> None:
         messages = self._unreported()
-        self._send(Report(self._bot, messages, finished=True, failure=failure))
+        self._send(Report(self._bot, messages, finished=True, failure=failure, harmless=harmless))
         self._reported, self._finished = self._reported + len(messages), True
 
     def _unreported(self) -> tuple[str, ...]:

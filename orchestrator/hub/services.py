@@ -1,82 +1,95 @@
 """What the parts of a running hub share."""
 
 import asyncio
-from dataclasses import replace
+import copy
+from typing import Self
 
 from orchestrator.config import Config
+from orchestrator.hub.channels import Channels
+from orchestrator.hub.classifying import ChatClassifier
+from orchestrator.hub.floor import Floor
+from orchestrator.hub.guard import Guard
 from orchestrator.hub.memory import Memory
 from orchestrator.hub.outbox import Outbox
 from orchestrator.hub.runner import Runner
 from orchestrator.hub.tasks import Tasks
 from orchestrator.platforms.base import Platform
-from orchestrator.store import writes
+from orchestrator.rulesets import load_rules
 from orchestrator.store.store import Store
 from orchestrator.turns.decide import Decider
-from orchestrator.turns.gate import Controls
 from orchestrator.turns.messages import Place
-
-
-class Channels:
-    """Where the hub listens, and what operators have set there."""
-
-    def __init__(
-        self, config: Config, enabled: list[str], store: Store, stored: dict[tuple[str, str], Controls]
-    ) -> None:
-        self.enabled = dict.fromkeys([*enabled, *config.channels])
-        self._config = config
-        self._store = store
-        self._controls = stored
-
-    def listens(self, place: Place) -> bool:
-        return self._config.hub.direct_messages if place.direct else place.channel in self.enabled
-
-    def answers_in_threads(self, place: Place) -> bool:
-        settings = self._config.channels.get(place.channel)
-        return bool(settings and settings.threads)
-
-    def controls(self, place: Place) -> Controls:
-        if not self.listens(place):
-            return Controls(enabled=False)
-        return self._controls.get((place.platform, place.channel), Controls())
-
-    async def pause(self, place: Place, paused: bool) -> None:
-        await self._set(place, replace(self.controls(place), paused=paused))
-
-    async def mute(self, place: Place, bot: str, muted: bool) -> None:
-        controls = self.controls(place)
-        await self._set(
-            place, replace(controls, muted=controls.muted | {bot} if muted else controls.muted - {bot})
-        )
-
-    async def _set(self, place: Place, controls: Controls) -> None:
-        self._controls[place.platform, place.channel] = controls
-        await self._store.commit([writes.controls(place, controls)])
-
-
-class Services:
-    def __init__(self, config: Config, decider: Decider, store: Store, channels: Channels) -> None:
-        self.config = config
-        self.decider = decider
-        self.store = store
-        self.channels = channels
-        self.memory = Memory(store)
-        self.platforms: dict[str, Platform] = {}
-        profiles = {profile.key: profile for profile in config.profiles}
-        self.outbox = Outbox(store, self.memory, self.platforms, profiles, channels.controls)
-        self.runners = {key: Runner(key) for key in config.members}
-        self.background = Tasks()
-        """Work that no conversation waits for, and that a shutdown does not wait for either."""
-        self.working: dict[tuple[str, str], Work] = {}
-        """By conversation id and bot: a bot never runs twice at once on the same data."""
-
-    def name(self, bot: str) -> str:
-        return self.config.members[bot].profile.name
-
-    def deadline_seconds(self, bot: str) -> float:
-        return self.config.members[bot].settings.deadline_seconds or self.config.hub.deadline_seconds
+from orchestrator.turns.prediction import Corrections
+from orchestrator.turns.rules import Rules
 
 
 class Work:
     def __init__(self) -> None:
         self.ended = asyncio.Event()
         self.overdue = False
+
+
+class Services:
+    """A reload makes a successor. Turns in flight finish with the config and the bots they began with."""
+
+    def __init__(
+        self,
+        config: Config,
+        decider: Decider,
+        store: Store,
+        channels: Channels,
+        calls_today: dict[str, int],
+        corrections: Corrections,
+    ) -> None:
+        self.store = store
+        self.channels = channels
+        self.corrections = corrections
+        self.memory = Memory(store)
+        self.floor = Floor()
+        self.guard = Guard(config, calls_today)
+        self.platforms: dict[str, Platform] = {}
+        self.background = Tasks()
+        """Work that no conversation waits for, and that a shutdown does not wait for either."""
+        self.working: dict[tuple[str, str], Work] = {}
+        """By conversation id and bot: a bot never runs twice at once on the same data."""
+        self._adopt(config, decider)
+
+    def successor(self, config: Config, decider: Decider) -> Self:
+        services = copy.copy(self)
+        services.guard = self.guard.under(config)
+        services.channels.config = config
+        services._adopt(config, decider)
+        return services
+
+    def decider_for(self, place: Place) -> Decider:
+        if (name := self.channels.controls(place).rules) is None:
+            return self.decider
+        if name not in self._rules:
+            self._rules[name] = load_rules(name, self.config.folder, self.config.profiles)
+        return self.decider.under(self._rules[name])
+
+    def name(self, bot: str) -> str:
+        return self.config.members[bot].profile.name
+
+    def deadline_seconds(self, bot: str) -> float:
+        return self.config.members[bot].deadline_seconds or self.config.hub.deadline_seconds
+
+    def on_offer(self, place: Place, person: str) -> list[str]:
+        """The bots that this person may use here."""
+        muted = self.channels.controls(place).muted
+        members = self.config.members.items()
+        return [key for key, bot in members if key not in muted and not Guard.barred(bot, place, person)]
+
+    async def close_bots(self) -> None:
+        await asyncio.gather(*(runner.close() for runner in self.runners.values()))
+        if self.classifier:
+            await self.classifier.close()
+
+    def _adopt(self, config: Config, decider: Decider) -> None:
+        self.config = config
+        self.decider = decider
+        self.outbox = Outbox(config, self.store, self.memory, self.platforms, self.channels, self.floor)
+        self.runners = {
+            key: Runner(key, member.code, member.concurrency) for key, member in config.members.items()
+        }
+        self.classifier = ChatClassifier(config.classifier, config.environ) if config.classifier else None
+        self._rules: dict[str, Rules] = {}

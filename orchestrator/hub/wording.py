@@ -1,7 +1,10 @@
 """What the hub says itself: notices, and the default answers to probes."""
 
+from collections.abc import Sequence
+
 from orchestrator.turns.gate import Refusal
 from orchestrator.turns.probes import OFF_TOPIC, Colour
+from orchestrator.turns.roster import Profile
 
 MAY_HAVE_GONE_THROUGH = "Your request may have gone through, so check before you repeat it."
 INTERRUPTED = f"I was restarted while your request was being handled. {MAY_HAVE_GONE_THROUGH}"
@@ -11,6 +14,11 @@ OPEN_QUESTION = "What can I do for you?"
 ENDED = "All right, I've closed this conversation. Ask again whenever you need something."
 CLOSED = "I'll close this conversation here. I'm still around for real requests."
 DISMISSED = "All right, I'll leave that."
+STARTED_OVER = f"All right, starting afresh. {OPEN_QUESTION}"
+CANCELLED = "All right, I've dropped that. Anything that was already confirmed still stands."
+NEW_TOPIC = "Of course. What would you like to do instead?"
+SLOW_DOWN = "You're sending requests faster than the bots may take them. Wait a minute, then carry on."
+KEEPING_QUIET = 'You asked for a person, so the bots are keeping quiet. Say "start over" to bring them back.'
 
 _ANY_KIND = ""
 _PROBE_REPLIES: dict[Colour, dict[str, tuple[str, ...]]] = {
@@ -94,12 +102,31 @@ def failed(name: str, *, harmless: bool) -> str:
     return f"{name} ran into a problem. {'Please try again.' if harmless else MAY_HAVE_GONE_THROUGH}"
 
 
-def declined(name: str) -> str:
-    return f"{name} can't help with that."
+def declined(name: str, question: str = "") -> str:
+    return f"{name} can't help with that." + (f" It still needs to know: {question}" if question else "")
 
 
 def not_handed_off(name: str) -> str:
     return f"{name} tried to pass this on, but no other bot could take it."
+
+
+def capabilities(bots: Sequence[Profile]) -> str:
+    if len(bots) == 1:
+        return f"What I do: {bots[0].description}"
+    return "\n".join(["Just say what you need:", *(f"- **{bot.name}**: {bot.description}" for bot in bots)])
+
+
+def person_called(name: str, *, called: bool) -> str:
+    who = (
+        "I've called the admins." if called else "No admins are set up for me to call, so please ask around."
+    )
+    return (
+        f'{name} would like to talk to a person. {who} The bots will keep quiet until you say "start over".'
+    )
+
+
+def back_to(name: str, question: str) -> str:
+    return f"Back to {name}: {question}"
 
 
 def offer(name: str) -> str:

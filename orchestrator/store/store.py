@@ -4,6 +4,7 @@ import asyncio
 import logging
 from collections.abc import Sequence
 from contextlib import AbstractAsyncContextManager
+from dataclasses import replace
 from typing import Any, Self
 
 from sqlalchemy import Row, Select, func, select
@@ -158,6 +159,23 @@ class Store:
 
     async def usage(self, day: int) -> dict[str, int]:
         return {row.bot: row.calls for row in await self.rows(select(usage).where(usage.c.day == day))}
+
+    async def replies_to(self, message: Message) -> list[str]:
+        """For each reply, why it was not posted. Empty text for one that was."""
+        key = message_key(message.place, message.id)
+        query = select(replies.c.reason).where(replies.c.message == key).order_by(replies.c.seq)
+        return [row.reason for row in await self.rows(query)]
+
+    async def asked_in(self, turn_id: str, bot: str) -> Message | None:
+        """The message that one of this bot's turns answered, placed where the answer went."""
+        turn = select(turns.c.message).where(turns.c.id == turn_id, turns.c.bot == bot).scalar_subquery()
+        if not (rows := await self.rows(select(messages).where(messages.c.key == turn))):
+            return None
+        threads = await self.rows(select(replies.c.thread).where(replies.c.message == rows[0].key).limit(1))
+        message = message_from(rows[0])
+        return (
+            replace(message, place=replace(message.place, thread=threads[0].thread)) if threads else message
+        )
 
     async def choices(self, reply_id: str) -> tuple[Choice, ...]:
         rows = await self.rows(select(replies.c.choices).where(replies.c.id == reply_id))

@@ -69,7 +69,7 @@ turns = Table(
     metadata,
     Column("message", Text, primary_key=True),
     Column("bot", Text, primary_key=True),
-    Column("id", Text, nullable=False),
+    Column("id", Text, nullable=False, index=True),
     Column("norm", Text, nullable=False),
     Column("outcome", Text, nullable=False),
     Column("reason", Text, nullable=False),

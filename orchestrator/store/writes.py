@@ -29,6 +29,7 @@ CONTROLS = TypeAdapter(Controls)
 class Statement(IntEnum):
     MESSAGE = auto()
     PROGRESS = auto()
+    ADDRESSEE = auto()
     EDIT = auto()
     DELETE = auto()
     DECISION = auto()
@@ -63,6 +64,7 @@ def statements(dialect_insert: Callable[[Table], Insert]) -> dict[Statement, Exe
     return {
         Statement.MESSAGE: dialect_insert(t.messages).on_conflict_do_nothing().returning(t.messages.c.key),
         Statement.PROGRESS: message,
+        Statement.ADDRESSEE: message,
         Statement.EDIT: message.where(t.messages.c.deleted_at.is_(None)),
         Statement.DELETE: message,
         Statement.DECISION: insert(t.decisions),
@@ -114,6 +116,10 @@ def message(
 
 def progress(message: Message, progress: str | None) -> Write:
     return Write(Statement.PROGRESS, {"which": _key(message), "progress": progress})
+
+
+def addressee(post: Message, person: str) -> Write:
+    return Write(Statement.ADDRESSEE, {"which": _key(post), "person": person})
 
 
 def edit(message: Message, at: float) -> Write:

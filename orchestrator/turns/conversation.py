@@ -47,6 +47,10 @@ class Conversation:
     at_red: bool = False
     """The partner has asked whether to move on or end."""
     deferred: tuple[Deferred, ...] = ()
+    suspended: Request | None = None
+    """A bot and its question, to come back to once an interjection has been dealt with."""
+    quiet_since: float | None = None
+    """When the person asked for a human being."""
 
     @property
     def offer(self) -> Deferred | None:
@@ -55,7 +59,13 @@ class Conversation:
 
     def lapsed(self) -> Self:
         return replace(
-            self, floor=None, question="", partner=None, at_red=False, deferred=self._not_yet_offered()
+            self,
+            floor=None,
+            question="",
+            partner=None,
+            at_red=False,
+            suspended=None,
+            deferred=self._not_yet_offered(),
         )
 
     def heard(self, exchange: Exchange) -> Self:

@@ -1,17 +1,27 @@
 """Decides who answers a person's message. Live traffic and replay both come through here."""
 
+import copy
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Self
 
+from bots import Interjection
 from orchestrator.turns import answers
 from orchestrator.turns.addressing import Addresser
+from orchestrator.turns.built_ins import CHANGE_TOPIC, START_OVER
 from orchestrator.turns.conversation import Conversation, Room, elapsed
+from orchestrator.turns.gate import Controls
+from orchestrator.turns.interjections import Chooser, find_interjection
 from orchestrator.turns.messages import HUB, Author, Message
 from orchestrator.turns.prediction import Exchange, Prediction, Predictor, Recogniser, Situation
 from orchestrator.turns.probes import Colour, Count, Standing
 from orchestrator.turns.roster import Profile
 from orchestrator.turns.rules import PERSON, Rules, Ruling, Utterance
+
+QUIET_SECONDS = 3600
+
+_UNSTEERED = Controls()
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,7 +39,19 @@ class Decision:
     answer: answers.Answer | None = None
     """What the message says to a question of the hub's."""
     context: str = ""
-    interjection: str | None = None
+    interjections: tuple[Interjection, ...] = ()
+    """The one that the message is, then the branches taken in it."""
+
+    @property
+    def interjection(self) -> str | None:
+        return ".".join(each.name for each in self.interjections) or None
+
+    @property
+    def beside_the_task(self) -> bool:
+        """The hub answers it in the bot's name, and the predictor's history stays as it was."""
+        last = self.interjections[-1] if self.interjections else None
+        settled = last is not None and not last.handler and not last.hand_to
+        return bool(self.probe) or settled or self.answer in ("go_on", "end")
 
     @property
     def bot(self) -> str | None:
@@ -46,6 +68,8 @@ class Decision:
         details = [f"probe {self.probe}"] if self.probe else [f"{who} {score:.2f}" for who, score in best]
         if self.answer:
             details = [f"answer {self.answer}"]
+        elif self.interjection:
+            details = [f"interjection {self.interjection}"]
         return f"{self.ruling.reason} (rule {self.ruling.rule}; {', '.join(details)})"
 
 
@@ -61,7 +85,8 @@ class Decider:
         floor_seconds: float,
         conversation_seconds: float,
     ) -> None:
-        self._bots = {profile.key for profile in profiles}
+        self._bots = {profile.key: profile for profile in profiles}
+        self._accounts = {account: profile.key for profile in profiles for account in profile.accounts}
         self._addresser = Addresser(profiles)
         self._rules = rules
         self._predictor = predictor
@@ -74,10 +99,18 @@ class Decider:
         """A stored conversation as it stands now, without what has expired or names a removed bot."""
         if stored is None or not stored.id or elapsed(stored.at, now) > self._conversation_seconds:
             return Conversation(new_id, now)
-        known = {None, *self._bots}
-        if not known.issuperset([stored.floor, stored.partner, *(d.request.bot for d in stored.deferred)]):
+        if elapsed(stored.quiet_since, now) > QUIET_SECONDS:
+            stored = replace(stored, quiet_since=None)
+        waiting = [stored.suspended, *(deferred.request for deferred in stored.deferred)]
+        mentioned = [stored.floor, stored.partner, *(request.bot for request in waiting if request)]
+        if any(bot is not None and bot not in self._bots for bot in mentioned):
             return replace(stored.lapsed(), deferred=())
         return stored.lapsed() if elapsed(stored.answered_at, now) > self._floor_seconds else stored
+
+    def under(self, rules: Rules) -> Self:
+        decider = copy.copy(self)
+        decider._rules = rules
+        return decider
 
     def names_bot(self, text: str) -> bool:
         return bool(self._addresser.parse(text).bots)
@@ -89,22 +122,14 @@ class Decider:
         room: Room,
         standing: Standing,
         replied_to: Author | None = None,
+        controls: Controls = _UNSTEERED,
+        chooser: Chooser | None = None,
     ) -> Decision:
+        """`chooser` picks interjections in place of the recogniser."""
         author = message.author
-        named = self._addresser.parse(message.text, room.colleagues(author))
-        addressed = named.bots
-        to_person = named.colleague or bool(message.people)
-        wanted = message.to_hub or message.place.direct
-        if replied_to and replied_to.role == "bot":
-            wanted |= replied_to.id == HUB and not to_person
-            # Replying to a bot's post while naming someone else is showing it to them.
-            if replied_to.id in self._bots and not addressed and not to_person:
-                addressed = (replied_to.id,)
-        elif replied_to and replied_to.id != author.id:
-            to_person = True
-
+        text, addressed, to_person, wanted = self._receivers(message, room, replied_to)
         situation = Situation(
-            text=named.text,
+            text=text,
             speaker=author.id,
             at=message.at,
             workspace=message.place.workspace,
@@ -113,26 +138,38 @@ class Decider:
             question=conversation.question,
             lines=room.before(message),
             alone=not room.others(author, message.at, self._floor_seconds),
-            wanted=wanted or bool(addressed),
+            wanted=wanted,
         )
-        probe = self._recogniser.recognise(situation)
-        prediction = self._predictor.predict(situation)
-        text, answer = named.text, None
-        if not probe and not to_person:
+        if conversation.partner and _spoken_to_since(room, author):
+            conversation = replace(conversation, partner=None)
+        typed, open_to_bots = message.chosen is None, wanted or not to_person
+        probe = self._recogniser.recognise(situation) if typed else None
+        prediction = self._steered(self._predictor.predict(situation), situation, controls)
+        answer, interjections = None, tuple[Interjection, ...]()
+        if typed and not probe and not to_person:
             text, answer, prediction = _as_answer(text, conversation, addressed, prediction)
+        if typed and open_to_bots and not probe and not answer:
+            interjections, prediction = self._interject(
+                situation, conversation, addressed, prediction, chooser
+            )
 
-        partner = None if _spoken_to_since(room, author) else conversation.partner
         flags = {
             "probe": bool(probe),
             "alone": situation.alone,
-            "wanted": situation.wanted,
+            "wanted": wanted,
             "unsure": prediction.unsure,
         }
         if probe and standing.cooling:
             ruling = self._rules.silence("cool-down", "probes get silence for now", conversation.state)
+        elif controls.mode == "mentions" and not wanted:
+            ruling = self._rules.silence("mentions", "bots answer only mentions here", conversation.state)
+        elif conversation.quiet_since is not None and not wanted and START_OVER not in interjections:
+            ruling = self._rules.silence(
+                "quiet", "the person has asked for a human being", conversation.state
+            )
         else:
             ruling = self._apply(
-                replace(conversation, partner=partner),
+                conversation,
                 PERSON,
                 addressed + (PERSON,) * to_person,
                 prediction.bot or PERSON,
@@ -143,14 +180,72 @@ class Decider:
             text,
             ruling,
             prediction,
-            addressed,
-            to_person,
-            situation.wanted,
-            situation.alone,
-            probe,
-            answer,
-            situation.context,
+            addressed=addressed,
+            to_person=to_person,
+            wanted=wanted,
+            alone=situation.alone,
+            probe=probe,
+            answer=answer,
+            context=situation.context,
+            interjections=interjections,
         )
+
+    def _receivers(
+        self, message: Message, room: Room, replied_to: Author | None
+    ) -> tuple[str, tuple[str, ...], bool, bool]:
+        """The text without names, the bots addressed, whether a colleague is, and whether a bot is wanted."""
+        named = self._addresser.parse(message.text, room.colleagues(message.author))
+        by_account = [self._accounts[who] for who in message.people if who in self._accounts]
+        addressed = tuple(dict.fromkeys([*named.bots, *by_account]))
+        to_person = (named.colleague and not by_account) or len(message.people) > len(by_account)
+        wanted = message.to_hub or message.place.direct
+        if replied_to and replied_to.role == "bot":
+            wanted |= replied_to.id == HUB and not to_person
+            # Replying to a bot's post while naming someone else is showing it to them.
+            if replied_to.id in self._bots and not addressed and not to_person:
+                addressed = (replied_to.id,)
+        elif replied_to and replied_to.id != message.author.id:
+            to_person = True
+        return named.text, addressed, to_person, wanted or bool(addressed)
+
+    def _steered(self, prediction: Prediction, situation: Situation, controls: Controls) -> Prediction:
+        if controls.pin in self._bots:
+            return Prediction(controls.pin, "pin", {controls.pin: 1.0}, off_topic=prediction.off_topic)
+        if controls.threshold is None or situation.wanted:
+            return prediction
+        if 1 - prediction.silence < controls.threshold:
+            return replace(prediction, bot=None, unsure=False, runner_up=None, also=())
+        return replace(prediction, bot=prediction.bot or _likeliest(prediction))
+
+    def _interject(
+        self,
+        situation: Situation,
+        conversation: Conversation,
+        addressed: tuple[str, ...],
+        prediction: Prediction,
+        chooser: Chooser | None,
+    ) -> tuple[tuple[Interjection, ...], Prediction]:
+        """Only someone who is talking to the bots can interject. The result stands in for the prediction."""
+        chooser = chooser or (self._recogniser if isinstance(self._recogniser, Chooser) else None)
+        bot = addressed[0] if addressed else conversation.partner or prediction.bot
+        if bot is None and (situation.alone or conversation.quiet_since is not None):
+            bot = self._fallback or _likeliest(prediction)
+        if chooser is None or bot is None or len(addressed) > 1:
+            return (), prediction
+        options = [  # the addressed bot answers, so its turn is not given away
+            each
+            for each in self._bots[bot].interjections
+            if each.hand_to is None or (each.hand_to != bot and not addressed)
+        ]
+        found = find_interjection(chooser, situation, conversation, options)
+        if not found:
+            return (), prediction
+        if found[0] is CHANGE_TOPIC and not addressed:  # the second question is "to what?"
+            afresh = self._predictor.predict(replace(situation, history=(), floor=None, question=""))
+            if afresh.bot not in (None, bot, self._fallback) and not afresh.off_topic and not afresh.unsure:
+                return (), afresh
+        bot = bot if addressed else found[-1].hand_to or bot
+        return found, Prediction(bot, "interjection", {bot: 1.0})
 
     def after_turn(
         self, conversation: Conversation, bot: str, hand_off: str | None
@@ -188,7 +283,7 @@ def after_message(conversation: Conversation, decision: Decision) -> Conversatio
     conversation = replace(conversation, at=message.at, state=decision.ruling.state, last_sender=PERSON)
     if decision.bot is None and (decision.to_person or not decision.alone):
         conversation = replace(conversation, partner=None, at_red=False)
-    if decision.probe or decision.answer in ("go_on", "end"):
+    if decision.beside_the_task:
         return conversation
     return conversation.heard(Exchange(message.id, decision.text, message.at, decision.to_person))
 
@@ -201,6 +296,10 @@ def after_probe(
     if count.at_red:
         return conversation.closed(), standing.cooled(count.at)
     return conversation.probed(bot, count.at, at_red=colour == "red"), standing
+
+
+def _likeliest(prediction: Prediction) -> str | None:
+    return max(prediction.scores, key=prediction.scores.__getitem__, default=None)
 
 
 def _as_answer(

@@ -27,6 +27,8 @@ class Controls:
     """What an operator has set for a channel. Checked on admission, and again just before posting."""
 
     enabled: bool = True
+    by_command: bool = False
+    """A command set `enabled`, so the config no longer decides it."""
     paused: bool = False
     muted: frozenset[str] = frozenset()
     mode: Literal["mentions", "automatic", "shadow"] = "automatic"

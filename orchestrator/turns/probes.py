@@ -77,11 +77,15 @@ class Count:
 
 @dataclass(frozen=True, slots=True)
 class Standing:
-    """One person's probes in one workspace, whichever bot or thread they went to."""
+    """One person's probes and rate of turns in one workspace, whichever bot or thread they went to."""
 
     counts: Mapping[str, Count] = field(default_factory=dict)
     cooling: bool = False
     cooling_since: float | None = None
+    turns: float = 0.0
+    """A leaky bucket of the turns they have had, as of `turns_at`."""
+    turns_at: float | None = None
+    told_to_slow_down: bool = False
 
     def as_of(self, now: float | None, settings: ProbeSettings) -> Self:
         counts = {
@@ -99,6 +103,14 @@ class Standing:
 
     def answered(self, counter: str, count: Count, colour: Colour) -> Self:
         return replace(self, counts={**self.counts, counter: replace(count, at_red=colour == "red")})
+
+    def with_turn(self, now: float | None, per_minute: int) -> Self | None:
+        """None if one more turn would be too many."""
+        level = max(self.turns - max(elapsed(self.turns_at, now), 0) * per_minute / 60, 0) + 1
+        if level > per_minute:
+            return None
+        told = self.told_to_slow_down and level > per_minute / 2
+        return replace(self, turns=level, turns_at=now, told_to_slow_down=told)
 
     def moved_on(self) -> Self:
         """The person got back to business, which ends every run of probes."""

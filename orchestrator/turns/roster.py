@@ -1,6 +1,8 @@
 """The bots in a channel, as the decision code knows them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+
+from bots import Interjection
 
 
 @dataclass(frozen=True, slots=True)
@@ -12,6 +14,10 @@ class Profile:
     aliases: tuple[str, ...] = ()
     avatar_url: str = ""
     roles: tuple[str, ...] = ()
+    accounts: tuple[str, ...] = ()
+    """The user ids of a bot that keeps its own Discord or Slack account."""
+    interjections: tuple[Interjection, ...] = field(default=(), compare=False)
+    """Its own, the operator's and the built-in ones."""
 
     @property
     def name(self) -> str:

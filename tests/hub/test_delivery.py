@@ -123,7 +123,8 @@ async def test_a_post_that_the_platform_refuses_is_logged_with_the_cause(tmp_pat
 async def test_the_gate_is_asked_again_after_waiting_out_a_rate_limit(tmp_path):
     async with channel_with(tmp_path, helpdesk()) as channel:
         channel.before_post = failing_once(
-            PostDeferred(0.01), lambda post: channel.hub.services.channels.mute(GENERAL, "helpdesk", True)
+            PostDeferred(0.01),
+            lambda post: channel.hub.services.channels.change(GENERAL, muted=frozenset({"helpdesk"})),
         )
         [notice] = await channel.say("ada", "helpdesk: go")
     assert (notice.bot, "may have gone through" in notice.text) == (None, True)
@@ -166,10 +167,10 @@ async def test_a_turn_cut_off_by_a_crash_runs_again_only_if_that_is_harmless(tmp
 async def test_a_restart_keeps_the_floor_and_a_pause(tmp_path):
     async with channel_with(tmp_path, helpdesk(), leave(lambda turn: "Shall I book it?")) as channel:
         await channel.say("ada", "book a day off")
-        await channel.hub.services.channels.pause(GENERAL, True)
+        await channel.hub.services.channels.change(GENERAL, paused=True)
     async with channel_with(tmp_path, helpdesk(), leave()) as channel:
         assert await channel.who("bob", "helpdesk: go") == ["hub"]
-        await channel.hub.services.channels.pause(GENERAL, False)
+        await channel.hub.services.channels.change(GENERAL, paused=False)
         assert await channel.who("ada", "yes") == ["leave"]
 
 

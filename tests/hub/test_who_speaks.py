@@ -136,7 +136,9 @@ async def test_an_addressed_bot_that_cannot_answer_gets_one_notice_and_no_stand_
     async with channel_with(
         tmp_path, desk, hr, greeter, config=f"{SHORT_DEADLINE}\nfallback = 'host'"
     ) as channel:
-        await channel.hub.services.channels.mute(GENERAL, "leave", trouble == "muted")
+        await channel.hub.services.channels.change(
+            GENERAL, muted=frozenset({"leave"} if trouble == "muted" else ())
+        )
         [notice] = await channel.say("ada", f"leave: {LOCKED_OUT}")
     assert notice.bot is None
     assert words in notice.text
@@ -234,7 +236,7 @@ async def test_a_pause_while_a_bot_works_refuses_its_reply(tmp_path, latch):
     async with channel_with(tmp_path, helpdesk(), leave(work)) as channel:
         await channel.send("ada", "book a day off")
         await until(latch.reached.is_set)
-        await channel.hub.services.channels.pause(GENERAL, True)
+        await channel.hub.services.channels.change(GENERAL, paused=True)
         latch.open()
         await channel.hub.settle()
         [notice] = channel.texts

@@ -1,0 +1,78 @@
+"""Where the hub listens, and what operators have set there."""
+
+from dataclasses import replace
+from typing import Any
+
+from orchestrator.config import Config
+from orchestrator.store import writes
+from orchestrator.store.store import Store
+from orchestrator.turns.gate import Controls
+from orchestrator.turns.messages import LOCAL, Message, Place
+
+_CLOSED = Controls(enabled=False)
+_OPEN = Controls()
+
+
+class Channels:
+    """What was set by command wins over the config, so a disabled channel stays disabled after a restart."""
+
+    def __init__(
+        self, config: Config, from_start: list[str], store: Store, stored: dict[tuple[str, str], Controls]
+    ) -> None:
+        self.config = config
+        self._from_start = dict.fromkeys(from_start)
+        self._store = store
+        self._controls = stored
+        self._workspaces: set[tuple[str, str]] = set()
+
+    @property
+    def enabled(self) -> list[str]:
+        by_command = {
+            channel: controls.enabled
+            for (_, channel), controls in self._controls.items()
+            if controls.by_command
+        }
+        states = dict.fromkeys([*self._from_start, *self.config.channels], True) | by_command
+        return [channel for channel, enabled in states.items() if enabled]
+
+    def configured(self, channel: str) -> bool:
+        return channel in self._from_start or channel in self.config.channels
+
+    def allow(self, platform: str, workspace: str) -> None:
+        self._workspaces.add((platform, workspace))
+
+    def allows(self, place: Place) -> bool:
+        """Whether the operator let this server or workspace in, by name or by one of its channels."""
+        return (
+            place.workspace in self.config.hub.workspaces
+            or (place.platform, place.workspace) in self._workspaces
+            or self.configured(place.channel)
+        )
+
+    def listens(self, place: Place) -> bool:
+        return self.controls(place).enabled
+
+    def controls(self, place: Place) -> Controls:
+        stored = self._controls.get((place.platform, place.channel))
+        if place.direct:
+            return (stored or _OPEN) if self.config.hub.direct_messages else _CLOSED
+        if stored is None:
+            return _OPEN if self.configured(place.channel) else _CLOSED
+        enabled = (
+            stored.enabled and self.allows(place) if stored.by_command else self.configured(place.channel)
+        )
+        return stored if enabled == stored.enabled else replace(stored, enabled=enabled)
+
+    def answer_place(self, message: Message) -> Place:
+        """Where the person wrote, or a new thread on their message in a channel that answers in threads."""
+        place, settings = message.place, self.config.channels.get(message.place.channel)
+        if settings and settings.threads and not place.thread and not message.id.startswith(LOCAL):
+            return replace(place, thread=message.id)
+        return place
+
+    async def change(self, place: Place, **fields: Any) -> None:
+        """Set some fields of the channel's `Controls`, at once and for good."""
+        if "enabled" in fields:
+            fields["by_command"] = True
+        controls = self._controls[place.platform, place.channel] = replace(self.controls(place), **fields)
+        await self._store.commit([writes.controls(place, controls)])

@@ -1,0 +1,136 @@
+"""The floor for bots that keep their own Discord or Slack account, and ask before they post.
+
+Only the hub's own copy of a message is ever decided, so whoever asks, and whenever, the answer is the same.
+"""
+
+import asyncio
+import contextlib
+import time
+from collections import OrderedDict
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, field
+
+from bots import BotError, Turn
+from orchestrator.hub.runner import Handler
+from orchestrator.store.records import message_key
+from orchestrator.turns.messages import Message, Place
+
+ASK_SECONDS = 5
+"""How long a bot that has been given the floor may take to ask for it."""
+
+_REMEMBERED = 20_000
+_MORE_POSTS_SECONDS = 30
+
+
+@dataclass(slots=True)
+class Grant:
+    bot: str
+    message: Message
+    place: Place
+    turn: str = ""
+    say: str | None = None
+    """Words that the hub has chosen, as for a probe. The bot posts them and does nothing more."""
+    level: str | None = None
+    asked: asyncio.Event = field(default_factory=asyncio.Event)
+    answer: asyncio.Future[str | None] = field(default_factory=asyncio.Future)
+    on_more: Callable[[str], Awaitable[None]] | None = None
+    open_until: float = float("inf")
+
+
+@dataclass(slots=True)
+class _Case:
+    """What is known about one message."""
+
+    bots: set[str] | None = None
+    """Who may yet be granted the floor. None until the message is decided."""
+    grants: dict[str, Grant] = field(default_factory=dict)
+    changed: asyncio.Event = field(default_factory=asyncio.Event)
+
+
+class Floor:
+    def __init__(self) -> None:
+        self._cases: OrderedDict[str, _Case] = OrderedDict()
+        self._open: dict[tuple[str, Place], list[Grant]] = {}
+
+    def decided(self, message: Message, bots: set[str]) -> None:
+        case = self._case(message.place, message.id)
+        case.bots = bots
+        case.changed.set()
+
+    def is_decided(self, place: Place, message_id: str) -> bool:
+        return self._case(place, message_id).bots is not None
+
+    async def claim(self, bot: str, place: Place, message_id: str) -> Grant | None:
+        """Waits for as long as the answer is open, so give it a time limit."""
+        case = self._case(place, message_id)
+        while bot not in case.grants and (case.bots is None or bot in case.bots):
+            case.changed.clear()
+            await case.changed.wait()
+        if grant := case.grants.get(bot):
+            grant.asked.set()
+        return grant
+
+    def decline(self, bot: str, place: Place, message_id: str) -> None:
+        if (grant := self._case(place, message_id).grants.get(bot)) and not grant.answer.done():
+            grant.answer.set_result(None)
+            grant.open_until = 0
+
+    async def posted(self, bot: str, post: Message, *, patience: float) -> Grant | None:
+        """Match a post from a bot's own account to the grant that allowed it, if there is one."""
+        now, grants = time.monotonic(), self._open.get((bot, post.place), [])
+        usable = [grant for grant in grants if grant.asked.is_set() and grant.open_until > now]
+        replied = [grant for grant in usable if grant.message.id == post.reply_to]
+        unanswered = [grant for grant in usable if not grant.answer.done()]
+        if not (found := replied or unanswered or usable[-1:]):
+            return None
+        grant = found[0]
+        if not grant.answer.done():
+            grant.answer.set_result(post.text or "(no text)")
+            grant.open_until = now + min(patience, _MORE_POSTS_SECONDS)
+        elif grant.on_more and post.text:
+            await grant.on_more(post.text)
+        return grant
+
+    def hand_words(self, grant: Grant) -> None:
+        grant.open_until = time.monotonic() + _MORE_POSTS_SECONDS
+        self._grant(grant)
+
+    def handler(self, grant: Grant) -> Handler:
+        """A turn that consists of waiting for the bot to ask, and then to post."""
+        home = asyncio.get_running_loop()
+
+        async def handle(turn: Turn) -> str | None:
+            grant.turn = turn.id
+            return await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(self._hold(grant), home))
+
+        return handle
+
+    async def _hold(self, grant: Grant) -> str | None:
+        self._grant(grant)
+        try:
+            with contextlib.suppress(TimeoutError):
+                await asyncio.wait_for(grant.asked.wait(), ASK_SECONDS)
+            if not grant.asked.is_set():
+                self._case(grant.message.place, grant.message.id).grants.pop(grant.bot, None)
+                raise BotError("it did not ask for the floor", harmless=True)
+            return await grant.answer
+        except BaseException:
+            grant.open_until = 0
+            raise
+
+    def _grant(self, grant: Grant) -> None:
+        case, now = self._case(grant.message.place, grant.message.id), time.monotonic()
+        case.grants[grant.bot] = grant
+        case.changed.set()
+        live = {key: [old for old in grants if old.open_until > now] for key, grants in self._open.items()}
+        self._open = {key: grants for key, grants in live.items() if grants}
+        for place in {grant.place, grant.message.place}:
+            self._open.setdefault((grant.bot, place), []).append(grant)
+
+    def _case(self, place: Place, message_id: str) -> _Case:
+        key = message_key(place, message_id)
+        if key not in self._cases:
+            self._cases[key] = _Case()
+            if len(self._cases) > _REMEMBERED:
+                self._cases.popitem(last=False)
+        return self._cases[key]

@@ -1,0 +1,38 @@
+"""Finds the interjection that a message is, as one choice among those that apply and "none of the above"."""
+
+from collections.abc import Sequence
+from typing import Protocol, runtime_checkable
+
+from bots import Interjection
+from orchestrator.turns.built_ins import CANCEL, CHANGE_TOPIC, START_OVER
+from orchestrator.turns.conversation import Conversation
+from orchestrator.turns.prediction import Situation
+
+
+@runtime_checkable
+class Chooser(Protocol):
+    def choose(
+        self, situation: Situation, options: Sequence[Interjection], parent: Interjection | None
+    ) -> Interjection | None:
+        """The option that the message fits, if any. `parent` is set when choosing among its branches."""
+
+
+def find_interjection(
+    chooser: Chooser, situation: Situation, conversation: Conversation, declared: Sequence[Interjection]
+) -> tuple[Interjection, ...]:
+    """The interjection, then the branch taken in it, and so on. Empty for an ordinary message."""
+    options = [each for each in declared if _applies(each, conversation)]
+    path: list[Interjection] = []
+    while options and (chosen := chooser.choose(situation, options, path[-1] if path else None)):
+        path.append(chosen)
+        options = list(chosen.branches)
+    return tuple(path)
+
+
+def _applies(interjection: Interjection, conversation: Conversation) -> bool:
+    if interjection is CANCEL:
+        # With no task open, or in answer to "shall I cancel it?", the word is about a booking.
+        return bool(conversation.question) and "cancel" not in conversation.question.casefold()
+    if interjection is START_OVER:
+        return conversation.partner is not None or conversation.quiet_since is not None
+    return interjection is not CHANGE_TOPIC or conversation.partner is not None
