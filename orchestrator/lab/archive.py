@@ -45,7 +45,7 @@ async def logs_from_database(
     async for rows in _conversations(found, max(GAP_SECONDS, config.hub.floor_seconds)):
         first = rows[0]
         if first.platform == FROM_LOG:
-            yield _as_imported(sorted(rows, key=lambda row: row.seq))
+            yield _as_imported(sorted(rows, key=archive.log_index))
         elif any(row.role == "person" and row.text for row in rows):
             context = await _thread_start(store, rows) if first.thread else []
             if not first.thread:
@@ -183,10 +183,10 @@ def _speakers(rows: Sequence[Logged], config: Config) -> dict[tuple[str, str], s
 
 def _as_imported(rows: Sequence[Logged]) -> Log:
     indexes = {row.id: index for index, row in enumerate(rows)}
-    whole = rows[0].id.endswith(".0") and rows[-1].id.endswith(f".{len(rows) - 1}")
+    whole = archive.log_index(rows[-1]) == len(rows) - 1
     entries = (
         Entry(
-            speaker=row.author_name if row.role == "person" else row.author_id,
+            speaker=row.author_id if row.role == "bot" else row.author_name,
             role="user" if row.role == "person" else "bot",
             text=row.text,
             at=None if row.at == NO_TIME else row.at,

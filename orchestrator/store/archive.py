@@ -1,25 +1,52 @@
 """Reads the log for training and export, and stores imported history beside it."""
 
-from collections.abc import AsyncIterator, Collection, Sequence
-from typing import Any
+import asyncio
+import time
+from collections.abc import AsyncIterator, Collection, Mapping, Sequence
+from contextlib import asynccontextmanager
+from pathlib import Path
+from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Row, Select, exists, func, select, tuple_
+from sqlalchemy import ColumnElement, Row, Select, delete, exists, func, select, tuple_
+from sqlalchemy.dialects.sqlite import insert
+from sqlalchemy.exc import OperationalError
+from sqlalchemy.ext.asyncio import AsyncConnection
 
+from orchestrator.errors import OperatorError
+from orchestrator.store import writes
+from orchestrator.store.database import _file_url
+from orchestrator.store.records import message_key
 from orchestrator.store.store import Store
 from orchestrator.store.tables import corrections, decisions, labels, messages, replies, turns
+from orchestrator.turns.messages import Message, Place
 
 IMPORTED = "import:"
 """Starts the platform of an imported message, so that no query of a live hub finds it."""
 FROM_LOG = f"{IMPORTED}log"
 """The platform of what came from JSON Lines. Its channel is the line's id, and its thread a digest."""
 NO_TIME = -1.0
+BATCH = 500
+
+
+class Label(NamedTuple):
+    """What an imported history says of a message, beyond its mentions and replies."""
+
+    bot: str | None
+    confirmed: bool
+
 
 Logged = Row[*tuple[Any, ...]]
+Labelled = tuple[Message, Label | None]
 
 _PAGE = 1000
 _m = messages.c
 _parent, _live = messages.alias("parent"), messages.alias("live")
 _ORDER = (_m.platform, _m.channel, _m.thread, _m.at, _m.seq)
+
+
+def database_file(address: str) -> Path:
+    """For commands that must not create the database."""
+    return Path(str(_file_url(address).database))
 
 
 def _with_evidence() -> Select[*tuple[Any, ...]]:
@@ -97,3 +124,86 @@ async def beside(store: Store, row: Logged, message_id: str) -> Logged | None:
 
 def _in_channel(row: Logged) -> ColumnElement[bool]:
     return (_m.platform == row.platform) & (_m.channel == row.channel)
+
+
+def log_message_id(place: Place, index: int) -> str:
+    return f"{place.thread}.{index}"
+
+
+def log_index(row: Logged) -> int:
+    return int(row.id.rpartition(".")[2])
+
+
+async def save(store: Store, imported: Sequence[Labelled]) -> int:
+    """Store or update imported messages, except those that the hub logged. Returns how many were new."""
+    changeable = ("author_id", "author_name", "role", "text", "at", "reply_to", "people")
+    upsert = insert(messages).on_conflict_do_update(
+        index_elements=[_m.key],
+        set_={name: insert(messages).excluded[name] for name in changeable},
+        where=_m.deleted_at.is_(None),
+    )
+    new = 0
+    for start in range(0, len(imported), BATCH):
+        batch = {
+            message_key(each.place, each.id): (each, label) for each, label in imported[start : start + BATCH]
+        }
+        keys = [*batch, *(key.removeprefix(IMPORTED) for key in batch)]
+        stored = {row.key for row in await store.rows(select(_m.key).where(_m.key.in_(keys)))}
+        batch = {key: pair for key, pair in batch.items() if key.removeprefix(IMPORTED) not in stored}
+        if not batch:
+            continue
+        rows = [writes.message(message).row for message, _ in batch.values()]
+        known = [{"message": key, **label._asdict()} for key, (_, label) in batch.items() if label]
+        async with _briefly(store) as connection:
+            await connection.execute(upsert, rows)
+            await connection.execute(delete(labels).where(labels.c.message.in_(batch)))
+            if known:
+                await connection.execute(insert(labels), known)
+        new += len(batch.keys() - stored)
+    return new
+
+
+async def said_at(store: Store, times: Sequence[float]) -> set[tuple[float | None, str]]:
+    """What people said on a platform at exactly these times. A deleted message has no text."""
+    found: set[tuple[float | None, str]] = set()
+    for start in range(0, len(times), BATCH):
+        at = _m.at.in_(times[start : start + BATCH])
+        rows = await store.rows(
+            select(_m.at, _m.text).where(at, _m.role == "person", _m.platform != FROM_LOG)
+        )
+        found.update((row.at, row.text) for row in rows)
+    return found
+
+
+async def lengths(store: Store, log_ids: Sequence[str]) -> dict[Place, int]:
+    """How many people's messages are stored for each imported log with one of these ids."""
+    query = select(_m.channel, _m.thread, func.count()).group_by(_m.channel, _m.thread)
+    rows = await store.rows(
+        query.where(_m.platform == FROM_LOG, _m.channel.in_(log_ids), _m.role == "person")
+    )
+    return {Place(FROM_LOG, "", channel, thread): length for channel, thread, length in rows}
+
+
+async def trim(store: Store, sizes: Mapping[Place, int]) -> None:
+    """Drop what is left of longer versions of these logs, as when a correction has removed an answer."""
+    beyond = [message_key(place, log_message_id(place, size)) for place, size in sizes.items()]
+    for first in await store.rows(select(messages).where(_m.key.in_(beyond))):
+        rows = await store.rows(select(_m.key, _m.id).where(_in_channel(first), _m.thread == first.thread))
+        keys = [row.key for row in rows if log_index(row) >= log_index(first)]
+        async with _briefly(store) as connection:
+            await connection.execute(delete(messages).where(_m.key.in_(keys)))
+            await connection.execute(delete(labels).where(labels.c.message.in_(keys)))
+
+
+@asynccontextmanager
+async def _briefly(store: Store) -> AsyncIterator[AsyncConnection]:
+    """SQLite has no queue for its lock, so a running hub gets it only if it is left free for a while."""
+    started = time.monotonic()
+    try:
+        async with store.transaction() as connection:
+            yield connection
+    except OperationalError as error:
+        raise OperatorError(
+            f"The database could not be written: {error.orig}. Check the disk, and what else has it open."
+        ) from error
+    await asyncio.sleep((time.monotonic() - started) / 2)

@@ -1,0 +1,1 @@
+"""Brings history from Slack, Discord and JSON Lines into the database."""

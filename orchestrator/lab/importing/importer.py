@@ -1,0 +1,157 @@
+"""Stores each source's messages under ids that are the same on every run."""
+
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack
+from dataclasses import replace
+from hashlib import blake2b
+from pathlib import Path
+
+from orchestrator.config import Config
+from orchestrator.errors import OperatorError
+from orchestrator.lab.importing import discord, slack
+from orchestrator.lab.importing.bots import BotMap
+from orchestrator.lab.importing.files import File, json_files
+from orchestrator.lab.importing.history import link
+from orchestrator.lab.importing.summary import Tally
+from orchestrator.lab.logs import Entry, Log, read_logs
+from orchestrator.store import archive
+from orchestrator.store.archive import BATCH, FROM_LOG, NO_TIME, Label, Labelled
+from orchestrator.store.store import Store
+from orchestrator.turns.addressing import Addresser
+from orchestrator.turns.messages import MAX_CHARACTERS, Author, Message, Place
+
+_LOG_SUFFIXES = (".jsonl", ".ndjson", ".gz")
+_REAL_TIME = 1e9
+"""Smaller times count from the start of their conversation, and so identify nothing."""
+
+Source = Path | Sequence[File]
+"""A JSON Lines log, or the files of an export."""
+
+
+def find_sources(path: Path, stack: ExitStack) -> list[Source]:
+    try:
+        if path.is_dir():
+            logs = sorted(file for file in path.glob("[!.]*") if file.suffix.lower() in _LOG_SUFFIXES)
+        elif path.stat() and path.suffix.lower() not in (".zip", ".json"):
+            return [path]
+        else:
+            logs = []
+        files = json_files(path, stack)
+    except OSError as error:
+        raise OperatorError(
+            f"{error.filename} could not be read: {error.strerror}. Check the path."
+        ) from error
+    if not files and not logs:
+        raise OperatorError(
+            f"{path} holds nothing to import. Give a Slack export, DiscordChatExporter JSON or .jsonl logs."
+        )
+    return [*logs, files] if files else [*logs]
+
+
+class Importer:
+    def __init__(
+        self, store: Store, config: Config, bots: BotMap, *, private: bool, mentions_only: bool
+    ) -> None:
+        self._store = store
+        self._bots = bots
+        self._addresser = Addresser(config.profiles)
+        self._private = private
+        self._mentions_only = mentions_only
+        days = config.hub.retention_days
+        self._kept_since = time.time() - days * 86_400 if days else None
+        self.tally = Tally()
+
+    async def add(self, source: Source, advance: Callable[[int], None]) -> None:
+        """`advance` is told of the conversations of a log, or the files of an export, as they are done."""
+        if isinstance(source, Path):
+            for logs in _batches(source):
+                await self._add_logs(logs)
+                advance(len(logs))
+            return
+        for chat in (slack if slack.is_export(source) else discord).chats(source, self._bots):
+            if chat.private and not self._private:
+                self.tally.private += 1
+            else:
+                history = chat.read()
+                respell = self._bots.respelling()
+                history.messages = [
+                    replace(each, text=respell(each.text[:MAX_CHARACTERS]))
+                    for each in history.messages
+                    if each.text
+                ]
+                messages, labels = link(history, self._addresser, mentions_only=self._mentions_only)
+                await self._save([(message, labels.get(message.id)) for message in messages], len(messages))
+            advance(len(chat.files))
+
+    async def _add_logs(self, logs: Sequence[Log]) -> None:
+        """A conversation replaces an earlier export of itself, unless that went further."""
+        times = [entry.at for log in logs for entry in log.messages if entry.at and entry.at > _REAL_TIME]
+        logged = await archive.said_at(self._store, times)
+        lengths = await archive.lengths(self._store, [str(log.id) for log in logs])
+        rows: dict[Place, list[Labelled]] = {}
+        for log in logs:
+            asked = [entry for entry in log.messages if entry.role == "user"]
+            known = {entry for entry in asked if logged & {(entry.at, entry.text), (entry.at, "")}}
+            place = Place(FROM_LOG, "", str(log.id), _digest(asked))
+            if not known.issuperset(asked) and len(asked) >= lengths.get(place, 0):
+                rows[place] = self._rows(log, place, known)
+        await self._save(
+            [row for each in rows.values() for row in each], sum(len(log.messages) for log in logs)
+        )
+        await archive.trim(self._store, {place: len(each) for place, each in rows.items()})
+
+    def _rows(self, log: Log, place: Place, known: set[Entry]) -> list[Labelled]:
+        authors = [self._author(entry) for entry in log.messages]
+        respell = self._bots.respelling()
+        return [
+            (
+                Message(
+                    place,
+                    archive.log_message_id(place, index),
+                    author,
+                    respell(entry.text[:MAX_CHARACTERS]),
+                    NO_TIME if entry.at is None else entry.at,
+                    None if entry.reply_to is None else archive.log_message_id(place, entry.reply_to),
+                ),
+                None if entry.confirmed and entry not in known else Label(None, confirmed=False),
+            )
+            for index, (entry, author) in enumerate(zip(log.messages, authors, strict=True))
+        ]
+
+    def _author(self, entry: Entry) -> Author:
+        return (
+            Author(entry.speaker, entry.speaker)
+            if entry.role == "user"
+            else self._bots.author("", entry.speaker)
+        )
+
+    async def _save(self, rows: Sequence[Labelled], read: int) -> None:
+        new = await archive.save(self._store, rows)
+        self.tally.new += new
+        self.tally.repeated += read - new
+        if since := self._kept_since:
+            self.tally.expired += sum((message.at or 0) < since for message, _ in rows)
+
+
+def _batches(path: Path) -> Iterator[list[Log]]:
+    batch: list[Log] = []
+    size, any_read = 0, False
+    for log in read_logs(path):
+        batch.append(log)
+        size, any_read = size + len(log.messages) + 1, True
+        if size >= BATCH:
+            yield batch
+            batch, size = [], 0
+    if not any_read:
+        raise OperatorError(f"{path} holds no conversations. Each line should be one JSON object.")
+    yield batch
+
+
+def _digest(asked: Sequence[Entry]) -> str:
+    """Tells apart conversations that different files give the same id."""
+    if asked and (asked[0].at or 0) > _REAL_TIME:
+        asked = asked[:1]  # a later export may hold more of it
+    return blake2b(
+        repr([(each.speaker, each.text, each.at) for each in asked]).encode(), digest_size=8
+    ).hexdigest()
