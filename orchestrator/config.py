@@ -15,6 +15,7 @@ from bots.loading import BotNotLoaded, load_bot, load_handler
 from bots.remote import KINDS, RemoteBot, connector
 from orchestrator.environment import variables
 from orchestrator.errors import OperatorError
+from orchestrator.lab.simulation.settings import SimulationSettings
 from orchestrator.predict.learned.settings import LearningSettings
 from orchestrator.predict.settings import PredictorSettings
 from orchestrator.section import suggest
@@ -102,6 +103,7 @@ class Config:
     hub: HubSettings
     predictor: PredictorSettings
     learning: LearningSettings
+    simulation: SimulationSettings
     probes: ProbeSettings
     classifier: ClassifierSettings | None
     channels: dict[str, ChannelSettings]
@@ -165,6 +167,7 @@ def build_config(file: ConfigFile, path: Path | None = None, code: dict[str, Bot
             hub,
             predictor,
             file.learning,
+            file.simulation,
             file.probes,
             file.classifier,
             file.channels,

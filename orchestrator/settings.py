@@ -7,6 +7,7 @@ from pydantic import BeforeValidator, Field, PositiveFloat, PositiveInt, StringC
 
 from bots.remote import KINDS, connector
 from bots.turn import MAX_MESSAGES
+from orchestrator.lab.simulation.settings import SimulationSettings
 from orchestrator.predict.learned.settings import LearningSettings
 from orchestrator.predict.settings import PredictorSettings
 from orchestrator.section import Section, suggest
@@ -122,6 +123,7 @@ class ConfigFile(Section):
     hub: HubSettings = HubSettings()
     predictor: PredictorSettings = PredictorSettings()
     learning: LearningSettings = LearningSettings()
+    simulation: SimulationSettings = SimulationSettings()
     probes: ProbeSettings = ProbeSettings()
     interjections: Interjections = Field(default_factory=dict)
     classifier: ClassifierSettings | None = None

@@ -11,6 +11,7 @@ from dataclasses import replace
 from functools import cache
 
 from bots import Bot
+from orchestrator.admin import Admin
 from orchestrator.assembly import build_decider
 from orchestrator.config import ConfigFile, build_config
 from orchestrator.hub.hub import open_hub
@@ -39,6 +40,7 @@ async def running_hub(tmp_path, *, bots=(), channels=("general",), config="", pr
     async with open_hub(
         settings, decider, f"sqlite:///{tmp_path / 'hub.db'}", list(channels), corrections
     ) as hub:
+        hub.commands = Admin(hub)
         yield hub
 
 

@@ -23,9 +23,9 @@ app = typer.Typer(
 @app.command()
 def run(config: ConfigOption = None) -> None:
     """Serve every platform that has tokens."""
-    from orchestrator.cli import serving
+    from orchestrator.cli import log_format, serving
 
-    logging.getLogger("orchestrator").setLevel(logging.INFO)
+    log_format.log_as_a_service()
     serving.run(config)
 
 

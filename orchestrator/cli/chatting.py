@@ -5,13 +5,13 @@ from collections.abc import Awaitable, Callable
 from pathlib import Path
 from typing import TextIO, TypeVar
 
-from orchestrator.assembly import build_decider
 from orchestrator.config import load_config
 from orchestrator.environment import read_environment
 from orchestrator.errors import OperatorError
-from orchestrator.hub.hub import Hub, check_runnable, open_hub
+from orchestrator.hub.hub import Hub
 from orchestrator.platforms.terminal.channel import PLACE
 from orchestrator.platforms.terminal.lines import serve_json
+from orchestrator.running import running_hub
 
 T = TypeVar("T")
 
@@ -29,11 +29,9 @@ def chat_json(path: Path | None, out: TextIO) -> None:
 
 def _with_hub(path: Path | None, use: Callable[[Hub], Awaitable[T]]) -> T:
     config, url = load_config(path), read_environment().database_url("floorkeeper-chat.db")
-    check_runnable(config)
-    decider = build_decider(config)
 
     async def serve() -> T:
-        async with open_hub(config, decider, url, [PLACE.channel]) as hub:
+        async with running_hub(config, url, [PLACE.channel]) as hub:
             return await use(hub)
 
     return asyncio.run(serve())

@@ -7,13 +7,11 @@ from collections.abc import Callable, Coroutine
 from pathlib import Path
 from typing import Any
 
-from orchestrator.assembly import build_decider
 from orchestrator.config import Config, load_config
 from orchestrator.environment import Environment, read_environment
 from orchestrator.errors import OperatorError
-from orchestrator.hub.hub import check_runnable, open_hub
 from orchestrator.platforms.base import Inbox
-from orchestrator.turns.decide import Decider
+from orchestrator.running import running_hub
 
 log = logging.getLogger(__name__)
 
@@ -24,13 +22,8 @@ _GRACE_SECONDS = 5
 
 def run(path: Path | None) -> None:
     config, env = load_config(path), read_environment()
-    check_runnable(config)
     platforms = _platforms(env)
-    if not (env.channels or config.channels or config.hub.direct_messages):
-        log.warning(
-            "No channel is enabled, so the hub reads nothing. Put channel ids in FLOORKEEPER_CHANNELS."
-        )
-    asyncio.run(_serve(config, build_decider(config), env, platforms))
+    asyncio.run(_serve(config, env, platforms))
 
 
 def _platforms(env: Environment) -> list[Serve]:
@@ -52,17 +45,19 @@ def _platforms(env: Environment) -> list[Serve]:
     return platforms
 
 
-async def _serve(config: Config, decider: Decider, env: Environment, platforms: list[Serve]) -> None:
+async def _serve(config: Config, env: Environment, platforms: list[Serve]) -> None:
     loop, interrupted, stopping = asyncio.get_running_loop(), asyncio.Event(), asyncio.Event()
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: loop.call_soon_threadsafe(interrupted.set))
-    async with open_hub(config, decider, env.database_url("floorkeeper.db"), env.channels) as hub:
+    async with running_hub(config, env.database_url("floorkeeper.db"), env.channels) as hub:
+        if not (hub.channels() or config.hub.direct_messages):
+            log.warning("No channel is enabled, so the hub reads nothing. Put ids in FLOORKEEPER_CHANNELS.")
         serving = [asyncio.create_task(serve(hub, env, stopping)) for serve in platforms]
         signalled = asyncio.create_task(interrupted.wait())
         await asyncio.wait([signalled, *serving], return_when=asyncio.FIRST_COMPLETED)
         signalled.cancel()
         log.info("Stopping, once the turns in flight have finished.")
-        await hub.drain(max(map(hub.services.deadline_seconds, config.members)) + _GRACE_SECONDS)
+        await hub.drain(max(map(hub.services.deadline_seconds, hub.services.config.members)) + _GRACE_SECONDS)
         stopping.set()
         await asyncio.wait(serving, timeout=_GRACE_SECONDS)
         for task in serving:

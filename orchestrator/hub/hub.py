@@ -31,8 +31,6 @@ from orchestrator.turns.prediction import Corrections
 
 log = logging.getLogger(__name__)
 
-_SWEEP_SECONDS = 3600
-
 
 class Hub:
     def __init__(
@@ -278,7 +276,6 @@ async def open_hub(
         services = Services(config, decider, store, where, await store.usage(today()), corrections)
         hub = Hub(services, database_url, await store.unfinished(), await store.unposted())
         stack.push_async_callback(hub.close)
-        services.background.spawn(_sweep(store, config.hub.conversation_seconds))
         yield hub
 
 
@@ -288,12 +285,6 @@ async def _retire(old: Services) -> None:
         await asyncio.sleep(max(map(old.deadline_seconds, old.config.members)) + old.config.hub.late_seconds)
     finally:
         await old.close_bots()
-
-
-async def _sweep(store: Store, conversation_seconds: float) -> None:
-    while True:
-        await store.commit(writes.sweep(time.time() - conversation_seconds))
-        await asyncio.sleep(_SWEEP_SECONDS)
 
 
 def _tidy(message: Message) -> Message:

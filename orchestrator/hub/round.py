@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import logging
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -23,6 +24,8 @@ from orchestrator.turns.decide import Decision, after_message
 from orchestrator.turns.gate import Gate
 from orchestrator.turns.prediction import Request
 from orchestrator.turns.probes import OFF_TOPIC
+
+log = logging.getLogger(__name__)
 
 _CANDIDATES = 3
 _SLOW_SECONDS = 1.0
@@ -77,6 +80,9 @@ class Round:
             for relay in self._relays:
                 relay.follow_up()
         self._let_others_hear()
+        where = {"platform": seat.place.platform, "channel": seat.place.channel, "id": lead.message.id}
+        fields = {**where, "bot": lead.bot, "rule": lead.ruling.rule}
+        log.info("Message %s went to %s.", lead.message.id, lead.bot or "nobody", extra={"fields": fields})
 
     def _tell_floor(self, candidates: set[str]) -> None:
         if self._services.config.has_self_hosted:

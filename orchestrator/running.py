@@ -1,0 +1,63 @@
+"""A whole hub as `run` and `chat` start it: the current model, the commands, and the upkeep."""
+
+import asyncio
+import contextlib
+import logging
+import time
+from collections.abc import AsyncIterator
+from pathlib import Path
+
+from sqlalchemy.exc import OperationalError
+
+from orchestrator.admin import Admin
+from orchestrator.admin.retention import purge
+from orchestrator.config import Config
+from orchestrator.errors import OperatorError
+from orchestrator.hub.hub import Hub, check_runnable, live_decider, open_hub
+from orchestrator.predict.learned.versions import current_model
+from orchestrator.store import writes
+from orchestrator.turns.prediction import Corrections
+
+log = logging.getLogger(__name__)
+
+_MODEL_CHECK_SECONDS = 2
+_CLEAN_UP_SECONDS = 3600
+
+
+@contextlib.asynccontextmanager
+async def running_hub(config: Config, database_url: str, channels: list[str]) -> AsyncIterator[Hub]:
+    check_runnable(config)
+    corrections: Corrections = {}
+    model = current_model(config)
+    decider = live_decider(config, corrections)  # nothing is being served yet, so it may hold the loop
+    async with open_hub(config, decider, database_url, channels, corrections) as hub:
+        hub.commands = Admin(hub)
+        hub.services.background.spawn(_follow_model(hub, model))
+        hub.services.background.spawn(_clean_up(hub))
+        yield hub
+
+
+async def _follow_model(hub: Hub, in_use: Path | None) -> None:
+    while True:
+        await asyncio.sleep(_MODEL_CHECK_SECONDS)
+        try:
+            if (model := await asyncio.to_thread(current_model, hub.services.config)) != in_use:
+                in_use = model
+                await hub.reload_model()
+                log.info("Now routing with %s.", model or "the cold start")
+        except OperatorError as error:
+            log.warning("The model in use is kept. %s", error)
+
+
+async def _clean_up(hub: Hub) -> None:
+    while True:
+        store, settings = hub.services.store, hub.services.config.hub
+        kept_seconds = settings.conversation_seconds
+        if settings.retention_days:
+            kept_seconds = min(kept_seconds, settings.retention_days * 86_400)
+            try:
+                await purge(store, time.time() - settings.retention_days * 86_400)
+            except OperationalError as error:
+                log.warning("Old messages could not be deleted (%s). Trying again in an hour.", error.orig)
+        await store.commit(writes.sweep(time.time() - kept_seconds))
+        await asyncio.sleep(_CLEAN_UP_SECONDS)
