@@ -1,0 +1,196 @@
+"""Describes a situation in numbers that mean the same in every domain.
+
+No feature names a bot or a subject, and none uses the clock. The bots' replies are compared by their
+words only, so that a message costs one pass of the encoder: people's earlier messages are in its cache.
+"""
+
+import math
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from orchestrator.predict.encoder import Vector
+from orchestrator.predict.space import MANNERS, Space
+from orchestrator.predict.subjects import Subjects
+from orchestrator.predict.wording import wording
+from orchestrator.turns.messages import Line
+from orchestrator.turns.prediction import Exchange, Situation
+from orchestrator.turns.roster import Profile
+
+_RECENT = 4
+_CHAT = MANNERS.index("chat")
+
+
+@dataclass(frozen=True, slots=True)
+class Features:
+    bots: list[str]
+    """The candidates."""
+    rows: Vector
+    """One for each candidate: all that bears on which bot is meant."""
+    room: Vector
+    """What bears only on whether any is."""
+
+    def with_room(self) -> Vector:
+        return np.hstack([self.rows, np.broadcast_to(self.room, (len(self.bots), len(self.room)))])
+
+
+class Describer:
+    def __init__(self, profiles: Sequence[Profile], space: Space) -> None:
+        self.subjects = Subjects(profiles, space)
+        self._space = space
+        self._keys = [profile.key for profile in profiles]
+        self._positions = {key: position for position, key in enumerate(self._keys)}
+
+    def describe(self, situation: Situation) -> Features:
+        text, floor = situation.text, self._positions.get(situation.floor or "")
+        bots = self.subjects.shortlist(text)
+        if floor is not None and floor not in bots:
+            bots.append(floor)
+        fit = self.subjects.fit(text, bots)
+        ranked = np.sort(np.vstack([fit, np.zeros_like(fit[0])]), axis=0)
+        rival = np.where(fit == ranked[-1], ranked[-2], ranked[-1])
+        over_floor = np.zeros_like(fit) if floor is None else fit - fit[bots.index(floor)]
+
+        # Once the floor has lapsed, what was said to the bots no longer explains a message.
+        answered = [old for old in situation.history if old.bot] if floor is not None else []
+        vector = self._plain(text)
+        shared = self._message(situation, answered)
+        last = answered[-1] if answered else Exchange("", "", None)
+        raised = zip(
+            *(
+                self.subjects.keywords(wording(said).stems, bots)
+                for said in (last.text, last.reply, situation.question)
+            ),
+            strict=True,
+        )
+        rest = [
+            [
+                bot == floor,
+                *self.subjects.traits(bot),
+                *self._dealings(text, vector, [old for old in answered if old.bot == self._keys[bot]]),
+                *(max(weights, default=0) for weights in mentions),
+                *shared,
+            ]
+            for bot, mentions in zip(bots, raised, strict=True)
+        ]
+        rows = np.hstack([fit, fit - rival, over_floor, np.array(rest, np.float32)])
+        room = np.array(self._room(situation, vector), np.float32)
+        return Features([self._keys[bot] for bot in bots], rows, room)
+
+    def _plain(self, text: str) -> Vector:
+        return self._space.plain(self._space.encoder.encode(text))
+
+    def _chattiness(self, text: str) -> float:
+        return float(self._space.manner(text)[:, _CHAT].mean())
+
+    def _likeness(self, vector: Vector, texts: list[str]) -> list[float]:
+        """To the last of the texts, and to the most similar."""
+        if not texts:
+            return [0.0, 0.0]
+        values = (self._space.plain(self._space.encoder.encode_all(texts[-_RECENT:])) @ vector).tolist()
+        return [values[-1], max(values)]
+
+    def _dealings(self, text: str, vector: Vector, exchanges: list[Exchange]) -> list[float]:
+        """How the message relates to what this person and one bot have said to each other."""
+        return [
+            bool(exchanges),
+            min(len(exchanges), 4) / 4,
+            *self._likeness(vector, [old.text for old in exchanges]),
+            _echo(text, exchanges[-1].reply) if exchanges else 0,
+            max((_echo(text, old.reply) for old in exchanges), default=0),
+        ]
+
+    def _message(self, situation: Situation, answered: list[Exchange]) -> list[float]:
+        said, question = wording(situation.text), wording(situation.question)
+        manner = self._space.manner(situation.text).ravel()
+        floor = self._positions.get(situation.floor or "")
+        return [
+            *manner.tolist(),
+            *(np.log(manner + 0.01) / 4).tolist(),
+            *said.cues(),
+            math.log1p(min(len(said.shape), 40)) / 3,
+            math.log1p(min(len(said.stems), 15)) / 2,
+            not said.stems,
+            floor is not None,
+            0 if floor is None else self.subjects.traits(floor)[-1],
+            bool(situation.question),
+            question.asks_for_detail,
+            question.offers_more,
+            _echo(situation.text, situation.question),
+            _echo(situation.text, answered[-1].reply) if answered else 0,
+            1 / len(self._keys),
+        ]
+
+    def _room(self, situation: Situation, vector: Vector) -> list[float]:
+        """Signs that the person is talking with other people."""
+        aside: list[Exchange] = []
+        for old in situation.history:
+            aside = [] if old.bot else [*aside, old]
+        since = _since_answered(situation)
+        # A line that is not answered yet may be a request that some bot is still working on.
+        lines = [] if situation.alone else _unanswered(situation.lines[-2 * _RECENT :], situation.speaker)
+        talk = [line for line in lines[-_RECENT:] if self._chattiness(line.text) > 0.4]
+        follows_talk = bool(talk) and talk[-1] is situation.lines[-1]
+        return [
+            situation.alone,
+            bool(aside),
+            min(len(aside), 4) / 4,
+            bool(aside) and aside[-1].to_person,
+            self._chattiness(aside[-1].text) if aside else 0,
+            *self._likeness(vector, [old.text for old in aside]),
+            *self._likeness(vector, [line.text for line in talk if wording(line.text).stems]),
+            max((_echo(situation.text, line.text) for line in talk), default=0),
+            follows_talk,
+            follows_talk and "?" in talk[-1].text,
+            situation.floor is not None and not since,
+            situation.floor is not None and len(since) > 3 * _RECENT,
+            _called(situation, since[-2 * _RECENT :]),
+        ]
+
+
+def answers_question(situation: Situation) -> bool:
+    """A bare "yes" or "friday" from someone who has dealt with nobody since a bot asked them something."""
+    return (
+        bool(situation.floor and situation.question)
+        and wording(situation.text).bare_answer
+        and (situation.alone or not situation.history or situation.history[-1].bot is not None)
+        and not _called(situation, _since_answered(situation))
+    )
+
+
+def _since_answered(situation: Situation) -> list[Line]:
+    since: list[Line] = []
+    for line in situation.lines:
+        since = [] if line.to == situation.speaker else [*since, line]
+    return since
+
+
+def _echo(text: str, earlier: str) -> float:
+    """The share of a text's subject words that repeat an earlier text's."""
+    stems = wording(text).stems
+    return len(stems & wording(earlier).stems) / (len(stems) + 0.5)
+
+
+def _unanswered(lines: Sequence[Line], speaker: str) -> list[Line]:
+    """Other people's lines that no bot went on to answer."""
+    talk: list[Line] = []
+    for line in lines:
+        if line.author.role == "person" and line.author.id != speaker:
+            talk.append(line)
+        elif line.to is not None:
+            asked = next((old for old in reversed(talk) if old.author.id == line.to), None)
+            talk = [old for old in talk if old is not asked]
+    return talk
+
+
+def _called(situation: Situation, lines: Sequence[Line]) -> bool:
+    """Whether a colleague used this person's name in these lines."""
+    name = next((line.author.name for line in situation.lines if line.author.id == situation.speaker), "")
+    first = name.lower().partition(" ")[0]
+    return any(
+        first in re.findall(r"\w+", line.text.lower())
+        for line in lines
+        if line.author.role == "person" and line.author.id != situation.speaker
+    )

@@ -1,0 +1,43 @@
+"""Turns a policy's probabilities into a prediction, by the operator's thresholds."""
+
+from collections.abc import Sequence
+
+from orchestrator.predict.policy import Policy
+from orchestrator.predict.requests import requests
+from orchestrator.predict.settings import PredictorSettings
+from orchestrator.turns.prediction import Prediction, Request, Situation
+from orchestrator.turns.roster import Profile
+
+
+class PolicyPredictor:
+    def __init__(self, policy: Policy, profiles: Sequence[Profile], settings: PredictorSettings) -> None:
+        self._policy = policy
+        self._keys = [profile.key for profile in profiles]
+        self._settings = settings
+
+    def predict(self, situation: Situation) -> Prediction:
+        settings, opinion = self._settings, self._policy.weigh(situation)
+        silence = 0.0 if situation.wanted else opinion.silence
+        shares = dict.fromkeys(self._keys, 0.0) | dict(opinion.shares)
+        scores = {bot: share * (1 - silence) for bot, share in shares.items()}
+        if 1 - silence < settings.min_confidence:
+            return Prediction(None, self._policy.name, scores, silence, off_topic=opinion.off_topic)
+
+        bot, *others = sorted(shares, key=shares.__getitem__, reverse=True)
+        also: list[Request] = []
+        if others and settings.split_requests and len(asked := requests(situation, self._policy)) > 1:
+            first, *also = asked
+            others = [other for other in (bot, *others) if all(other != each.bot for each in asked)]
+            bot = first.bot
+        second = others[0] if others else None
+        tied = second is not None and shares[bot] - shares[second] < settings.tie_margin
+        return Prediction(
+            bot,
+            self._policy.name,
+            scores,
+            silence,
+            unsure=tied and not also and situation.floor not in (bot, second),
+            runner_up=second if second and shares[second] >= settings.min_runner_up else None,
+            also=tuple(also),
+            off_topic=opinion.off_topic,
+        )

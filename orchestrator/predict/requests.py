@@ -1,0 +1,35 @@
+"""Finds the requests in a message that asks several bots for something."""
+
+from orchestrator.predict.clauses import Clause, clauses
+from orchestrator.predict.policy import Policy
+from orchestrator.predict.wording import wording
+from orchestrator.turns.prediction import Exchange, Request, Situation
+
+_SURE = 0.7
+
+
+def requests(situation: Situation, policy: Policy) -> list[Request]:
+    """One for each bot, in the order asked. Fewer than two means that the message is best taken whole."""
+    first, *rest = clauses(situation.text)
+    rest = [clause for clause in rest if wording(clause.text).stems]
+    if not rest or not wording(first.text).stems or not (bot := _opens(first, policy)):
+        return []
+    found = {bot: first.request}
+    for clause in rest:
+        # "Get me a cab, and I must leave the hotel by six" is a detail: the first bot would keep it.
+        following = Situation(clause.request, floor=bot, history=(Exchange("", found[bot], None, bot=bot),))
+        if (other := _opens(clause, policy)) and other == _sure_of(following, policy):
+            bot = other
+        found[bot] = f"{found[bot]} and {clause.text}" if bot in found else clause.request
+    return [Request(bot, text) for bot, text in found.items()]
+
+
+def _opens(clause: Clause, policy: Policy) -> str | None:
+    """The bot that would answer this clause as an opening message."""
+    return None if wording(clause.text).thanks else _sure_of(Situation(clause.request), policy)
+
+
+def _sure_of(situation: Situation, policy: Policy) -> str | None:
+    opinion = policy.weigh(situation)
+    bot = max(opinion.shares, key=opinion.shares.__getitem__)
+    return bot if opinion.shares[bot] * (1 - opinion.silence) >= _SURE else None

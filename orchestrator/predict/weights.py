@@ -1,0 +1,84 @@
+"""The cold start's shipped weights: plain arrays, made by `benchmarks/cold/train.py`."""
+
+from dataclasses import dataclass, fields
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+
+from orchestrator.predict.encoder import Vector
+
+SHIPPED = Path(__file__).with_name("cold_weights.npz")
+
+
+@dataclass(frozen=True)
+class Network:
+    """One hidden layer, giving a logit for each row of features."""
+
+    hidden: Vector
+    bias: Vector
+    output: Vector
+    offset: Vector
+
+    def __call__(self, rows: Vector) -> Vector:
+        return np.maximum(rows @ self.hidden + self.bias, 0) @ self.output + self.offset
+
+
+@dataclass(frozen=True)
+class Geometry:
+    """All that depends on the encoder."""
+
+    mean: Vector
+    """The unit direction that all texts share."""
+    style: Vector
+    """Scaled directions along which messages vary most, whatever their subject."""
+    manner: Vector
+    """From a text's vector to the logits of its manner. The last row is the bias."""
+
+
+@dataclass(frozen=True)
+class Anchors:
+    """Sentences from which the geometry of another encoder is worked out."""
+
+    texts: Any
+    manners: Vector
+    first: Vector
+    """The first text's vector, by which the encoder that was fitted to is recognised."""
+
+
+@dataclass(frozen=True)
+class Weights:
+    geometry: Geometry
+    anchors: Anchors
+    wording: Vector
+    """From a wording's buckets to the logits of its manner. The last row is the bias."""
+    which: Network
+    whether: Network
+
+    @classmethod
+    def load(cls, path: Path = SHIPPED) -> Self:
+        with np.load(path, allow_pickle=False) as file:
+            arrays = {name: _as(file[name], np.float32) for name in file.files}
+
+        def part(name: str) -> dict[str, Any]:
+            return {key.partition(".")[2]: arrays[key] for key in arrays if key.startswith(f"{name}.")}
+
+        return cls(
+            Geometry(**part("geometry")),
+            Anchors(**part("anchors")),
+            arrays["wording"],
+            Network(**part("which")),
+            Network(**part("whether")),
+        )
+
+    def save(self, path: Path) -> None:
+        arrays = {"wording": self.wording}
+        for name in ("geometry", "anchors", "which", "whether"):
+            part = getattr(self, name)
+            arrays |= {f"{name}.{field.name}": getattr(part, field.name) for field in fields(part)}
+        halved = {name: _as(array, np.float16) for name, array in arrays.items()}
+        np.savez_compressed(path, allow_pickle=False, **halved)
+
+
+def _as(array: Any, precision: type) -> Any:
+    return array.astype(precision) if array.dtype.kind == "f" else array

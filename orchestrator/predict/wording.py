@@ -1,0 +1,132 @@
+"""How a message is worded, apart from its subject. English only, and independent of the encoder."""
+
+import re
+import zlib
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import pairwise
+
+BUCKETS = 8192
+
+_MAX_CHARACTERS = 1000
+_WORD = re.compile(r"[^\W_]+|\?")
+
+
+def _words(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+YES_OR_NO = _words(
+    "yes yeah yep yup yea y sure ok okay alright no nope nah n correct right absolutely definitely exactly"
+)
+_TIMES = _words(
+    """monday tuesday wednesday thursday friday saturday sunday mon tue tues wed weds thu thurs fri sat
+    today tomorrow tonight yesterday noon midnight morning afternoon evening weekend week weeks month months
+    day days night nights hour hours minutes pm january february march april june july august september
+    october november december"""
+)
+_NUMBERS = _words("two three four five six seven eight nine ten eleven twelve twenty thirty fifty hundred")
+_THANKS = _words("thanks thank thx ty cheers bye goodbye appreciate")
+_ADDING = _words("also too additionally another next now")
+_POINTING = _words("it its that thats they them their there those one ones")
+_COMPANY = _words("anyone anybody everyone everybody guys folks yall team mate dude bro lol haha lmao omg")
+_INDEFINITE = _words("a an some any another")
+_ANSWERS = YES_OR_NO | {"<time>", "<number>"}
+_AROUND_ANSWERS = _words(
+    "please for at on from to the of us next this just about around after before by and do it"
+)
+_QUESTION_WORDS = _words("what whats which when whens where wheres who whos why how hows")
+
+GRAMMAR = YES_OR_NO.union(
+    _THANKS, _ADDING, _POINTING, _COMPANY, _QUESTION_WORDS,
+    _words(
+        """a an the this these some any all each every both either neither other others else such same
+        i im ive id ill me my mine myself we weve us our you youre youve youll your yours he hes she shes
+        him his her theyre theres something anything nothing everything someone somebody
+        am is are was were be been being do does did done doing have has had having will would can could
+        shall should may might must not dont doesnt didnt isnt arent wasnt wont cant couldnt havent hasnt
+        and or but so if because as than then while though although well just really very quite only even
+        of to in on at by for from with without about into over up down out off after before between
+        around near here again still yet already always never ever much many more most less please
+        need needs want wanted like looking look find get got give tell show help make let lets know
+        go going see try think thought guess hope wish love hate mean sounds works keep keeps
+        hi hello hey oh ah wow hmm sorry actually maybe probably great good nice cool fine perfect awesome
+        s t m d ll re ve"""
+    ),
+)  # fmt: skip
+"""Words that say nothing about which bot's subject a message is on."""
+
+_CUES = (YES_OR_NO, _THANKS, _ADDING, _POINTING, _COMPANY, _QUESTION_WORDS, {"?"}, {"<time>"}, {"<number>"})
+
+
+@dataclass(frozen=True, slots=True)
+class Wording:
+    shape: tuple[str, ...]
+    """The words, with placeholders for all but grammar."""
+    stems: frozenset[str]
+    """Of the words that can name a subject."""
+    leading: frozenset[str]
+    """The first two of them."""
+    introduced: frozenset[str]
+    """Those brought up as new: in "a cab to the station", the cab."""
+
+    def buckets(self) -> list[int]:
+        """Hashed n-grams of the shape."""
+        marked = ("^", *self.shape, "$")
+        grams = {*self.shape, *map(" ".join, pairwise(marked)), " ".join(marked[:3]), " ".join(marked[:4])}
+        grams.add(f"length {len(self.shape).bit_length()}")
+        return sorted({zlib.crc32(gram.encode()) % BUCKETS for gram in grams})
+
+    def cues(self) -> list[float]:
+        present = set(self.shape)
+        return [float(not present.isdisjoint(cue)) for cue in _CUES]
+
+    @property
+    def thanks(self) -> bool:
+        return not _THANKS.isdisjoint(self.shape)
+
+    @property
+    def bare_answer(self) -> bool:
+        """It is no more than a yes, a no, a number or a time."""
+        words = set(self.shape) - _AROUND_ANSWERS
+        return bool(words) and words <= _ANSWERS
+
+    @property
+    def asks_for_detail(self) -> bool:
+        """As a question, it wants more than a yes or a no."""
+        return not _QUESTION_WORDS.isdisjoint(self.shape) or "or" in self.shape
+
+    @property
+    def offers_more(self) -> bool:
+        """As a question, it is of the kind "anything else?"."""
+        return not {"else", "anything", "other", "all"}.isdisjoint(self.shape)
+
+
+@lru_cache(4096)
+def wording(text: str) -> Wording:
+    words = _WORD.findall(text[:_MAX_CHARACTERS].lower().replace("'", "").replace("’", ""))
+    shape = tuple(map(_shape, words))
+    stems, introduced, new = [], set(), False
+    for word, kind in zip(words, shape, strict=True):
+        if kind == "<word>":
+            stems.append(_stem(word))
+            if new:
+                introduced.add(stems[-1])
+        elif kind == word:
+            new = word in _INDEFINITE
+    return Wording(shape, frozenset(stems), frozenset(stems[:2]), frozenset(introduced))
+
+
+def _shape(word: str) -> str:
+    if word in GRAMMAR or word == "?":
+        return word
+    if word in _TIMES:
+        return "<time>"
+    return "<number>" if word in _NUMBERS or word[0].isdigit() else "<word>"
+
+
+def _stem(word: str) -> str:
+    for ending in ("ies", "ing", "ed", "es", "s", "e", "y"):
+        if word.endswith(ending) and len(word) - len(ending) >= 3 and not word.endswith("ss"):
+            return word.removesuffix(ending)[:7]
+    return word[:7]
