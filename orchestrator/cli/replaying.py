@@ -1,6 +1,7 @@
 """`floorkeeper replay` and `floorkeeper evaluate`. They call no bot and store nothing."""
 
 import contextlib
+import io
 import json
 import sys
 from collections.abc import Callable, Iterable, Iterator
@@ -79,6 +80,8 @@ def print_evaluation(
     if as_json:
         _print_json(findings.as_json(limit) | ({"trial": trial.as_json()} if trial else {}))
     else:
+        if isinstance(sys.stdout, io.TextIOWrapper):  # people's words may not fit the terminal's encoding
+            sys.stdout.reconfigure(errors="replace")
         show(Console(), findings, trial, limit)
 
 

@@ -34,11 +34,11 @@ def _parts(findings: Findings, trial: Trial | None, limit: int, width: int) -> I
         now, tried = findings.scores, trial.scores
         yield _heading("With the change")
         yield Text(
-            f"Routing {percent(now.routing)} → {percent(tried.routing)}, "
-            f"interruptions {percent(now.interruptions)} → {percent(tried.interruptions)}.\n{altered(trial)}"
+            f"Routing {percent(now.routing)} -> {percent(tried.routing)}, "
+            f"interruptions {percent(now.interruptions)} -> {percent(tried.interruptions)}.\n{altered(trial)}"
         )
         for change in trial.changes[:limit]:
-            move = f"{change.now.bot or NOBODY} → {change.tried.bot or NOBODY} ({change.effect})"
+            move = f"{change.now.bot or NOBODY} -> {change.tried.bot or NOBODY} ({change.effect})"
             yield _case(change.now, move, change.tried.reason)
         if (more := len(trial.changes) - limit) > 0:
             yield Text(f"And {more:,} more: raise --limit, or use --json.")
@@ -46,7 +46,7 @@ def _parts(findings: Findings, trial: Trial | None, limit: int, width: int) -> I
 
 def _confusion(confusion: dict[str, dict[str, int]], width: int) -> Iterator[RenderableType]:
     columns = [
-        [str(number), *(str(row[bot] or "·") for row in confusion.values())]
+        [str(number), *(str(row[bot] or ".") for row in confusion.values())]
         for number, bot in enumerate(confusion, 1)
     ]
     names = ["", *(f"{number:>2} {bot}" for number, bot in enumerate(confusion, 1))]
