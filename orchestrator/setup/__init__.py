@@ -1,0 +1,1 @@
+"""Getting started: the first files, and a check of the whole set-up."""

@@ -1,0 +1,90 @@
+"""`floorkeeper doctor`: every check that can be made, however many others fail. It posts nothing."""
+
+import asyncio
+import re
+import stat
+import sys
+from pathlib import Path
+
+from orchestrator.assembly import build_decider
+from orchestrator.config import Config, load_config
+from orchestrator.environment import Environment, read_environment
+from orchestrator.predict.encoder import Encoder
+from orchestrator.predict.learned.versions import current_model
+from orchestrator.rulesets import load_rules
+from orchestrator.setup.database import check_database
+from orchestrator.setup.findings import Findings
+from orchestrator.setup.roster import check_bots, check_overlap
+from orchestrator.setup.starting import CONFIG_FILE, ENV_FILE
+
+_SLACK_ID = re.compile(r"[CGD][A-Z0-9]+")
+
+
+def examine(path: Path | None) -> Findings:
+    findings, config = Findings(), None
+    with findings.checking("config"):
+        config = load_config(path)
+        findings.add("config", "ok", f"{path or 'The bundled config'} has {len(config.members)} bots.")
+    if path is None and CONFIG_FILE.is_file():
+        findings.add("config", "warning", f"{CONFIG_FILE} is not read unless you add --config {CONFIG_FILE}.")
+    if config:
+        _check_deciding(config, findings)
+        asyncio.run(check_bots(config, findings))
+    with findings.checking("environment"):
+        env, by_command = read_environment(), {}
+        if sys.platform != "win32" and ENV_FILE.is_file() and ENV_FILE.stat().st_mode & stat.S_IROTH:
+            findings.add(
+                "environment", "warning", f"Anyone here can read {ENV_FILE}. Run: chmod 600 {ENV_FILE}"
+            )
+        with findings.checking("database"):
+            by_command = check_database(env.database_url("floorkeeper.db"), findings)
+        enabled = dict.fromkeys([*env.channels, *(config.channels if config else ())], True) | by_command
+        asyncio.run(_check_platforms(env, [channel for channel, on in enabled.items() if on], findings))
+    return findings
+
+
+def _check_deciding(config: Config, findings: Findings) -> None:
+    rules = encoder = None
+    with findings.checking("rules"):
+        rules = load_rules(config.hub.rules, config.folder, config.profiles)
+        findings.add("rules", "ok", f"The rules {config.hub.rules!r} are valid.")
+    with findings.checking("encoder"):
+        encoder = Encoder.load(config.predictor.encoder, config.predictor.encoder_file)
+        findings.add("encoder", "ok", f"{encoder.name} is loaded.")
+        check_overlap(config, encoder, findings)
+    with findings.checking("model"):
+        model = current_model(config)
+        if rules and encoder:
+            build_decider(config, encoder, model=model)
+            cold = "None is trained yet, so routing goes by the bots' descriptions and examples."
+            findings.add("model", "ok", f"{model} is in use." if model else cold)
+
+
+async def _check_platforms(env: Environment, channels: list[str], findings: Findings) -> None:
+    on_discord = [channel for channel in channels if channel.isdecimal()]
+    on_slack = [channel for channel in channels if _SLACK_ID.fullmatch(channel)]
+    has_slack = env.slack_bot_token or env.slack_app_token or env.slack_signing_secret
+    for channel in channels:
+        if channel not in (*on_discord, *on_slack):
+            fix = "Give its id, not its name: digits on Discord, and such as C012AB3CD on Slack."
+            findings.add("channels", "fault", f"{channel[:24]!r} is not a channel's id. {fix}")
+    if not channels:
+        findings.add("channels", "warning", "No channel is enabled. Put channel ids in FLOORKEEPER_CHANNELS.")
+    if not env.discord_token and not has_slack:
+        fix = "Set DISCORD_TOKEN or SLACK_BOT_TOKEN in .env: see docs/discord.md and docs/slack.md."
+        findings.add("tokens", "warning", f"There are none, so `chat` works but `run` does not. {fix}")
+
+    if env.discord_token:
+        from orchestrator.setup.discord import check_discord
+
+        with findings.checking("discord"):
+            await check_discord(env, on_discord, findings)
+    elif on_discord:
+        findings.add("discord", "fault", f"Channel {on_discord[0]} is enabled, so set DISCORD_TOKEN.")
+    if has_slack:
+        from orchestrator.setup.slack import check_slack
+
+        with findings.checking("slack"):
+            await check_slack(env, on_slack, findings)
+    elif on_slack:
+        findings.add("slack", "fault", f"Channel {on_slack[0]} is enabled, so set SLACK_BOT_TOKEN.")

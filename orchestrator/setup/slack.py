@@ -1,0 +1,37 @@
+"""Checks Slack's tokens, scopes and channels. It opens no socket, so a running hub keeps every event."""
+
+from collections.abc import Sequence
+
+import aiohttp
+
+from orchestrator.environment import Environment
+from orchestrator.platforms.slack import installation
+from orchestrator.platforms.slack.api import TIMEOUT, Api, ApiError
+from orchestrator.setup.findings import Findings
+
+_INVITE = "Check the id, and invite the app to the channel with /invite."
+_FIXES = {
+    "not_in_channel": _INVITE,
+    "channel_not_found": _INVITE,
+    "missing_scope": "Give the app the scopes in docs/slack-manifest.yaml, and reinstall it.",
+}
+
+
+async def check_slack(env: Environment, channels: Sequence[str], findings: Findings) -> None:
+    credentials = installation.read_credentials(env)
+    async with aiohttp.ClientSession(timeout=TIMEOUT) as session:
+        api = Api(session, credentials.bot_token, credentials.api_url)
+        with findings.from_warnings(installation.log, "slack", "warning"):
+            app = await installation.identify(api)
+        findings.add("slack", "ok", f"The bot token is that of @{app.user_name} in {app.workspace_name}.")
+        if credentials.app_token:
+            with findings.checking("slack"):
+                await installation.socket_address(api, credentials.app_token)
+                findings.add("slack", "ok", "The app token allows Socket Mode.")
+        for channel in channels:
+            try:
+                await api.call("conversations_history", channel=channel, limit=1)
+                findings.add("slack", "ok", f"The app is in channel {channel} and can read it.")
+            except ApiError as error:
+                fix = _FIXES.get(error.code, "Try again in a minute.")
+                findings.add("slack", "fault", f"The app cannot read channel {channel} ({error.code}). {fix}")
