@@ -9,6 +9,20 @@ features:
   app_home:
     messages_tab_enabled: true
     messages_tab_read_only_enabled: false
+  slash_commands:
+    - command: /floor
+      description: Ask why a bot spoke, list the bots, or steer them
+      usage_hint: help
+      should_escape: true
+  shortcuts:
+    - name: Why this answer?
+      type: message
+      callback_id: floor_why
+      description: Explain why a bot answered, or why none did
+    - name: Correct the hub
+      type: message
+      callback_id: floor_correct
+      description: Say which bot should have answered (admins)
 oauth_config:
   scopes:
     bot:
@@ -18,10 +32,18 @@ oauth_config:
       - groups:history
       - im:history
       - users:read
+      - commands
+      - channels:read
+      - groups:read
+      - reactions:write
+      - files:write
+      - im:write
 settings:
   socket_mode_enabled: true
   token_rotation_enabled: false
   org_deploy_enabled: false
+  interactivity:
+    is_enabled: true
   event_subscriptions:
     bot_events:
       - message.channels

@@ -80,7 +80,7 @@ class Admin:
         if command is None or _refusal(Call(self._hub, request), command.spec):
             return []
         found = next((each for each in command.spec.parameters if each.name == parameter), None)
-        values = {choice: (choice,) for choice in found.choices} if found else dict[str, tuple[str, ...]]()
+        values: dict[str, tuple[str, ...]] = {choice: (choice,) for choice in found.choices} if found else {}
         if found and found.kind == "bot":
             values = {NOBODY: (NOBODY,)} if request.name in _TAKE_NOBODY else {}
             values |= {bot.key: bot.names for bot in self._hub.services.config.profiles}

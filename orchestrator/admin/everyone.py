@@ -17,10 +17,13 @@ commands = Group("everyone")
 @commands.add("bots", "List the bots and what each is for")
 async def _bots(call: Call) -> str:
     controls, lines = call.controls, []
-    for bot in call.services.config.profiles:
+    for member in call.services.config.members.values():
+        if call.services.guard.barred(member, call.place, call.person.id):
+            continue
+        bot = member.profile
         marks = ", muted here" * (bot.key in controls.muted) + ", pinned here" * (bot.key == controls.pin)
         lines.append(f"**{bot.name}** (`{bot.key}`{marks}): {bot.description}")
-    return "\n".join(lines)
+    return "\n".join(lines) or "No bot is available to you here."
 
 
 @commands.add(
@@ -35,6 +38,8 @@ async def _ask(call: Call) -> str:
     name = call.services.name(bot)
     if refusal := call.controls.refusal(bot):
         raise OperatorError(f"{name} cannot be asked: {refusal}.")
+    if obstacle := call.services.guard.obstacle(bot, call.place, call.person.id):
+        raise OperatorError(f"{name} {obstacle}.")
     text = call.arguments["text"]
     await call.hub.receive(
         Message(call.place, LOCAL + call.request.id, call.person, f"{bot}: {text}", time.time())

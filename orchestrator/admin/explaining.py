@@ -7,6 +7,7 @@ from orchestrator.config import Config
 from orchestrator.hub.services import Services
 from orchestrator.store import steering
 from orchestrator.store.steering import Found, Trail
+from orchestrator.turns.messages import LOCAL
 
 _SHOWN_SCORES = 4
 _MIN_SCORE = 0.005
@@ -33,16 +34,20 @@ async def explain(services: Services, message: Found) -> str:
     asked = await steering.question(services.store, message)
     if asked is None or asked.role == "bot":
         return "That post answers no message in the log: it is a notice, or what it answered is gone."
+    if asked.deleted_at is not None and not asked.author_id:
+        return "That message was erased at a person's request."
+    trail = await steering.trail(services.store, asked.key)
+    if asked.role == "app" and asked.id.startswith(LOCAL) and trail.decisions:
+        return f"That post answers no message: {trail.decisions[-1].reason}."
     words = code(asked.text, 120) if asked.deleted_at is None else "(deleted)"
     heading = f"{code(asked.author_name, 40)} at {clock(config, asked.at)}: {words}"
     lines = [heading if asked is message else f"That post answers {heading}"]
-    trail = await steering.trail(services.store, asked.key)
     if trail.decisions:
         lines += [*_decision(config, trail.decisions[-1], trail), *_events(config, trail)]
     elif asked.progress:
         lines.append("It is still waiting for its turn.")
     else:
-        lines.append("No decision on it is stored: it was logged only as context, or has been erased.")
+        lines.append("No decision on it is stored: it was logged only as context.")
     return "\n".join(lines)
 
 

@@ -62,7 +62,7 @@ async def forget(services: Services, place: Place, person: Author) -> str:
         _clear_rooms(services, place, person)
     await _drop_corrections(services, place.workspace, found.corrected)
     return (
-        f"The hub has erased {count(len(found.own), 'message')} of yours in this "
+        f"The hub has erased {count(found.said, 'message')} of yours in this "
         f"{'server or workspace' if place.workspace else 'direct conversation'}, with the replies, decisions "
         f"and corrections, your conversations, and your bookings and other data.\n\n{_KEPT}"
     )

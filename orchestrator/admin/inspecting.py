@@ -8,6 +8,7 @@ from orchestrator.admin.steering import MODES, describe_rules, describe_threshol
 from orchestrator.admin.wording import clock, code, count, name
 from orchestrator.errors import OperatorError
 from orchestrator.platforms.commands import Answer, Parameter
+from orchestrator.predict.learned.versions import current_model
 from orchestrator.store import steering
 from orchestrator.turns.messages import Place
 
@@ -25,8 +26,6 @@ _CHANNEL = Parameter("channel", "By default, this one", "channel", required=Fals
 
 @commands.add("status", "Show this channel's settings, the model and each bot's health")
 async def _status(call: Call) -> str:
-    from orchestrator.predict.learned.versions import current_model
-
     services, controls, config = call.services, call.controls, call.services.config
     lines = ["This channel is **not enabled**."]
     if controls.enabled:
@@ -45,7 +44,8 @@ async def _status(call: Call) -> str:
     ]
     for bot in config.profiles:
         lines.append(
-            f"- **{bot.name}**: {services.guard.status(bot.key)}{', muted here' * (bot.key in controls.muted)}"
+            f"- **{bot.name}**: {services.guard.status(bot.key)}"
+            + ", muted here" * (bot.key in controls.muted)
         )
     return "\n".join(lines)
 
@@ -107,7 +107,7 @@ async def _export(call: Call) -> Answer:
         raise OperatorError(f"Nothing was logged there in {_period(days)}.")
     await call.audit(f"{place.channel}, {_period(days)}")
     return Answer(
-        f"{count(conversations, 'conversation')} from {_period(days)}, in the format that `floorkeeper train` reads.",
+        f"{count(conversations, 'conversation')} from {_period(days)}, as JSON Lines.",
         (f"floorkeeper-{time.strftime('%Y%m%d-%H%M%S', time.gmtime())}.jsonl", bytes(content)),
     )
 

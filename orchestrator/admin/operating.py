@@ -5,28 +5,28 @@ from weakref import WeakSet
 
 from orchestrator.admin.call import Call, Group
 from orchestrator.errors import OperatorError
-from orchestrator.hub.services import Services
+from orchestrator.predict.learned.versions import current_model, rollback
 
 commands = Group("operator")
 
-_training: WeakSet[Services] = WeakSet()
+_training: WeakSet[object] = WeakSet()
+"""The hubs that are training a model."""
 
 
 @commands.add("train", "Train a model from the log, and use it if it is better")
 async def _train(call: Call) -> str:
     from orchestrator.lab.training import train_in_background
-    from orchestrator.predict.learned.versions import current_model
 
     services = call.services
-    if services in _training:
+    if call.hub in _training:
         raise OperatorError("A model is already being trained. `/floor status` shows the one in use.")
-    _training.add(services)
+    _training.add(call.hub)
     try:
         await call.audit()
         before = await asyncio.to_thread(current_model, services.config)
         report = await train_in_background(services.config, call.hub.database_url)
     finally:
-        _training.discard(services)
+        _training.discard(call.hub)
     if await asyncio.to_thread(current_model, services.config) == before:
         return report
     return await _load_model(call, report)
@@ -34,8 +34,6 @@ async def _train(call: Call) -> str:
 
 @commands.add("rollback", "Go back to the model that was in use before")
 async def _rollback(call: Call) -> str:
-    from orchestrator.predict.learned.versions import rollback
-
     report = await asyncio.to_thread(rollback, call.services.config)
     await call.audit(report)
     return await _load_model(call, report)
@@ -53,7 +51,7 @@ async def _reload(call: Call) -> str:
 
 async def _load_model(call: Call, report: str) -> str:
     try:
-        await call.hub.reload()
+        await call.hub.reload_model()
     except OperatorError as error:
         return f"{report}\nThe hub still runs as before. Mend this, then use `/floor reload`:\n{error}"
     return f"{report}\nIt is in use now."

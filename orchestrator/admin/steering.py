@@ -14,7 +14,6 @@ from orchestrator.rulesets import SHIPPED, load_rules
 from orchestrator.store import writes
 from orchestrator.store.records import person_key
 from orchestrator.turns.addressing import normal
-from orchestrator.turns.probes import Standing
 
 commands = Group("admin")
 
@@ -155,7 +154,7 @@ async def _probes(call: Call) -> str:
         return f"{who} has no probes that still count."
     if call.arguments.get("action") == "clear":
         async with cell.claim:
-            cell.value = Standing()
+            cell.value = replace(cell.value, counts={}, cooling=False, cooling_since=None)
             await services.store.commit([writes.standing(key, cell.value)])
         await call.audit(f"clear {person}")
         return f"The probe counts and any cool-down of {who} are cleared."

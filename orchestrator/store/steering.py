@@ -9,7 +9,8 @@ from sqlalchemy import Row, Select, delete, func, insert, or_, select, text, upd
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from orchestrator.store import tables as t
-from orchestrator.store.store import Store
+from orchestrator.store.records import message_key
+from orchestrator.store.store import Store, message_from
 from orchestrator.turns.messages import Place
 
 Found = Row[*tuple[Any, ...]]
@@ -38,7 +39,9 @@ class Footprint:
     """What the log holds of one person in one workspace."""
 
     own: list[str]
-    """The keys of their messages."""
+    """The keys of their messages, and of bots' requests to write to them unprompted."""
+    said: int
+    """How many of those they wrote."""
     answers: list[str]
     """The keys of the hub's posts to them."""
     conversation_ids: set[str]
@@ -53,11 +56,11 @@ async def messages(store: Store, keys: Collection[str]) -> Sequence[Found]:
 
 
 async def question(store: Store, message: Found) -> Found | None:
-    """The message that one of the hub's posts answers. Any other message stands for itself."""
-    if message.reply is None:
+    """The message that a bot's post answers. Any other message stands for itself."""
+    if message.role != "bot":
         return message
-    asked = select(t.replies.c.message).where(t.replies.c.id == message.reply)
-    return next(iter(await store.rows(select(t.messages).where(_m.key.in_(asked)))), None)
+    key = message_key(message_from(message).place, message.reply_to or "")
+    return next(iter(await messages(store, [key])), None)
 
 
 async def latest(store: Store, place: Place, count: int) -> list[Found]:
@@ -126,11 +129,11 @@ async def correct(store: Store, message: Found, context: str, bot: str | None, b
 
 
 async def footprint(store: Store, place: Place, person: str) -> Footprint:
-    theirs = or_((_m.author_id == person) & (_m.role == "person"), _m.person == person)
+    theirs = or_((_m.author_id == person) & (_m.role != "bot"), _m.person == person)
     query = select(_m.key, _m.role, _m.progress).where(theirs, _m.workspace == place.workspace)
     # Not by the index of places, which would visit the rows of a whole platform out of order.
     found = await store.rows(query.where(_m.platform.concat("") == place.platform))
-    own = [row.key for row in found if row.role == "person"]
+    own = [row.key for row in found if row.role != "bot"]
     ids: set[str] = set()
     corrected: set[str] = set()
     pending = any(row.progress for row in found)
@@ -142,8 +145,9 @@ async def footprint(store: Store, place: Place, person: str) -> Footprint:
             row.context for row in await store.rows(select(c.context).where(c.message.in_(keys)))
         )
         pending |= any(row.status == "queued" for row in replies)
-    answers = [row.key for row in found if row.role != "person"]
-    return Footprint(own, answers, set(filter(None, ids)), corrected, pending)
+    answers = [row.key for row in found if row.role == "bot"]
+    said = sum(row.role == "person" for row in found)
+    return Footprint(own, said, answers, set(filter(None, ids)), corrected, pending)
 
 
 async def erase(store: Store, found: Footprint, conversations: Sequence[str], owners: Sequence[str]) -> None:

@@ -13,48 +13,36 @@ Text is given and kept in Slack's own spelling, such as `<@U123>` and `&amp;`.
 import asyncio
 import hashlib
 import hmac
-import itertools
 import json
-import math
-import re
 import socket
 import time
-from collections import defaultdict
 from contextlib import suppress
 from dataclasses import dataclass
+from urllib.parse import urlencode
 
 import aiohttp
 from aiohttp import web
 
-BOT_TOKEN = "xoxb-loopback-bot-token"
-APP_TOKEN = "xapp-loopback-app-token"
-SIGNING_SECRET = "loopback-signing-secret"
-TEAM, HUB_USER, HUB_BOT = "T0HOME", "U0HUB", "B0HUB"
-CHANNEL, OTHER_CHANNEL, PRIVATE_CHANNEL, DIRECT = "C0TRAVEL", "C0RANDOM", "G0PRIVATE", "D0DIRECT"
-SCOPES = (
-    "chat:write",
-    "chat:write.customize",
-    "channels:history",
-    "groups:history",
-    "im:history",
-    "users:read",
+from tests.loopback.slack_api import (
+    APP_TOKEN,
+    BOT_TOKEN,
+    CHANNEL,
+    DIRECT,
+    HUB_BOT,
+    HUB_USER,
+    OTHER_CHANNEL,
+    PRIVATE_CHANNEL,
+    SCOPES,
+    SIGNING_SECRET,
+    TEAM,
+    WebApi,
+    pings_in,
 )
 
+__all__ = ["DIRECT", "HUB_BOT", "OTHER_CHANNEL", "PRIVATE_CHANNEL", "SlackServer", "pings_in", "until"]
+
 ACK_SECONDS = 3
-TEXT_LIMIT = 4000
-_HISTORY_SCOPES = {"channel": "channels:history", "group": "groups:history", "im": "im:history"}
-
-
-@dataclass(frozen=True)
-class Posted:
-    """A message that the app posted. `username` is None under the app's own name."""
-
-    ts: str
-    channel: str
-    thread: str
-    text: str
-    username: str | None
-    icon_url: str | None
+RESPONSE_USES = 5
 
 
 @dataclass
@@ -62,28 +50,6 @@ class Delivery:
     event: dict
     attempts: int = 0
     acked: bool = False
-
-
-@dataclass
-class _Fault:
-    times: float
-    status: int
-    error: str | None
-    retry_after: int | None
-    accept: bool
-    drop: bool
-    hold: asyncio.Event | None
-    body: str | None
-
-
-class _Refusal(Exception):
-    """An `ok: false` answer."""
-
-
-def pings_in(text, link_names=False):
-    """Whom Slack would notify of this text."""
-    pings = re.findall(r"<(@[^>|]+|!(?:here|channel|everyone|group|subteam\^[^>|]+))(?:\|[^>]*)?>", text)
-    return pings + (re.findall(r"(?<!\w)@\w+", text) if link_names else [])
 
 
 def free_port():
@@ -100,42 +66,29 @@ async def until(condition, seconds=30):
     return value
 
 
-class SlackServer:
+class SlackServer(WebApi):
     def __init__(self, *, scopes=SCOPES, burst=50):
-        """Each channel takes `burst` posts at once, then one a second. `scopes=None` checks none."""
-        self.scopes = scopes
-        self.burst = burst
-        self.channels = {CHANNEL: "channel", OTHER_CHANNEL: "channel", PRIVATE_CHANNEL: "group", DIRECT: "im"}
-        """The kinds of the channels that the app is in, by id."""
-        self.keeps_metadata = True
-        self.page_size = 999
+        super().__init__(scopes, burst)
         self.retry_delays = (0, 0.1, 0.5)
         """Slack's are 0, 60 and 300 seconds."""
         self.events_port = free_port()
 
-        self.posts: list[Posted] = []
-        self.pings: list[str] = []
         self.deliveries: list[Delivery] = []
-        self.calls: defaultdict[str, list[dict]] = defaultdict(list)
-        """The arguments of every request, by method."""
         self.sockets: list[web.WebSocketResponse] = []
         self.connections = 0
 
         self._mode = "socket"
-        self._people = {}
-        self._messages = defaultdict(dict)
-        self._faults = {}
-        self._allowance = {}
-        self._tickets = set()
         self._acks = {}
+        self._responses = {}
         self._tasks = set()
-        self._ids = itertools.count(1)
         self._microseconds = 0
 
     async def __aenter__(self):
-        app = web.Application()
+        app = web.Application(client_max_size=2**24)
         app.router.add_route("*", "/api/{method}", self._api)
         app.router.add_get("/link", self._link)
+        app.router.add_post("/upload/{file}", self._upload)
+        app.router.add_post("/respond/{trigger}", self._respond)
         self._runner = web.AppRunner(app, access_log=None, shutdown_timeout=0.1)
         await self._runner.setup()
         await web.TCPSite(self._runner, "127.0.0.1", 0).start()
@@ -176,9 +129,11 @@ class SlackServer:
 
     # What people do
 
-    def person(self, name):
+    def person(self, name, **fields):
+        """`fields` go into the answer of users.info: `is_admin=True`, say, or another `team_id`."""
         user = f"U{next(self._ids):04}"
-        self._people[user] = name
+        profile = {"display_name": name}
+        self._people[user] = {"id": user, "team_id": TEAM, "name": name.lower(), "profile": profile, **fields}
         return user
 
     def write(self, user, text, *, channel=CHANNEL, thread=None, age=0, **fields):
@@ -216,27 +171,43 @@ class SlackServer:
             previous = self._messages[channel].pop(ts)
             await self._change(channel, "message_deleted", deleted_ts=ts, previous_message=previous)
 
+    async def command(self, user, text, *, channel=CHANNEL, **fields):
+        """Type `/floor <text>`. Like the three below, this fails unless it is acknowledged in time."""
+        body = {"command": "/floor", "text": text, "user_id": user, "channel_id": channel, "team_id": TEAM}
+        await self._interact("slash_commands", user, channel, body | fields)
+
+    async def shortcut(self, user, callback_id, ts, *, channel=CHANNEL):
+        message = self._messages[channel][ts]
+        await self._act(user, channel, type="message_action", callback_id=callback_id, message=message)
+
+    async def press(self, user, post, index):
+        action = {"type": "button", "block_id": "b", "action_id": post.buttons[index]["action_id"]}
+        message = self._messages[post.channel][post.ts]
+        await self._act(user, post.channel, type="block_actions", actions=[action], message=message)
+
+    async def pick(self, user, private, value):
+        """Choose from the menu in a private message, which Slack leaves out of the payload."""
+        [block] = [block for block in private.blocks if block["type"] == "actions"]
+        [menu] = block["elements"]
+        [option] = [option for option in menu["options"] if option["value"] == value]
+        action = {"block_id": block["block_id"], "selected_option": option}
+        action |= {"type": menu["type"], "action_id": menu["action_id"]}
+        await self._act(user, private.channel, type="block_actions", actions=[action])
+
+    async def answer(self, action):
+        """Await one of the four above, and return the first private message that follows."""
+        before = len(self.private)
+        await action
+        return (await until(lambda: self.private[before:]))[0]
+
     async def wait_for_posts(self, count, seconds=30):
         """Wait until the app has made at least this many posts, and return them all."""
         await until(lambda: len(self.posts) >= count, seconds)
         return list(self.posts)
 
-    # Faults
-
-    def fail(self, method, *, error=None, status=200, retry_after=None, body=None, **how):
-        """Spoil the next call, or the next `times`.
-
-        `accept=True` carries the call out all the same, and `drop=True` cuts the connection unanswered.
-        """
-        times, accept, drop = how.pop("times", 1), how.pop("accept", False), how.pop("drop", False)
-        assert not how, how
-        self._faults[method] = _Fault(times, status, error, retry_after, accept, drop, None, body)
-
-    def hold(self, method):
-        """Keep calls waiting until the returned event is set."""
-        release = asyncio.Event()
-        self._faults[method] = _Fault(math.inf, 200, None, None, False, False, release, None)
-        return release
+    def expire_responses(self):
+        """As Slack does half an hour after a command."""
+        self._responses.clear()
 
     async def refresh_socket(self):
         """Ask the app to reconnect, as Slack does every few hours, and wait until it has."""
@@ -264,12 +235,12 @@ class SlackServer:
             "authorizations": [{"team_id": TEAM, "user_id": HUB_USER, "is_bot": True}],
         }
 
-    async def request(self, body, *, secret=SIGNING_SECRET, age=0, retry=0):
+    async def request(self, body, *, secret=SIGNING_SECRET, age=0, retry=0, form=False):
         """One signed request to the app. Returns the status and the text of the answer."""
         raw, stamp = body if isinstance(body, bytes) else json.dumps(body).encode(), int(time.time() - age)
         digest = hmac.new(secret.encode(), b"v0:%d:%s" % (stamp, raw), hashlib.sha256).hexdigest()
         headers = {
-            "Content-Type": "application/json",
+            "Content-Type": "application/x-www-form-urlencoded" if form else "application/json",
             "X-Slack-Request-Timestamp": str(stamp),
             "X-Slack-Signature": f"v0={digest}",
         }
@@ -290,16 +261,38 @@ class SlackServer:
                 break
         return delivery
 
-    async def _attempt(self, body, retry):
+    async def _act(self, user, channel, **fields):
+        who = {"id": user, "username": self._people[user]["name"], "team_id": self._people[user]["team_id"]}
+        body = {"user": who, "team": {"id": TEAM}, "channel": {"id": channel}, **fields}
+        await self._interact("interactive", user, channel, body)
+
+    async def _interact(self, kind, user, channel, body):
+        trigger = body.get("trigger_id") or f"{next(self._ids)}.{self._next_ts()}"
+        self._responses[trigger] = [(user, channel)] * RESPONSE_USES
+        body |= {"trigger_id": trigger, "response_url": f"{self.url}/respond/{trigger}"}
+        async with asyncio.timeout(ACK_SECONDS):
+            assert await self._attempt(body, 0, kind), "the app did not acknowledge"
+
+    async def _respond(self, request):
+        if not (uses := self._responses.get(request.match_info["trigger"])):
+            raise web.HTTPNotFound(text="expired_url")
+        message = await request.json()
+        assert message.get("response_type") == "ephemeral" and "replace_original" in message
+        self._show_privately(*uses.pop(), message)
+        return web.Response(text="ok")
+
+    async def _attempt(self, body, retry, kind="events_api"):
         if self._mode == "http":
-            status, _ = await self.request(body, retry=retry)
+            if form := kind != "events_api":
+                body = urlencode(body if kind == "slash_commands" else {"payload": json.dumps(body)}).encode()
+            status, _ = await self.request(body, retry=retry, form=form)
             return 200 <= status < 300
         if not self.sockets:
             return False
         envelope = f"envelope-{next(self._ids)}"
         self._acks[envelope] = asyncio.Event()
         await self.sockets[-1].send_json(
-            {"type": "events_api", "envelope_id": envelope, "payload": body, "retry_attempt": retry}
+            {"type": kind, "envelope_id": envelope, "payload": body, "retry_attempt": retry}
         )
         return await self._acks[envelope].wait()
 
@@ -335,154 +328,3 @@ class SlackServer:
     def _next_ts(self):
         self._microseconds = max(self._microseconds + 1, time.time_ns() // 1000)
         return "{}.{:06}".format(*divmod(self._microseconds, 10**6))
-
-    # The Web API
-
-    async def _api(self, request):
-        method = request.match_info["method"]
-        body = await request.json() if request.content_type == "application/json" else await request.post()
-        arguments = {**request.query, **body}
-        self.calls[method].append(arguments)
-        token = request.headers.get("Authorization", "").removeprefix("Bearer ")
-        fault = self._faults.get(method)
-        if not fault or fault.times < 1:
-            return self._answer(method, token, arguments)
-        fault.times -= 1
-        if fault.hold:
-            await fault.hold.wait()
-            return self._answer(method, token, arguments)
-        if fault.accept:
-            self._answer(method, token, arguments)
-        if fault.drop:
-            request.transport.abort()
-        if fault.retry_after is not None:
-            return _rate_limited(fault.retry_after)
-        if fault.error:
-            return web.json_response({"ok": False, "error": fault.error}, status=fault.status)
-        if fault.body is not None:
-            return web.json_response(text=fault.body, status=fault.status)
-        return web.Response(status=fault.status, text="<h1>Oops</h1>", content_type="text/html")
-
-    def _answer(self, method, token, arguments):
-        handlers = {
-            "auth.test": self._auth_test,
-            "apps.connections.open": self._connections_open,
-            "users.info": self._users_info,
-            "chat.postMessage": self._post_message,
-            "conversations.history": self._history,
-            "conversations.replies": self._replies,
-        }
-        try:
-            if method not in handlers:
-                raise _Refusal("unknown_method")
-            if token not in (BOT_TOKEN, APP_TOKEN):
-                raise _Refusal("invalid_auth" if token else "not_authed")
-            if (token == APP_TOKEN) != (method == "apps.connections.open"):
-                raise _Refusal("not_allowed_token_type")
-            if method == "chat.postMessage" and (wait := self._take_allowance(arguments.get("channel"))):
-                return _rate_limited(wait)
-            answer = {"ok": True, **handlers[method](arguments)}
-        except _Refusal as refusal:
-            answer = {"ok": False, "error": str(refusal)}
-        headers = {} if self.scopes is None else {"x-oauth-scopes": ",".join(self.scopes)}
-        return web.json_response(answer, headers=headers)
-
-    def _take_allowance(self, channel):
-        now = time.monotonic()
-        left, then = self._allowance.get(channel, (self.burst, now))
-        left = min(self.burst, left + now - then)
-        if left < 1:
-            return math.ceil(1 - left)
-        self._allowance[channel] = (left - 1, now)
-        return 0
-
-    def _has(self, scope):
-        return self.scopes is None or scope in self.scopes
-
-    def _need(self, scope):
-        if not self._has(scope):
-            raise _Refusal("missing_scope")
-
-    def _channel(self, arguments):
-        if arguments.get("channel") not in self.channels:
-            raise _Refusal("not_in_channel")
-        return arguments["channel"]
-
-    def _auth_test(self, _):
-        names = {"url": "https://home.slack.example/", "team": "Home", "user": "floorkeeper"}
-        return names | {"team_id": TEAM, "user_id": HUB_USER, "bot_id": HUB_BOT}
-
-    def _connections_open(self, _):
-        ticket = f"loopback-ticket-{next(self._ids)}"
-        self._tickets.add(ticket)
-        return {"url": f"{self.url.replace('http', 'ws')}/link?ticket={ticket}"}
-
-    def _users_info(self, arguments):
-        self._need("users:read")
-        if (name := self._people.get(arguments.get("user"))) is None:
-            raise _Refusal("user_not_found")
-        return {"user": {"id": arguments["user"], "name": name.lower(), "profile": {"display_name": name}}}
-
-    def _post_message(self, arguments):
-        self._need("chat:write")
-        channel, text, thread = (
-            self._channel(arguments),
-            arguments.get("text", ""),
-            arguments.get("thread_ts"),
-        )
-        if not text.strip():
-            raise _Refusal("no_text")
-        if len(text) > TEXT_LIMIT:  # Slack would cut it wherever it liked
-            raise _Refusal("msg_too_long")
-        if thread and self._messages[channel].get(thread, {}).get("thread_ts", thread) != thread:
-            raise _Refusal("cannot_reply_to_message")
-        persona = arguments if self._has("chat:write.customize") else {}
-        username, icon_url = persona.get("username"), persona.get("icon_url")
-        event = self.write(
-            None if username else HUB_USER,
-            text,
-            channel=channel,
-            thread=thread,
-            bot_id=HUB_BOT,
-            subtype="bot_message" if username else None,
-            username=username,
-            metadata=arguments.get("metadata") if self.keeps_metadata else None,
-        )
-        self.posts.append(Posted(event["ts"], channel, thread or "", text, username, icon_url))
-        self.pings += pings_in(text, bool(arguments.get("link_names")) or arguments.get("parse") == "full")
-        self.deliver(event)
-        return {"channel": channel, "ts": event["ts"], "message": self._messages[channel][event["ts"]]}
-
-    def _history(self, arguments):
-        messages = self._since(arguments)
-        return self._page(
-            [m for m in reversed(messages) if m.get("thread_ts", m["ts"]) == m["ts"]], arguments
-        )
-
-    def _replies(self, arguments):
-        messages = self._since(arguments)
-        if (root := self._messages[arguments["channel"]].get(arguments.get("ts"))) is None:
-            raise _Refusal("thread_not_found")
-        replies = [m for m in messages if m.get("thread_ts") == root["ts"] and m is not root]
-        return self._page([root, *replies], arguments)
-
-    def _since(self, arguments):
-        channel = self._channel(arguments)
-        self._need(_HISTORY_SCOPES[self.channels[channel]])
-        oldest = float(arguments.get("oldest", 0))
-        return [message for ts, message in sorted(self._messages[channel].items()) if float(ts) > oldest]
-
-    def _page(self, messages, arguments):
-        start = int(arguments.get("cursor") or 0)
-        end = start + min(int(arguments.get("limit", 100)), self.page_size)
-        hidden = () if str(arguments.get("include_all_metadata")).lower() in ("1", "true") else ("metadata",)
-        return {
-            "messages": [{key: m[key] for key in m if key not in hidden} for m in messages[start:end]],
-            "has_more": end < len(messages),
-            "response_metadata": {"next_cursor": str(end) if end < len(messages) else ""},
-        }
-
-
-def _rate_limited(seconds):
-    body = {"ok": False, "error": "ratelimited"}
-    return web.json_response(body, status=429, headers={"Retry-After": str(seconds)})

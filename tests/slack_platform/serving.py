@@ -35,6 +35,8 @@ class RecordingInbox:
 
     def __init__(self, seen=()):
         self.platform = None
+        self.commands = None
+        self.allowed = []
         self.messages = []
         self.edits = []
         self.deletes = []
@@ -44,6 +46,9 @@ class RecordingInbox:
     @property
     def texts(self):
         return [message.text for message in self.messages]
+
+    def allow(self, platform, workspace):
+        self.allowed.append((platform, workspace))
 
     def attach(self, platform):
         self.platform = platform

@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 from urllib.request import proxy_bypass
 
 import aiohttp
-from slack_sdk.errors import SlackApiError
+from slack_sdk.errors import SlackApiError, SlackRequestError
 from slack_sdk.web.async_client import AsyncWebClient
 from slack_sdk.web.async_slack_response import AsyncSlackResponse
 
@@ -49,6 +49,7 @@ class Api:
     def __init__(self, session: aiohttp.ClientSession, token: str, url: str) -> None:
         # The SDK's default retry handler re-sends a post after a dropped connection.
         self.client = AsyncWebClient(token, base_url=url, session=session, retry_handlers=[], logger=sdk_log)
+        self.session = session
         self.host = urlsplit(url).netloc.rpartition("@")[2]
         if self.client.proxy and proxy_bypass(self.host):  # the SDK reads HTTPS_PROXY but not NO_PROXY
             self.client.proxy = None
@@ -59,6 +60,8 @@ class Api:
             response: AsyncSlackResponse = await getattr(self.client, method)(**arguments)
         except SlackApiError as error:
             raise _explain(error.response) from None
+        except SlackRequestError:
+            raise ApiError("upload failed") from None
         except (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError, aiohttp.ClientHttpProxyError):
             raise ApiError("no connection", retry_seconds=RETRY_SECONDS) from None
         except TimeoutError:

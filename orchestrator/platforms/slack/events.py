@@ -8,7 +8,7 @@ from weakref import WeakValueDictionary
 from orchestrator.platforms.base import Inbox
 from orchestrator.platforms.slack.api import Payload
 from orchestrator.platforms.slack.catch_up import CatchUp
-from orchestrator.platforms.slack.translation import Translator, has_words
+from orchestrator.platforms.slack.translation import Translator, has_content
 
 HOLD_SECONDS = 1.5
 """The longest an event waits for names and for catching up. Slack wants it acknowledged within 3 s."""
@@ -43,7 +43,7 @@ class Events:
             if message_id := event.get("deleted_ts") or payload.get("ts"):
                 await self._queue(channel, [])
                 await self._inbox.delete(place, message_id)
-        elif self._translator.is_speech(payload) and (subtype == "message_changed" or has_words(payload)):
+        elif self._translator.is_speech(payload) and (subtype == "message_changed" or has_content(payload)):
             await self._queue(channel, self._translator.users(payload))
             deliver = self._inbox.edit if subtype == "message_changed" else self._inbox.receive
             await deliver(self._translator.message(place, payload))

@@ -15,9 +15,15 @@ log = logging.getLogger(__name__)
 
 REQUIRED_SCOPES = ("chat:write", "chat:write.customize", "channels:history")
 OPTIONAL_SCOPES = {
-    "users:read": "people are shown by id instead of by name",
+    "users:read": "people are shown by id, and only operators count as admins",
     "groups:history": "private channels are not heard",
     "im:history": "direct messages are not heard",
+    "commands": "there is no /floor command",
+    "channels:read": "/floor reads no public channel but the one it is used in",
+    "groups:read": "/floor reads no private channel but the one it is used in",
+    "reactions:write": "a slow turn shows no reaction",
+    "files:write": "/floor export cannot upload its file",
+    "im:write": "/floor export cannot send its file",
 }
 
 _BOT_TOKEN_HELP = (

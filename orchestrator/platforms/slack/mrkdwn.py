@@ -5,10 +5,15 @@ piece of text is escaped, and the only brackets written here are those around a 
 """
 
 import re
+from collections.abc import Callable
 from urllib.parse import quote, unquote
 
 from markdown_it import MarkdownIt
 from markdown_it.tree import SyntaxTreeNode
+
+from orchestrator.platforms.splitting import split_markdown
+
+TEXT_LIMIT = 4000
 
 # Link definitions stay as text: a split could part them from their uses, and they would vanish.
 _PARSER = MarkdownIt("js-default", {"maxNesting": 40}).disable("reference")
@@ -36,6 +41,29 @@ def to_mrkdwn(markdown: str) -> str:
     except RecursionError:  # emphasis nests without limit
         text = ""
     return text if text.strip() else escape(markdown)
+
+
+def split(markdown: str, limit: int, render: Callable[[str], str]) -> list[str]:
+    """Parts of the Markdown that are each within the limit once rendered.
+
+    Rendering every candidate cut is slow, so this cuts by escaped length and then checks each part.
+    """
+
+    def cut(text: str, room: int) -> list[str]:
+        parts = []
+        for part in split_markdown(text, room, lambda candidate: _length(escape(candidate))):
+            if _length(render(part)) <= limit:
+                parts.append(part)
+            else:
+                parts += cut(part, min(room, _length(escape(part))) * 2 // 3)
+        return parts
+
+    return cut(markdown, limit - _length(render("")))
+
+
+def _length(text: str) -> int:
+    """In UTF-16 units, the strictest way in which Slack might count characters."""
+    return len(text.encode("utf-16-le", "surrogatepass")) // 2
 
 
 def _blocks(parent: SyntaxTreeNode, gap: str) -> str:

@@ -1,26 +1,30 @@
 """What the hub asks of Slack: posting, finding a post again, and reading a thread."""
 
+import asyncio
 import logging
 import re
-from collections.abc import Sequence
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager
 from dataclasses import replace
 
+from orchestrator.hub.tasks import Tasks
 from orchestrator.platforms.base import Post, PostDeferred, PostRefused, PostUncertain
 from orchestrator.platforms.slack.api import Api, ApiError, Payload
-from orchestrator.platforms.slack.mrkdwn import escape, link, to_mrkdwn
+from orchestrator.platforms.slack.blocks import SECTION_LIMIT, with_buttons
+from orchestrator.platforms.slack.mrkdwn import TEXT_LIMIT, escape, link, split, to_mrkdwn
 from orchestrator.platforms.slack.reading import read
 from orchestrator.platforms.slack.translation import PLATFORM, Translator, moment
-from orchestrator.platforms.splitting import split_markdown
-from orchestrator.turns.messages import Message, Place
+from orchestrator.turns.messages import LOCAL, Message, Place
 
 log = logging.getLogger(__name__)
 
-TEXT_LIMIT = 4000
 NAME_LIMIT = 80
 THREAD_MESSAGES = 20
 MAX_PAGES = 10
 CLOCK_SKEW_SECONDS = 300
 METADATA_TYPE = "floorkeeper_post"
+WORKING_EMOJI = "hourglass_flowing_sand"
+MAX_PINGS = 20
 
 _INVITE = "Invite the app to the channel with /invite."
 _NEW_TOKEN = "Reinstall the app, set SLACK_BOT_TOKEN to its new token, and restart."
@@ -35,26 +39,31 @@ _ADVICE = {
     "account_inactive": _NEW_TOKEN,
     "restricted_action": "Ask a workspace admin to let the app post there.",
 }
+_USER_ID = re.compile(r"[UW][A-Z0-9]{2,30}")
 _OPENS_BLOCK = re.compile(r"```|&gt; |•|\d+\.\s")
 
 
 class SlackPlatform:
     name = PLATFORM
 
-    def __init__(self, api: Api, translator: Translator) -> None:
+    def __init__(self, api: Api, translator: Translator, tasks: Tasks) -> None:
+        self._tasks = tasks
         self._api = api
         self._translator = translator
 
     def split(self, post: Post) -> Sequence[str]:
-        return self._split(post, post.text, TEXT_LIMIT - _length(self._render(replace(post, text=""))))
+        limit = SECTION_LIMIT if post.choices else TEXT_LIMIT
+        return split(post.text, limit, lambda text: self._render(replace(post, text=text)))
 
     async def post(self, post: Post) -> str:
+        text = self._render(post)
         try:
             answer = await self._api.call(
                 "chat_postMessage",
                 channel=post.place.channel,
-                thread_ts=post.place.thread or None,
-                text=self._render(post),
+                thread_ts=_thread(post.place) or None,
+                text=text,
+                blocks=with_buttons(text, post.choices) if post.choices else None,
                 username=post.bot.name[:NAME_LIMIT] if post.bot else None,
                 icon_url=post.bot.avatar_url or None if post.bot else None,
                 # A preview would have Slack fetch any address that a bot was talked into writing.
@@ -78,7 +87,7 @@ class SlackPlatform:
         return [each["ts"] for each in payloads if self._translator.is_own(each) and self._is(post, each)]
 
     async def thread_history(self, place: Place) -> Sequence[Message]:
-        if not place.thread:
+        if not _thread(place):
             return []
         try:
             payloads = await self._read(place, oldest=None)
@@ -87,25 +96,39 @@ class SlackPlatform:
             return []
         return await self._translator.messages(place, payloads[:1] + payloads[1:][-THREAD_MESSAGES:])
 
+    @asynccontextmanager
+    async def working(self, message: Message) -> AsyncIterator[None]:
+        """An app has no typing indicator, so it reacts to the message. The turn waits for neither call."""
+        done = asyncio.Event()
+        if not message.id.startswith(LOCAL):
+            self._tasks.spawn(self._react_until(message, done))
+        try:
+            yield
+        finally:
+            done.set()
+
+    async def _react_until(self, message: Message, done: asyncio.Event) -> None:
+        await self._react("reactions_add", message)
+        await done.wait()
+        await self._react("reactions_remove", message)
+
+    async def _react(self, method: str, message: Message) -> None:
+        try:
+            await self._api.call(
+                method, channel=message.place.channel, timestamp=message.id, name=WORKING_EMOJI
+            )
+        except ApiError as error:
+            log.debug("Slack refused %s (%s).", method, error)
+
     async def _read(self, place: Place, oldest: str | None) -> list[Payload]:
         found: dict[str, Payload] = {}
         cursor = None
         for _ in range(MAX_PAGES):
-            page = await self._api.page(place.channel, place.thread, oldest=oldest, cursor=cursor)
+            page = await self._api.page(place.channel, _thread(place), oldest=oldest, cursor=cursor)
             found |= {payload["ts"]: payload for payload in page.messages}
             if not (cursor := page.cursor):
                 return sorted(found.values(), key=moment)
         raise ApiError("too many messages")
-
-    def _split(self, post: Post, text: str, room: int) -> list[str]:
-        """Rendering every candidate cut is slow, so cut by escaped length and then check each part."""
-        parts = []
-        for part in split_markdown(text, room, lambda candidate: _length(escape(candidate))):
-            if _length(self._render(replace(post, text=part))) <= TEXT_LIMIT:
-                parts.append(part)
-            else:
-                parts += self._split(post, part, min(room, _length(escape(part))) * 2 // 3)
-        return parts
 
     def _is(self, post: Post, payload: Payload) -> bool:
         metadata = payload.get("metadata") or {}
@@ -116,7 +139,9 @@ class SlackPlatform:
         return recent and _words(payload.get("text") or "") == _words(self._render(post))
 
     def _render(self, post: Post) -> str:
-        text = to_mrkdwn(post.text)
+        # The config's list of admins may also hold ids from another platform.
+        pings = [f"<@{user}>" for user in post.notify if _USER_ID.fullmatch(user)][:MAX_PINGS]
+        text = to_mrkdwn(post.text) + ("\n" + " ".join(pings) if pings else "")
         labels = [escape(" ".join(post.to.name.replace("`", "'").split())[:NAME_LIMIT])] if post.to else []
         if post.late:
             labels.append(f"{'about' if labels else 'About'} {self._question(post)}")
@@ -126,17 +151,16 @@ class SlackPlatform:
 
     def _question(self, post: Post) -> str:
         label, site = "your earlier message", self._translator.installation.url.rstrip("/")
-        if not (site and post.answers):
+        if not (site and post.answers) or post.answers.startswith(LOCAL):
             return label
         address = f"{site}/archives/{post.place.channel}/p{post.answers.replace('.', '')}"
-        if post.place.thread not in ("", post.answers):
+        if _thread(post.place) not in ("", post.answers):
             address += f"?thread_ts={post.place.thread}&cid={post.place.channel}"
         return link(address, label)
 
 
-def _length(text: str) -> int:
-    """In UTF-16 units, the strictest way in which Slack might count characters."""
-    return len(text.encode("utf-16-le", "surrogatepass")) // 2
+def _thread(place: Place) -> str:
+    return "" if place.thread.startswith(LOCAL) else place.thread
 
 
 def _words(text: str) -> list[str]:

@@ -26,6 +26,11 @@ def users_in(text: str) -> list[str]:
     return _USER.findall(text)
 
 
+def ids_in_place(text: str) -> str:
+    """A command's arguments, with people and channels as bare ids and links as bare addresses."""
+    return _unescape(_TOKEN.sub(lambda token: token[1].lstrip("@#"), text))
+
+
 def read(text: str, hub: str, name_of: Callable[[str], str | None]) -> Reading:
     """Mentions inside quotes and code are spelt out like any other, but address nobody."""
     reader = _Reader(hub, name_of)

@@ -2,6 +2,7 @@
 
 from decimal import Decimal
 
+from bots import Attachment
 from orchestrator.platforms.slack.api import Payload
 from orchestrator.platforms.slack.installation import Installation
 from orchestrator.platforms.slack.names import Names, name_in
@@ -61,11 +62,12 @@ class Translator:
             at=float(payload["ts"]),
             people=reading.people,
             to_hub=reading.to_hub,
+            attachments=_attachments(payload),
         )
 
     async def messages(self, within: Place, payloads: list[Payload]) -> list[Message]:
         """What others said in a stretch of history, oldest first."""
-        unique = {each["ts"]: each for each in payloads if self.is_speech(each) and has_words(each)}
+        unique = {each["ts"]: each for each in payloads if self.is_speech(each) and has_content(each)}
         spoken = sorted(unique.values(), key=moment)
         for payload in spoken:
             self.names.ask(self.users(payload))
@@ -81,8 +83,17 @@ class Translator:
         return Author(user, name, "app" if _is_app(payload) else "person")
 
 
-def has_words(payload: Payload) -> bool:
-    return bool(_text(payload).strip())
+def has_content(payload: Payload) -> bool:
+    return bool(_text(payload).strip() or _attachments(payload))
+
+
+def _attachments(payload: Payload) -> tuple[Attachment, ...]:
+    """A file that was deleted, or is hidden by the plan or by Slack Connect, comes without an address."""
+    return tuple(
+        Attachment(file.get("name") or file.get("title") or "", file.get("mimetype") or "", url)
+        for file in payload.get("files") or []
+        if (url := file.get("url_private") or file.get("permalink"))
+    )
 
 
 def _is_app(payload: Payload) -> bool:

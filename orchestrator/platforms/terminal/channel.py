@@ -35,17 +35,12 @@ class Terminal:
         self._hub = hub
         self._show = show
         self._commands = hub.commands or Admin(hub)
-        self._offers: dict[str, Post] = {}
-        """The post whose choices each person may pick from."""
         hub.attach(self)
 
     def split(self, post: Post) -> Sequence[str]:
         return [post.text]
 
     async def post(self, post: Post) -> str:
-        asked = await self._hub.services.store.message(PLACE, post.answers or "") if post.choices else None
-        if asked:
-            self._offers[asked.message.author.id] = post
         listed = (f"{number}. {' '.join(each.label.split())}" for number, each in enumerate(post.choices, 1))
         self._show(replace(post, text="\n".join([post.text, *listed])))
         return post.id
@@ -69,9 +64,10 @@ class Terminal:
         try:
             if word.lower() == "/floor":
                 return await self._command(message_id, author, "".join(rest))
-            if await self._choose(author, text):
-                return "the message picks one of the choices"
-            await self._hub.receive(Message(PLACE, message_id, author, text, time.time()))
+            if pressed := await self._choose(author, text):
+                message_id = pressed
+            else:
+                await self._hub.receive(Message(PLACE, message_id, author, text, time.time()))
         except StoreUnavailable as error:
             raise NotSent(
                 f"The database cannot be written ({error}). Free it, then send this again."
@@ -90,15 +86,20 @@ class Terminal:
         asked = await self._hub.services.store.explain(PLACE, LOCAL + request_id)
         return str(asked or "the message is a command")
 
-    async def _choose(self, author: Author, text: str) -> bool:
-        """Only the person's very next message can be a choice. Any other number is plain text."""
-        offer = self._offers.pop(author.id, None)
-        number = re.fullmatch(r"\s*(\d{1,2})[.)]?\s*", text)
-        if not (offer and number and 1 <= int(number[1]) <= len(offer.choices)):
-            return False
-        refusal = await self._hub.press(PLACE, offer.id, author, int(number[1]) - 1)
-        await self._hub.settle()
-        return refusal is None
+    async def _choose(self, author: Author, text: str) -> str | None:
+        """Press a button on a post to this person since they last spoke, and return the id of the press.
+
+        Any other number is plain text.
+        """
+        if not (number := re.fullmatch(r"\s*(\d{1,2})[.)]?\s*", text)):
+            return None
+        room = await self._hub.services.memory.rooms.get(PLACE)
+        for line in reversed(room.value.lines):
+            if line.author.role == "person" and line.author.id == author.id:
+                break
+            if line.to == author.id and not await self._hub.press(PLACE, line.id, author, int(number[1]) - 1):
+                return LOCAL + line.id
+        return None
 
 
 def _save(name: str, content: bytes) -> str:

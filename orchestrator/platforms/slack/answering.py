@@ -1,0 +1,76 @@
+"""Answers that only the caller sees."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import aiohttp
+
+from orchestrator.platforms.commands import Answer
+from orchestrator.platforms.slack.api import Api, ApiError, Payload
+from orchestrator.platforms.slack.mrkdwn import TEXT_LIMIT, split, to_mrkdwn
+from orchestrator.turns.messages import Place
+
+log = logging.getLogger(__name__)
+
+_USES = 5
+"""Of one response address."""
+
+
+@dataclass(slots=True)
+class Responder:
+    """The response address works even where the app is not a member, but for only half an hour."""
+
+    api: Api
+    place: Place
+    user: str
+    address: str = field(repr=False)
+    replace: bool = False
+    """The first message takes the place of the private one that was acted on."""
+    _used: int = field(default=0, init=False)
+
+    async def answer(self, answer: Answer) -> None:
+        text = f"{answer.text}\n{await self._send_file(*answer.file)}" if answer.file else answer.text
+        for part in split(text, TEXT_LIMIT, to_mrkdwn):
+            await self.say(to_mrkdwn(part))
+
+    async def say(self, mrkdwn: str, blocks: Sequence[Payload] = ()) -> None:
+        message = {"text": mrkdwn, "blocks": blocks, "thread_ts": self.place.thread}
+        message = {key: value for key, value in message.items() if value}
+        self._used += 1
+        if self._used <= _USES and await self._respond(message):
+            return
+        try:
+            await self.api.call("chat_postEphemeral", channel=self.place.channel, user=self.user, **message)
+        except ApiError as error:
+            log.warning(
+                "A private answer in Slack channel %s was not delivered (%s).", self.place.channel, error
+            )
+
+    async def _respond(self, message: Payload) -> bool:
+        body = {
+            **message,
+            "response_type": "ephemeral",
+            "replace_original": self.replace and self._used == 1,
+            "unfurl_links": False,
+        }
+        try:
+            async with self.api.session.post(
+                self.address, json=body, proxy=self.api.client.proxy
+            ) as response:
+                return response.ok
+        except (aiohttp.ClientError, TimeoutError):
+            return False
+
+    async def _send_file(self, name: str, content: bytes) -> str:
+        """A private message cannot hold a file."""
+        try:
+            direct: Payload = (await self.api.call("conversations_open", users=self.user)).get(
+                "channel"
+            ) or {}
+            if not direct.get("id"):
+                raise ApiError("no direct message")
+            await self.api.call("files_upload_v2", channel=direct["id"], filename=name, content=content)
+        except ApiError as error:
+            return f"The file could not be sent (`{error}`). The app needs `files:write` and `im:write`."
+        return "The file is in your direct messages with this app."

@@ -1,0 +1,127 @@
+"""The `/floor` command, message shortcuts and buttons. Each is acknowledged before any work is done."""
+
+import re
+from collections.abc import Awaitable, Callable, Coroutine
+from dataclasses import replace
+from hashlib import blake2b
+from typing import Any
+
+from slack_bolt.async_app import AsyncAck, AsyncApp
+
+from orchestrator.hub.tasks import Tasks
+from orchestrator.platforms.base import Inbox
+from orchestrator.platforms.commands import Answer, Commands, Request
+from orchestrator.platforms.slack import blocks
+from orchestrator.platforms.slack.access import Access
+from orchestrator.platforms.slack.answering import Responder
+from orchestrator.platforms.slack.api import Api, Payload
+from orchestrator.platforms.slack.reading import ids_in_place, read, users_in
+from orchestrator.platforms.slack.translation import MAX_LOOKUPS, Translator
+from orchestrator.turns.messages import Author
+
+COMMAND = "/floor"
+WHY, CORRECT = "floor_why", "floor_correct"
+"""The shortcuts' callback ids in the manifest."""
+
+_BY_ID = ("message", "channel", "person")
+_MENU = (
+    "Who should have answered? For a bot that is not listed, use `/floor correct` with the message's link."
+)
+
+_Step = Callable[[Commands, Request, Payload, Responder], Awaitable[None]]
+_Work = Callable[[Payload], Coroutine[Any, Any, None]]
+
+
+class Interactions:
+    def __init__(self, inbox: Inbox, api: Api, translator: Translator, tasks: Tasks) -> None:
+        self._inbox = inbox
+        self._api = api
+        self._translator = translator
+        self._tasks = tasks
+        self._access = Access(inbox, api)
+
+    def register(self, app: AsyncApp) -> None:
+        app.command(COMMAND)(self._acknowledged(self._as_request(self._typed)))
+        app.message_shortcut(WHY)(self._acknowledged(self._as_request(_why)))
+        app.message_shortcut(CORRECT)(self._acknowledged(self._as_request(_offer_bots)))
+        app.block_action(blocks.CORRECTION)(self._acknowledged(self._as_request(_correct)))
+        app.block_action(re.compile(rf"^{blocks.CHOICE}\d{{1,2}}$"))(self._acknowledged(self._press))
+
+    def _acknowledged(self, work: _Work) -> Callable[..., Awaitable[None]]:
+        async def listener(ack: AsyncAck, body: dict[str, Any]) -> None:
+            await ack()
+            self._tasks.spawn(work(body))
+
+        return listener
+
+    def _as_request(self, step: _Step) -> _Work:
+        async def work(body: Payload) -> None:
+            responder = self._responder(body)
+            place, commands = responder.place, self._inbox.commands
+            team = body.get("team_id") or (body.get("team") or {}).get("id")
+            if commands is None or (team != place.workspace and not self._inbox.listens(place)):
+                await responder.say("This hub takes no commands here.")
+                return
+            trigger = str(body.get("trigger_id") or responder.address)
+            caller = await self._access.caller(responder.user, place)
+            request = Request(blake2b(trigger.encode(), digest_size=8).hexdigest(), place, caller, "")
+            await step(commands, request, body, responder)
+
+        return work
+
+    def _responder(self, body: Payload) -> Responder:
+        """A slash command's payload is flat, and the others are nested."""
+        channel = body.get("channel_id") or body["channel"]["id"]
+        place = self._translator.place(channel, body.get("message") or {}, direct=channel.startswith("D"))
+        return Responder(
+            self._api, place, body.get("user_id") or body["user"]["id"], body.get("response_url", "")
+        )
+
+    async def _typed(self, commands: Commands, request: Request, body: Payload, responder: Responder) -> None:
+        text: str = body.get("text") or ""
+        name = "".join(text.lower().split()[:1])
+        if any(
+            each.kind in _BY_ID for spec in commands.specs if spec.name == name for each in spec.parameters
+        ):
+            text = ids_in_place(text)
+        else:
+            await self._look_up(users_in(text)[:MAX_LOOKUPS])
+            text = read(text, self._translator.installation.user_id, self._translator.names.get).text
+        await responder.answer(await commands.run_text(request.id, request.place, request.caller, text))
+
+    async def _press(self, body: Payload) -> None:
+        responder = self._responder(body)
+        await self._look_up([user := responder.user])
+        person = Author(user, self._translator.names.get(user) or body["user"].get("username") or user)
+        index = int(body["actions"][0]["action_id"].removeprefix(blocks.CHOICE))
+        try:
+            refusal = await self._inbox.press(responder.place, body["message"]["ts"], person, index)
+        except Exception:  # Slack never sends a press again
+            await responder.say("The hub could not store that. Press the button again.")
+            raise
+        if refusal:
+            await responder.answer(Answer(refusal))
+
+    async def _look_up(self, users: list[str]) -> None:
+        self._translator.names.ask(users)
+        await self._translator.names.wait(users)
+
+
+async def _why(commands: Commands, request: Request, body: Payload, responder: Responder) -> None:
+    arguments = {"message": body["message"]["ts"]}
+    await responder.answer(await commands.run(replace(request, name="why", arguments=arguments)))
+
+
+async def _offer_bots(commands: Commands, request: Request, body: Payload, responder: Responder) -> None:
+    request = replace(request, name="correct", arguments={"message": body["message"]["ts"]})
+    if bots := await commands.suggest(request, "bot", ""):
+        await responder.say(_MENU, blocks.with_menu(_MENU, body["message"]["ts"], bots))
+    else:  # they may not, and the command says why
+        await responder.answer(await commands.run(request))
+
+
+async def _correct(commands: Commands, request: Request, body: Payload, responder: Responder) -> None:
+    action = body["actions"][0]
+    arguments = {"message": action["block_id"], "bot": action["selected_option"]["value"]}
+    responder.replace = True
+    await responder.answer(await commands.run(replace(request, name="correct", arguments=arguments)))

@@ -1,0 +1,375 @@
+"""The Web API of the loopback Slack, with its scopes, limits and faults. `SlackServer` builds on it."""
+
+import asyncio
+import itertools
+import json
+import math
+import re
+import time
+from collections import defaultdict
+from dataclasses import dataclass
+
+from aiohttp import web
+
+BOT_TOKEN = "xoxb-loopback-bot-token"
+APP_TOKEN = "xapp-loopback-app-token"
+SIGNING_SECRET = "loopback-signing-secret"
+TEAM, HUB_USER, HUB_BOT = "T0HOME", "U0HUB", "B0HUB"
+CHANNEL, OTHER_CHANNEL, PRIVATE_CHANNEL, DIRECT = "C0TRAVEL", "C0RANDOM", "G0PRIVATE", "D0DIRECT"
+SCOPES = (
+    "chat:write",
+    "chat:write.customize",
+    "channels:history",
+    "groups:history",
+    "im:history",
+    "users:read",
+    "commands",
+    "channels:read",
+    "groups:read",
+    "reactions:write",
+    "files:write",
+    "im:write",
+)
+
+TEXT_LIMIT = 4000
+_HISTORY_SCOPES = {"channel": "channels:history", "group": "groups:history", "im": "im:history"}
+
+
+@dataclass(frozen=True)
+class Posted:
+    """A message that the app posted. `username` is None under the app's own name."""
+
+    ts: str
+    channel: str
+    thread: str
+    text: str
+    username: str | None
+    icon_url: str | None
+    blocks: tuple = ()
+
+    @property
+    def buttons(self):
+        return [each for block in self.blocks for each in block.get("elements", ())]
+
+
+@dataclass(frozen=True)
+class Private:
+    """A message that only one person sees."""
+
+    user: str
+    channel: str
+    text: str
+    blocks: tuple = ()
+    replaces: bool = False
+
+
+@dataclass(frozen=True)
+class Shared:
+    channel: str
+    name: str
+    content: bytes
+
+
+@dataclass
+class _Fault:
+    times: float
+    status: int
+    error: str | None
+    retry_after: int | None
+    accept: bool
+    drop: bool
+    hold: asyncio.Event | None
+    body: str | None
+
+
+class _Refusal(Exception):
+    """An `ok: false` answer."""
+
+
+def pings_in(text, link_names=False):
+    """Whom Slack would notify of this text."""
+    pings = re.findall(r"<(@[^>|]+|!(?:here|channel|everyone|group|subteam\^[^>|]+))(?:\|[^>]*)?>", text)
+    return pings + (re.findall(r"(?<!\w)@\w+", text) if link_names else [])
+
+
+class WebApi:
+    def __init__(self, scopes, burst):
+        """Each channel takes `burst` posts at once, then one a second. `scopes=None` checks none."""
+        self.scopes = scopes
+        self.burst = burst
+        self.channels = {CHANNEL: "channel", OTHER_CHANNEL: "channel", PRIVATE_CHANNEL: "group", DIRECT: "im"}
+        """The kinds of the channels that the app is in, by id."""
+        self.keeps_metadata = True
+        self.page_size = 999
+        self.members = defaultdict(set)
+        """The people in each private channel."""
+
+        self.posts: list[Posted] = []
+        self.pings: list[str] = []
+        self.private: list[Private] = []
+        self.files: list[Shared] = []
+        self.reactions = set()
+        """The app's, as pairs of a message's ts and an emoji's name."""
+        self.calls: defaultdict[str, list[dict]] = defaultdict(list)
+        """The arguments of every request, by method."""
+
+        self._people = {}
+        self._messages = defaultdict(dict)
+        self._faults = {}
+        self._allowance = {}
+        self._tickets = set()
+        self._uploads = {}
+        self._ids = itertools.count(1)
+
+    # Faults
+
+    def fail(self, method, *, error=None, status=200, retry_after=None, body=None, **how):
+        """Spoil the next call, or the next `times`.
+
+        `accept=True` carries the call out all the same, and `drop=True` cuts the connection unanswered.
+        """
+        times, accept, drop = how.pop("times", 1), how.pop("accept", False), how.pop("drop", False)
+        assert not how, how
+        self._faults[method] = _Fault(times, status, error, retry_after, accept, drop, None, body)
+
+    def hold(self, method):
+        """Keep calls waiting until the returned event is set."""
+        release = asyncio.Event()
+        self._faults[method] = _Fault(math.inf, 200, None, None, False, False, release, None)
+        return release
+
+    # The Web API
+
+    async def _api(self, request):
+        method = request.match_info["method"]
+        body = await request.json() if request.content_type == "application/json" else await request.post()
+        arguments = {**request.query, **body}
+        self.calls[method].append(arguments)
+        token = request.headers.get("Authorization", "").removeprefix("Bearer ")
+        fault = self._faults.get(method)
+        if not fault or fault.times < 1:
+            return self._answer(method, token, arguments)
+        fault.times -= 1
+        if fault.hold:
+            await fault.hold.wait()
+            return self._answer(method, token, arguments)
+        if fault.accept:
+            self._answer(method, token, arguments)
+        if fault.drop:
+            request.transport.abort()
+        if fault.retry_after is not None:
+            return _rate_limited(fault.retry_after)
+        if fault.error:
+            return web.json_response({"ok": False, "error": fault.error}, status=fault.status)
+        if fault.body is not None:
+            return web.json_response(text=fault.body, status=fault.status)
+        return web.Response(status=fault.status, text="<h1>Oops</h1>", content_type="text/html")
+
+    def _answer(self, method, token, arguments):
+        handlers = {
+            "auth.test": self._auth_test,
+            "apps.connections.open": self._connections_open,
+            "users.info": self._users_info,
+            "chat.postMessage": self._post_message,
+            "conversations.history": self._history,
+            "conversations.replies": self._replies,
+            "conversations.info": self._info,
+            "conversations.members": self._members,
+            "conversations.open": self._open,
+            "chat.postEphemeral": self._post_ephemeral,
+            "reactions.add": self._add_reaction,
+            "reactions.remove": self._remove_reaction,
+            "files.getUploadURLExternal": self._start_upload,
+            "files.completeUploadExternal": self._complete_upload,
+        }
+        try:
+            if method not in handlers:
+                raise _Refusal("unknown_method")
+            if token not in (BOT_TOKEN, APP_TOKEN):
+                raise _Refusal("invalid_auth" if token else "not_authed")
+            if (token == APP_TOKEN) != (method == "apps.connections.open"):
+                raise _Refusal("not_allowed_token_type")
+            if method == "chat.postMessage" and (wait := self._take_allowance(arguments.get("channel"))):
+                return _rate_limited(wait)
+            answer = {"ok": True, **handlers[method](arguments)}
+        except _Refusal as refusal:
+            answer = {"ok": False, "error": str(refusal)}
+        headers = {} if self.scopes is None else {"x-oauth-scopes": ",".join(self.scopes)}
+        return web.json_response(answer, headers=headers)
+
+    def _take_allowance(self, channel):
+        now = time.monotonic()
+        left, then = self._allowance.get(channel, (self.burst, now))
+        left = min(self.burst, left + now - then)
+        if left < 1:
+            return math.ceil(1 - left)
+        self._allowance[channel] = (left - 1, now)
+        return 0
+
+    def _has(self, scope):
+        return self.scopes is None or scope in self.scopes
+
+    def _need(self, scope):
+        if not self._has(scope):
+            raise _Refusal("missing_scope")
+
+    def _channel(self, arguments):
+        if arguments.get("channel") not in self.channels:
+            raise _Refusal("not_in_channel")
+        return arguments["channel"]
+
+    def _auth_test(self, _):
+        names = {"url": "https://home.slack.example/", "team": "Home", "user": "floorkeeper"}
+        return names | {"team_id": TEAM, "user_id": HUB_USER, "bot_id": HUB_BOT}
+
+    def _connections_open(self, _):
+        ticket = f"loopback-ticket-{next(self._ids)}"
+        self._tickets.add(ticket)
+        return {"url": f"{self.url.replace('http', 'ws')}/link?ticket={ticket}"}
+
+    def _users_info(self, arguments):
+        self._need("users:read")
+        if arguments.get("user") not in self._people:
+            raise _Refusal("user_not_found")
+        return {"user": self._people[arguments["user"]]}
+
+    def _info(self, arguments):
+        kind = self.channels.get(arguments.get("channel"))
+        if kind is None and not arguments.get("channel", "").startswith("C"):
+            raise _Refusal("channel_not_found")
+        self._need({"group": "groups:read", "im": "im:read"}.get(kind, "channels:read"))
+        about = {"is_private": kind == "group", "is_im": kind == "im", "is_member": kind is not None}
+        return {"channel": {"id": arguments["channel"], **about}}
+
+    def _members(self, arguments):
+        self._info(arguments)
+        page = self._page([{"id": user} for user in sorted(self.members[arguments["channel"]])], arguments)
+        return {"members": [each["id"] for each in page.pop("messages")], **page}
+
+    def _open(self, arguments):
+        self._need("im:write")
+        return {"channel": {"id": f"D{arguments['users']}"}}
+
+    def _post_ephemeral(self, arguments):
+        self._show_privately(arguments["user"], self._channel(arguments), arguments)
+        return {"message_ts": self._next_ts()}
+
+    def _show_privately(self, user, channel, message):
+        text, blocks = self._content(message)
+        self.private.append(Private(user, channel, text, blocks, bool(message.get("replace_original"))))
+
+    def _content(self, message):
+        """Checks the text and blocks against Slack's limits, and notes whom they would ping."""
+        text, blocks = message.get("text", ""), message.get("blocks") or ()
+        blocks = tuple(json.loads(blocks) if isinstance(blocks, str) else blocks)
+        if not text.strip():
+            raise _Refusal("no_text")
+        if len(text) > TEXT_LIMIT:  # Slack would cut it wherever it liked
+            raise _Refusal("msg_too_long")
+        sections = [block["text"] for block in blocks if block["type"] == "section"]
+        elements = [each for block in blocks for each in block.get("elements", ())]
+        labels = [each["text"] for element in elements for each in element.get("options", [element])]
+        if (
+            len(elements) > 25
+            or len({each["action_id"] for each in elements}) < len(elements)
+            or not all(0 < len(each["text"]) <= 3000 for each in sections)
+            or not all(0 < len(each["text"]) <= 75 and each["type"] == "plain_text" for each in labels)
+        ):
+            raise _Refusal("invalid_blocks")
+        pings = pings_in(text, bool(message.get("link_names")) or message.get("parse") == "full")
+        for section in sections:
+            pings += [
+                ping for ping in pings_in(section["text"], not section.get("verbatim")) if ping not in pings
+            ]
+        self.pings += pings
+        return text, blocks
+
+    def _add_reaction(self, arguments):
+        self.reactions.add(self._reaction(arguments))
+        return {}
+
+    def _remove_reaction(self, arguments):
+        if self._reaction(arguments) not in self.reactions:
+            raise _Refusal("no_reaction")
+        self.reactions.remove(self._reaction(arguments))
+        return {}
+
+    def _reaction(self, arguments):
+        self._need("reactions:write")
+        if arguments.get("timestamp") not in self._messages[self._channel(arguments)]:
+            raise _Refusal("message_not_found")
+        return arguments["timestamp"], arguments["name"]
+
+    def _start_upload(self, arguments):
+        self._need("files:write")
+        file = f"F{next(self._ids)}"
+        self._uploads[file] = [arguments["filename"]]
+        return {"file_id": file, "upload_url": f"{self.url}/upload/{file}"}
+
+    async def _upload(self, request):
+        self._uploads[request.match_info["file"]].append(await request.read())
+        return web.Response(text="OK")
+
+    def _complete_upload(self, arguments):
+        files = json.loads(arguments["files"])
+        self.files += (Shared(arguments["channel_id"], *self._uploads.pop(file["id"])) for file in files)
+        return {"files": files}
+
+    def _post_message(self, arguments):
+        self._need("chat:write")
+        channel, thread = self._channel(arguments), arguments.get("thread_ts")
+        if thread and not re.fullmatch(r"\d+\.\d+", thread):
+            raise _Refusal("invalid_thread_ts")
+        if thread and self._messages[channel].get(thread, {}).get("thread_ts", thread) != thread:
+            raise _Refusal("cannot_reply_to_message")
+        text, blocks = self._content(arguments)
+        persona = arguments if self._has("chat:write.customize") else {}
+        username, icon_url = persona.get("username"), persona.get("icon_url")
+        event = self.write(
+            None if username else HUB_USER,
+            text,
+            channel=channel,
+            thread=thread,
+            bot_id=HUB_BOT,
+            subtype="bot_message" if username else None,
+            username=username,
+            blocks=blocks or None,
+            metadata=arguments.get("metadata") if self.keeps_metadata else None,
+        )
+        self.posts.append(Posted(event["ts"], channel, thread or "", text, username, icon_url, blocks))
+        self.deliver(event)
+        return {"channel": channel, "ts": event["ts"], "message": self._messages[channel][event["ts"]]}
+
+    def _history(self, arguments):
+        messages = self._since(arguments)
+        return self._page(
+            [m for m in reversed(messages) if m.get("thread_ts", m["ts"]) == m["ts"]], arguments
+        )
+
+    def _replies(self, arguments):
+        messages = self._since(arguments)
+        if (root := self._messages[arguments["channel"]].get(arguments.get("ts"))) is None:
+            raise _Refusal("thread_not_found")
+        replies = [m for m in messages if m.get("thread_ts") == root["ts"] and m is not root]
+        return self._page([root, *replies], arguments)
+
+    def _since(self, arguments):
+        channel = self._channel(arguments)
+        self._need(_HISTORY_SCOPES[self.channels[channel]])
+        oldest = float(arguments.get("oldest", 0))
+        return [message for ts, message in sorted(self._messages[channel].items()) if float(ts) > oldest]
+
+    def _page(self, messages, arguments):
+        start = int(arguments.get("cursor") or 0)
+        end = start + min(int(arguments.get("limit", 100)), self.page_size)
+        hidden = () if str(arguments.get("include_all_metadata")).lower() in ("1", "true") else ("metadata",)
+        return {
+            "messages": [{key: m[key] for key in m if key not in hidden} for m in messages[start:end]],
+            "has_more": end < len(messages),
+            "response_metadata": {"next_cursor": str(end) if end < len(messages) else ""},
+        }
+
+
+def _rate_limited(seconds):
+    body = {"ok": False, "error": "ratelimited"}
+    return web.json_response(body, status=429, headers={"Retry-After": str(seconds)})
