@@ -34,6 +34,11 @@ async def _enable(call: Call) -> str:
         raise OperatorError("Direct messages are turned on by `direct_messages` under `[hub]` in the config.")
     if call.hub.listens(call.place):
         return "This channel is already enabled."
+    if not call.services.channels.allows(call.place):
+        raise OperatorError(
+            f"Channels can be enabled here once the operator lists {wording.code(call.place.workspace)} in "
+            "`workspaces` under `[hub]` in the config, and uses `/floor reload`."
+        )
     if not await call.can_see(channel := replace(call.place, thread="")):
         raise OperatorError("The hub cannot see you in this channel. Give it access first, or invite it.")
     await call.services.channels.change(channel, enabled=True)

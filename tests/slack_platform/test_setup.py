@@ -10,6 +10,7 @@ import yaml
 from orchestrator.errors import OperatorError
 from orchestrator.platforms.slack import delivery, serve
 from orchestrator.platforms.slack.installation import OPTIONAL_SCOPES, REQUIRED_SCOPES
+from orchestrator.platforms.slack.interactions import COMMAND, CORRECT, WHY
 from tests.loopback.slack_server import APP_TOKEN, BOT_TOKEN, SCOPES, SIGNING_SECRET, free_port, until
 from tests.slack_platform.serving import RecordingInbox, environment, serving
 
@@ -139,6 +140,11 @@ def test_the_manifest_asks_for_exactly_what_the_code_uses():
     manifest = yaml.safe_load((Path(__file__).parents[2] / "docs/slack-manifest.yaml").read_text())
     scopes = manifest["oauth_config"]["scopes"]["bot"]
     assert set(scopes) == {*REQUIRED_SCOPES, *OPTIONAL_SCOPES} == set(SCOPES)
+    features = manifest["features"]
+    assert [(each["command"], each["should_escape"]) for each in features["slash_commands"]] == [
+        (COMMAND, True)
+    ]
+    assert [each["callback_id"] for each in features["shortcuts"]] == [WHY, CORRECT]
     assert set(manifest["settings"]["event_subscriptions"]["bot_events"]) == {
         f"message.{scope.removesuffix(':history')}" for scope in scopes if scope.endswith(":history")
     }
