@@ -3,9 +3,13 @@
 from pathlib import Path
 
 from orchestrator.config import Config
-from orchestrator.predict.build import build_predictor
+from orchestrator.predict.cold import ColdPolicy
 from orchestrator.predict.encoder import Encoder
+from orchestrator.predict.learned.ensemble import Ensemble
+from orchestrator.predict.learned.memory import Memoizing
+from orchestrator.predict.learned.saved import load_policies
 from orchestrator.predict.probes import ProbeRecogniser
+from orchestrator.predict.weights import Weights
 from orchestrator.rulesets import load_rules
 from orchestrator.turns.decide import Decider
 from orchestrator.turns.prediction import Corrections, Predictor, Recogniser
@@ -19,10 +23,16 @@ def build_decider(
     model: Path | None = None,
     corrections: Corrections | None = None,
 ) -> Decider:
+    """With no `model` it starts cold. `corrections` is read afresh for every message."""
     encoder = encoder or Encoder.load(config.predictor.encoder, config.predictor.encoder_file)
-    kinds = {name: kind.examples for name, kind in config.probes.kinds.items() if kind.examples}
-    predictor = predictor or build_predictor(config.profiles, config.predictor, encoder)
-    return decider_with(config, predictor, ProbeRecogniser(encoder, kinds, config.profiles))
+    predictor = predictor or Ensemble(load_policies(config, cold_policy(config, encoder), model), config)
+    if config.learning.memoize:
+        predictor = Memoizing(predictor, config, {} if corrections is None else corrections)
+    return decider_with(config, predictor, _recogniser(config, encoder))
+
+
+def cold_policy(config: Config, encoder: Encoder) -> ColdPolicy:
+    return ColdPolicy(config.profiles, encoder, Weights.load())
 
 
 def decider_with(config: Config, predictor: Predictor, recogniser: Recogniser) -> Decider:
@@ -35,3 +45,8 @@ def decider_with(config: Config, predictor: Predictor, recogniser: Recogniser) -
         floor_seconds=config.hub.floor_seconds,
         conversation_seconds=config.hub.conversation_seconds,
     )
+
+
+def _recogniser(config: Config, encoder: Encoder) -> Recogniser:
+    kinds = {name: kind.examples for name, kind in config.probes.kinds.items() if kind.examples}
+    return ProbeRecogniser(encoder, kinds, config.profiles)

@@ -1,5 +1,6 @@
 """Finds the labels in logs, by replaying them through the decision code."""
 
+from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
@@ -10,7 +11,14 @@ from orchestrator.lab.replay import Step, replay
 from orchestrator.predict.learned.samples import Sample
 from orchestrator.turns.prediction import Prediction, Situation
 
+MAX_SAMPLES = 200_000
+"""Of more, the last are kept."""
+
 _UNPROMPTED_SHARE = 0.2
+_SITTING_SECONDS = 3600
+_SITTING_MESSAGES = 200
+
+_Seen = list[tuple[Step, Situation]]
 
 
 class _Witness:
@@ -27,40 +35,57 @@ class _Witness:
 
 
 @dataclass(frozen=True, slots=True)
-class _Labelled:
-    samples: list[Sample]
+class _Label:
+    sample: Sample
     bots_listened: bool | None
-    """Whether a bot could have answered without being named. None if the log does not show."""
 
 
 def samples_from(logs: Iterable[Log], config: Config) -> list[Sample]:
     """Where bots answered only when named, nobody chose the silences, and they are left out."""
     witness = _Witness()
     decider = decider_with(config, witness, witness)
-    labelled = [_label([(step, witness.situation) for step in replay(log, decider, config)]) for log in logs]
-    shown = [log.bots_listened for log in labelled if log.bots_listened is not None]
-    usually = 2 * sum(shown) > len(shown)
-    return [
-        sample
-        for log in labelled
-        for sample in log.samples
-        if sample.bot or (usually if log.bots_listened is None else log.bots_listened)
-    ]
+    labels: deque[_Label] = deque(maxlen=MAX_SAMPLES)
+    lead = 0
+    for log in logs:
+        seen = [(step, witness.situation) for step in replay(log, decider, config)]
+        listened = _bots_listened(seen)
+        if listened is not None:
+            lead += 1 if listened else -1
+        # A log that marks its doubts vouches for the rest.
+        vouched = any(not step.confirmed for step, _ in seen)
+        labels.extend(
+            _Label(sample, vouched or listened)
+            for sample in _samples(seen)
+            if sample.bot or vouched or listened is not False
+        )
+    return [label.sample for label in labels if label.sample.bot or label.bots_listened or lead > 0]
 
 
-def _label(seen: list[tuple[Step, Situation]]) -> _Labelled:
-    samples = list(_samples(seen))
-    if any(not step.confirmed for step, _ in seen):
-        return _Labelled(samples, True)  # a log that marks its doubts vouches for the rest
+def _bots_listened(seen: _Seen) -> bool | None:
+    """Whether a bot could have answered without being named. None if the log does not show."""
     unprompted = [not situation.wanted for step, situation in seen if step.expected and not situation.floor]
-    return _Labelled(samples, sum(unprompted) >= _UNPROMPTED_SHARE * len(unprompted) if unprompted else None)
+    return sum(unprompted) >= _UNPROMPTED_SHARE * len(unprompted) if unprompted else None
 
 
-def _samples(seen: list[tuple[Step, Situation]]) -> Iterator[Sample]:
+def _samples(seen: _Seen) -> Iterator[Sample]:
+    exceptional = any(not step.confirmed for step, _ in seen) and _mostly_guessed(seen)
     for step, situation in seen:
         named = step.decision.addressed
         bot = step.expected or next(iter(named), None)
         if step.confirmed and situation.text and len(named) < 2 and (bot or not situation.wanted):
-            addressed = situation.wanted or step.decision.to_person
-            shown = replace(situation, wanted=False) if situation.wanted else situation
-            yield Sample(shown, bot, str(step.conversation), addressed)
+            # One person's sitting, so that even a single long channel has parts to hold back.
+            at = situation.at
+            sitting = step.index // _SITTING_MESSAGES if at is None else int(at // _SITTING_SECONDS)
+            yield Sample(
+                replace(situation, wanted=False) if situation.wanted else situation,
+                bot,
+                f"{step.conversation} {situation.speaker} {sitting}",
+                addressed=situation.wanted or step.decision.to_person,
+                exceptional=exceptional,
+            )
+
+
+def _mostly_guessed(seen: _Seen) -> bool:
+    """Whether few of the messages that were left to the predictor have a label."""
+    labelled = [step.confirmed for step, at in seen if not (at.wanted or step.decision.to_person)]
+    return 2 * sum(labelled) <= len(labelled)

@@ -15,3 +15,6 @@ class Sample:
     """Samples that share it are held back together."""
     addressed: bool = False
     """It named a bot or a colleague, so it is no evidence of how often other messages want a bot."""
+    exceptional: bool = False
+    """Most messages around it went unconfirmed. People name or correct a bot where the usual course of a
+    dialogue fails them, so its words are evidence and its place in the dialogue is not."""

@@ -10,6 +10,7 @@ from orchestrator.config import Config
 from orchestrator.errors import OperatorError
 
 KEPT = 5
+MANIFEST = "model.json"
 
 _INDEX = "versions.json"
 _COLD = 0
@@ -38,7 +39,7 @@ def promote(config: Config, written: Path) -> Path:
         stack = [_COLD, *[*stack[1:], number][-KEPT:]]
         _write(folder, stack)
         for old in set(saved).difference(stack):
-            if (folder / str(old) / "model.json").is_file():
+            if (folder / str(old) / MANIFEST).is_file():
                 shutil.rmtree(folder / str(old), ignore_errors=True)
     return path
 

@@ -1,0 +1,73 @@
+"""Asks every chosen policy, and lets one of them decide."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+from orchestrator.config import Config
+from orchestrator.predict.learned.trained import TrainedPolicy
+from orchestrator.predict.policy import Opinion, Policy
+from orchestrator.predict.predictor import PolicyPredictor
+from orchestrator.turns.prediction import Prediction, Situation
+from orchestrator.turns.rules import NOBODY
+
+FALLBACK = "fallback"
+
+_WORTH_STORING = 1e-4
+
+
+@dataclass(frozen=True, slots=True)
+class _Winner:
+    """The opinion that won, as a policy. Parts of the message go to the policy that gave it."""
+
+    name: str
+    situation: Situation
+    opinion: Opinion
+    weigh_part: Callable[[Situation], Opinion]
+
+    def weigh(self, situation: Situation) -> Opinion:
+        return self.opinion if situation is self.situation else self.weigh_part(situation)
+
+
+class Ensemble:
+    def __init__(self, policies: Sequence[Policy], config: Config) -> None:
+        self._policies = policies
+        self._config = config
+        self._bots = config.members.keys()
+
+    def predict(self, situation: Situation) -> Prediction:
+        opinions = [self._within_roster(policy.weigh(situation)) for policy in self._policies]
+        scores = [_scores(opinion, wanted=situation.wanted) for opinion in opinions]
+        chosen = self._choose([max(each.values(), default=0.0) for each in scores])
+        if chosen is None and (fallback := self._config.hub.fallback):
+            opinion = replace(opinions[0], shares={fallback: 1.0})
+            winner = _Winner(FALLBACK, situation, opinion, lambda _: opinion)
+        else:
+            policy, opinion = self._policies[chosen or 0], opinions[chosen or 0]
+            weigh = policy.glance if isinstance(policy, TrainedPolicy) else policy.weigh
+            winner = _Winner(policy.name, situation, opinion, lambda part: self._within_roster(weigh(part)))
+        prediction = PolicyPredictor(winner, self._config.profiles, self._config.predictor).predict(situation)
+        names = (policy.name for policy in self._policies)
+        return replace(prediction, opinions=dict(zip(names, scores, strict=True)))
+
+    def _choose(self, confidences: list[float]) -> int | None:
+        """The index of the policy that decides, or None if a cascade trusts neither."""
+        settings = self._config.learning
+        if settings.combine == "confidence" or len(confidences) == 1:
+            return confidences.index(max(confidences))
+        first, second = confidences
+        return 0 if first >= settings.k1 else 1 if second >= settings.k2 else None
+
+    def _within_roster(self, opinion: Opinion) -> Opinion:
+        """A model may know of bots that have since been removed."""
+        if opinion.shares and opinion.shares.keys() <= self._bots:
+            return opinion
+        shares = {bot: share for bot, share in opinion.shares.items() if share and bot in self._bots}
+        shares = shares or dict.fromkeys(self._bots, 1.0)
+        total = sum(shares.values())
+        return replace(opinion, shares={bot: share / total for bot, share in shares.items()})
+
+
+def _scores(opinion: Opinion, *, wanted: bool) -> dict[str, float]:
+    speech = 1.0 if wanted else 1 - opinion.silence
+    scores = {bot: share * speech for bot, share in opinion.shares.items() if share >= _WORTH_STORING}
+    return scores | {NOBODY: 1 - speech}

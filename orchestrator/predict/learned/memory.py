@@ -1,0 +1,76 @@
+"""Memoization: what an operator corrected, or wrote as a story, outranks every other policy.
+
+It is keyed by `Situation.context`, a hash of the words, the bot that holds the floor and its open question.
+"""
+
+from collections.abc import Iterator
+
+from bots.turn import closing_question
+from orchestrator.config import Config
+from orchestrator.errors import OperatorError
+from orchestrator.predict.learned.settings import Story
+from orchestrator.section import suggest
+from orchestrator.tomlfile import fault
+from orchestrator.turns.addressing import normal
+from orchestrator.turns.prediction import Corrections, Prediction, Predictor, Situation
+from orchestrator.turns.rules import NOBODY, PERSON
+
+NAME = "memory"
+
+
+class Memoizing:
+    """`corrections` may change at any moment, from another thread."""
+
+    def __init__(self, predictor: Predictor, config: Config, corrections: Corrections) -> None:
+        self._predictor = predictor
+        self._bots = config.members.keys()
+        self._corrections = corrections
+        self._stories: dict[tuple[str | None, str], str | None] = {}
+        for number, story in enumerate(config.learning.stories):
+            try:
+                for context, bot in _lessons(story, config.keys_by_name):
+                    if self._stories.setdefault((story.workspace, context), bot) != bot:
+                        raise ValueError("an earlier line gives the same words to another bot. Remove one")
+            except ValueError as error:
+                place = ("learning", "stories", number)
+                raise OperatorError(fault(str(config.path or "The config"), place, str(error))) from error
+
+    def predict(self, situation: Situation) -> Prediction:
+        guess = self._predictor.predict(situation)
+        if not self._corrections and not self._stories:
+            return guess
+        context = situation.context
+        here = situation.workspace, context
+        for bot in (
+            self._corrections.get(here, ""),
+            self._stories.get(here, ""),
+            self._stories.get((None, context), ""),
+        ):
+            if bot in self._bots or (bot is None and not situation.wanted):
+                opinions = {NAME: {bot or NOBODY: 1.0}, **guess.opinions}
+                return Prediction(bot, NAME, {bot: 1.0} if bot else {}, float(not bot), opinions=opinions)
+        return guess
+
+
+def _lessons(story: Story, keys: dict[str, str]) -> Iterator[tuple[str, str | None]]:
+    """The context of each of the person's lines, and who answers it."""
+    floor, question, waiting = None, "", None
+    for line in story.lines:
+        name, _, text = line.partition(":")
+        if normal(name) == PERSON:
+            if not text.strip():
+                raise ValueError(f'give the person some words, such as "{PERSON}: hello"')
+            if waiting:
+                yield waiting, None
+            waiting = Situation(text.strip(), floor=floor, question=question).context
+        elif bot := keys.get(normal(name)):
+            if waiting:
+                yield waiting, bot
+            floor, question, waiting = bot, closing_question(text.strip()), None
+        else:
+            raise ValueError(
+                f"a line starts with a speaker and a colon, and {name[:40]!r} is no speaker. "
+                + suggest(name, [PERSON, *dict.fromkeys(keys.values())])
+            )
+    if waiting:
+        yield waiting, None
