@@ -29,7 +29,7 @@ from orchestrator.settings import (
 )
 from orchestrator.tomlfile import describe, fault, read_toml
 from orchestrator.turns.addressing import normal
-from orchestrator.turns.built_ins import BUILT_IN
+from orchestrator.turns.built_ins import BUILT_IN, is_built_in
 from orchestrator.turns.messages import HUB, Place
 from orchestrator.turns.probes import BUILT_IN_KINDS, Ladder, ProbeSettings
 from orchestrator.turns.roster import Profile
@@ -303,7 +303,7 @@ def _check_interjections(interjections: Sequence[Interjection], bots: list[str])
             ("interjections", each.name),
             (each.reply or each.branches, each.handler, each.hand_to),
         )
-        if sum(map(bool, actions)) != 1 and each is not BUILT_IN.get(each.name):
+        if sum(map(bool, actions)) != 1 and not is_built_in(each):
             raise _Fault(place, "give it one of reply, handler, hand_to and branches")
         if each.hand_to and each.hand_to not in bots:
             raise _Fault(place, f"there is no bot {each.hand_to!r} to hand to. {suggest(each.hand_to, bots)}")

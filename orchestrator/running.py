@@ -14,6 +14,7 @@ from orchestrator.admin.retention import purge
 from orchestrator.config import Config
 from orchestrator.errors import OperatorError
 from orchestrator.hub.hub import Hub, check_runnable, live_decider, open_hub
+from orchestrator.hub.services import Services
 from orchestrator.predict.learned.versions import current_model
 from orchestrator.store import writes
 from orchestrator.turns.prediction import Corrections
@@ -32,21 +33,32 @@ async def running_hub(config: Config, database_url: str, channels: list[str]) ->
     decider = live_decider(config, corrections)  # nothing is being served yet, so it may hold the loop
     async with open_hub(config, decider, database_url, channels, corrections) as hub:
         hub.commands = Admin(hub)
-        hub.services.background.spawn(_follow_model(hub, model))
+        hub.services.background.spawn(_follow_learning(hub, model))
         hub.services.background.spawn(_clean_up(hub))
         yield hub
 
 
-async def _follow_model(hub: Hub, in_use: Path | None) -> None:
+async def _follow_learning(hub: Hub, in_use: Path | None) -> None:
     while True:
         await asyncio.sleep(_MODEL_CHECK_SECONDS)
         try:
+            await _adopt_corrections(hub.services)
             if (model := await asyncio.to_thread(current_model, hub.services.config)) != in_use:
                 in_use = model
                 await hub.reload_model()
                 log.info("Now routing with %s.", model or "the cold start")
-        except OperatorError as error:
+        except (OperatorError, OperationalError) as error:
             log.warning("The model in use is kept. %s", error)
+
+
+async def _adopt_corrections(services: Services) -> None:
+    """They can also be made in another process, by `floorkeeper web`."""
+    if (stamp := await services.store.corrections_stamp()) != services.corrections_stamp:
+        stored = await services.store.corrections()
+        for gone in services.corrections.keys() - stored.keys():
+            del services.corrections[gone]
+        services.corrections.update(stored)
+        services.corrections_stamp = stamp
 
 
 async def _clean_up(hub: Hub) -> None:

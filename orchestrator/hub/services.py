@@ -43,6 +43,7 @@ class Services:
         self.store = store
         self.channels = channels
         self.corrections = corrections
+        self.corrections_stamp: object = None
         self.memory = Memory(store)
         self.floor = Floor()
         self.guard = Guard(config, calls_today)

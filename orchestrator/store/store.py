@@ -157,6 +157,10 @@ class Store:
         rows = await self.rows(select(corrections).order_by(corrections.c.at))
         return {(row.workspace, row.context): row.bot for row in rows}
 
+    async def corrections_stamp(self) -> object:
+        """Changes whenever the corrections do."""
+        return tuple((await self.rows(select(func.count(), func.max(corrections.c.at))))[0])
+
     async def usage(self, day: int) -> dict[str, int]:
         return {row.bot: row.calls for row in await self.rows(select(usage).where(usage.c.day == day))}
 

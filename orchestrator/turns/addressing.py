@@ -10,6 +10,7 @@ _NOT_SPEECH = re.compile(
     r"```.*?(?:```|\Z)|`[^`\n]*`|^ {0,3}>>>.*|^ {0,3}>[^\n]*|https?://\S+|\"[^\"\n]*\"|“[^“”\n]*”",
     re.DOTALL | re.MULTILINE,
 )
+_QUOTATION = re.compile(r"^ {0,3}>>>.*|^ {0,3}>[^\n]*\n?", re.DOTALL | re.MULTILINE)
 _MASK = "\0"
 _GREETING = r"(?:hey|hi|hello|yo)[ ,]+"
 _END_OF_NAME = r"(?![\w/]|[-.]\w)"
@@ -39,6 +40,15 @@ class Addressing:
 
 def normal(name: str) -> str:
     return " ".join(name.casefold().split())
+
+
+def own_words(text: str) -> str:
+    """The text without its block quotes, which are someone else's words."""
+    return _QUOTATION.sub("", text).strip()
+
+
+def without_mentions(text: str, count: int) -> str:
+    return _ANY_MENTION.sub("", text, count).lstrip(" ,:").rstrip() if count else text
 
 
 class Addresser:

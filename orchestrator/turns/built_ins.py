@@ -1,31 +1,76 @@
 """The interjections that every bot has. What each one does is in the hub."""
 
+import re
+
 from bots import Interjection
 
 START_OVER = Interjection(
     "start_over",
     "The person wants to start the conversation again from the beginning.",
-    ("start over", "let's start again", "can we begin from scratch?", "restart", "reset this conversation"),
-)
+    (
+        "start over", "let's start again", "can we begin from scratch?", "restart", "reset this conversation",
+        "go back to the start", "clear everything and start afresh", "let's redo this from the top",
+    ),
+)  # fmt: skip
 CANCEL = Interjection(
     "cancel",
     "The person wants to abandon the task that is under way.",
-    ("cancel", "never mind", "forget it", "stop, I don't want this any more", "abort"),
-)
+    (
+        "cancel", "never mind", "forget it", "stop, I don't want this any more", "abort",
+        "cancel this", "nvm", "drop it", "don't bother", "stop", "exit", "I've changed my mind, leave it",
+    ),
+)  # fmt: skip
 CAPABILITIES = Interjection(
     "what_can_you_do",
     "The person asks what the bots are able to do.",
-    ("what can you do?", "what can I ask you?", "what are you able to help with?", "list your features"),
-)
+    (
+        "what can you do?", "what can I ask you?", "what are you able to help with?", "list your features",
+        "what are you for?", "what are your skills?", "show me the available commands", "help",
+        "what do you offer?", "what are you capable of?",
+    ),
+)  # fmt: skip
 CHANGE_TOPIC = Interjection(
     "change_topic",
     "The person wants to change the topic.",
-    ("let's talk about something else", "can we change the subject?", "I have a different question"),
-)
+    (
+        "let's talk about something else", "can we change the subject?", "I have a different question",
+        "new topic", "let's switch to another subject", "can I ask about something unrelated?",
+    ),
+)  # fmt: skip
 GET_A_PERSON = Interjection(
     "get_a_person",
     "The person asks to be put through to a human being.",
-    ("get me a person", "I want to talk to a human", "put me through to a real agent", "human please"),
-)
+    (
+        "get me a person", "I want to talk to a human", "put me through to a real agent", "human please",
+        "can I speak to someone?", "let me speak to a manager", "call an admin", "agent", "operator please",
+        "connect me to customer service", "I need to reach your support staff",
+    ),
+)  # fmt: skip
 
 BUILT_IN = {each.name: each for each in (START_OVER, CANCEL, CAPABILITIES, CHANGE_TOPIC, GET_A_PERSON)}
+
+_MAX_CHARACTERS = 90
+_CUES = {
+    START_OVER.name: r"(?:start|begin)\w* (?:\w+ )?(?:over|again|a?fresh|anew)|restart|reset|redo|scratch"
+    r"|(?:from|to) the (?:top|start|beginning)|square one",
+    CANCEL.name: r"cancel|never ?mind|nvm|forget|abort|stop|quit|exit|drop it|scrap|bother|leave it",
+    CAPABILITIES.name: r"(?:what|which) (?:\w+ ){0,4}(?:you|u|your|i ask|commands)"
+    r"|^\W*help\W*$|capab|features|commands",
+    CHANGE_TOPIC.name: r"topic|subject|(?:talk|ask|discuss)\w* (?:\w+ ){0,3}"
+    r"(?:else|different|unrelated|another)|(?:new|different) question",
+    GET_A_PERSON.name: r"human|(?:real|live|actual|(?:me|to|with|want|need) an?) person|agent|operator"
+    r"|staff|manager|representative|admin|moderator|customer (?:service|support)|some(?:one|body)",
+}
+_CUE_PATTERNS = {name: re.compile(rf"(?<!\w)(?:{cue})", re.IGNORECASE) for name, cue in _CUES.items()}
+
+
+def is_built_in(interjection: Interjection) -> bool:
+    """An operator or a bot may declare one of their own under the same name."""
+    return BUILT_IN.get(interjection.name) is interjection
+
+
+def could_be(interjection: Interjection, text: str) -> bool:
+    """A built-in one is short and holds one of a few words, which spares most messages the encoder."""
+    if not is_built_in(interjection):
+        return True
+    return len(text) <= _MAX_CHARACTERS and bool(_CUE_PATTERNS[interjection.name].search(text))

@@ -8,7 +8,7 @@ from typing import Self
 
 from bots import Interjection
 from orchestrator.turns import answers
-from orchestrator.turns.addressing import Addresser
+from orchestrator.turns.addressing import Addresser, own_words, without_mentions
 from orchestrator.turns.built_ins import CHANGE_TOPIC, START_OVER
 from orchestrator.turns.conversation import Conversation, Room, elapsed
 from orchestrator.turns.gate import Controls
@@ -129,7 +129,7 @@ class Decider:
         author = message.author
         text, addressed, to_person, wanted = self._receivers(message, room, replied_to)
         situation = Situation(
-            text=text,
+            text=own_words(text),
             speaker=author.id,
             at=message.at,
             workspace=message.place.workspace,
@@ -206,7 +206,8 @@ class Decider:
                 addressed = (replied_to.id,)
         elif replied_to and replied_to.id != message.author.id:
             to_person = True
-        return named.text, addressed, to_person, wanted or bool(addressed)
+        text = named.text if named.bots else without_mentions(named.text, len(by_account))
+        return text, addressed, to_person, wanted or bool(addressed)
 
     def _steered(self, prediction: Prediction, situation: Situation, controls: Controls) -> Prediction:
         if controls.pin in self._bots:
