@@ -27,7 +27,7 @@ def parse(model: type[Model], value: Any, what: str) -> Model:
     except ValidationError as error:
         first = error.errors()[0]
         place = ".".join(map(str, first["loc"]))[:100] or "the top"
-        raise BotError(f"its reply is not {what} (at {place}: {first['msg']})") from None
+        raise BotError(f"what it sent is not {what} (at {place}: {first['msg']})") from None
 
 
 def say_all(turn: Turn, texts: Sequence[str], *, choices: Sequence[Choice] = (), ask: bool = False) -> None:

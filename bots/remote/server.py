@@ -1,0 +1,160 @@
+"""Serves one Python bot over Floorkeeper's own protocol."""
+
+import asyncio
+import contextlib
+import hmac
+import json
+import logging
+import signal
+import time
+from collections import OrderedDict
+from collections.abc import AsyncGenerator, AsyncIterator, Callable, Mapping
+
+from aiohttp import web
+
+from bots.bot import Bot, BotError
+from bots.remote import protocol
+from bots.remote.replies import JSON_LINES, parse
+from bots.turn import RunawayTurn, Turn
+
+log = logging.getLogger(__name__)
+
+MAX_REQUEST_BYTES = 8_000_000
+TOLERANCE_SECONDS = 300
+
+_REMEMBER_SECONDS = 86_400
+_GRACE_SECONDS = 30
+_SHORTEST_SECRET = 16
+_HUB_ONLY = ("interjections", "probe_level", "probe_reply", "green", "yellow", "red")
+
+
+async def serve_until_stopped(
+    bot: Bot, environ: Mapping[str, str], host: str, port: int, announce: Callable[[str], object]
+) -> None:
+    if len(secret := environ.get(protocol.SECRET_VARIABLE, "").strip()) < _SHORTEST_SECRET:
+        raise BotError(
+            f"Set {protocol.SECRET_VARIABLE} to at least {_SHORTEST_SECRET} characters, in the environment "
+            "or in .env, and give the hub the same value. `openssl rand -hex 32` makes one"
+        )
+    if unserved := [name for name in _HUB_ONLY if getattr(type(bot), name) != getattr(Bot, name)]:
+        log.warning("These work only in the hub's own process, so set them in its config: %s", unserved)
+    await bot.check()
+    loop, stopping = asyncio.get_running_loop(), asyncio.Event()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: loop.call_soon_threadsafe(stopping.set))
+    async with serving(bot, secret, host, port) as address:
+        announce(f"Serving {type(bot).__name__} at {address}")
+        await stopping.wait()
+
+
+@contextlib.asynccontextmanager
+async def serving(bot: Bot, secret: str, host: str, port: int) -> AsyncIterator[str]:
+    """Yields the bot's address. On leaving, the turns in flight may finish."""
+    app = web.Application(client_max_size=MAX_REQUEST_BYTES)
+    app.router.add_post("/{anywhere:.*}", _Endpoint(bot, secret).answer)
+    # The hub cancels a turn by hanging up.
+    runner = web.AppRunner(
+        app,
+        access_log=None,
+        handler_cancellation=True,
+        auto_decompress=False,
+        shutdown_timeout=_GRACE_SECONDS,
+    )
+    await runner.setup()
+    try:
+        try:
+            await web.TCPSite(runner, host, port).start()
+        except (OSError, UnicodeError) as error:
+            raise BotError(f"Cannot listen on {host}:{port} ({error}). Change --host or --port") from None
+        yield f"http://{f'[{host}]' if ':' in host else host}:{runner.addresses[0][1]}"
+    finally:
+        await runner.cleanup()
+        await bot.close()
+
+
+class _Endpoint:
+    def __init__(self, bot: Bot, secret: str) -> None:
+        self._bot = bot
+        self._secret = secret
+        self._started = int(time.time())
+        self._seen: OrderedDict[tuple[str, str], float] = OrderedDict()
+
+    async def answer(self, http: web.Request) -> web.StreamResponse:
+        request = await self._verified(http)
+        if request.type == "describe":
+            fields = {name: getattr(self._bot, name, "") for name in protocol.Description.model_fields}
+            return web.json_response(protocol.Description.model_validate(fields).model_dump())
+        if request.turn is None:
+            raise _refusal(web.HTTPBadRequest, f"a request of type {request.type} needs a turn")
+        self._claim(request.type, request.turn.id)
+        response = web.StreamResponse(headers={"Content-Type": JSON_LINES, "X-Accel-Buffering": "no"})
+        await response.prepare(http)
+        lines = self._lines(Turn(**dict(request.turn)), hearing=request.type == "hear")
+        async with contextlib.aclosing(lines):
+            async for line in lines:
+                await response.write(line)
+        return response
+
+    async def _verified(self, http: web.Request) -> protocol.Request:
+        timestamp, given = (http.headers.get(name, "") for name in (protocol.TIMESTAMP, protocol.SIGNATURE))
+        if not (timestamp.isascii() and timestamp.isdigit() and len(timestamp) < 20 and given.isascii()):
+            raise _refusal(web.HTTPUnauthorized, "the request is not signed")
+        body = await http.read()
+        if not hmac.compare_digest(given, protocol.signature(self._secret, timestamp, body)):
+            raise _refusal(web.HTTPUnauthorized, "the signature is wrong")
+        # The ids seen are lost in a restart, so nothing signed before it is taken.
+        if int(timestamp) < self._started or abs(time.time() - int(timestamp)) > TOLERANCE_SECONDS:
+            raise _refusal(web.HTTPBadRequest, "the timestamp is stale. Check the clocks of both machines")
+        try:
+            return parse(protocol.Request, json.loads(body), "a request of version 1")
+        except (ValueError, RecursionError):
+            raise _refusal(web.HTTPBadRequest, "the request is not JSON") from None
+        except BotError as error:
+            raise _refusal(web.HTTPBadRequest, str(error)) from None
+
+    def _claim(self, kind: str, turn: str) -> None:
+        now = time.monotonic()
+        while self._seen and next(iter(self._seen.values())) < now - _REMEMBER_SECONDS:
+            self._seen.popitem(last=False)
+        if (kind, turn) in self._seen:
+            raise _refusal(web.HTTPConflict, "this turn has already been taken")
+        self._seen[kind, turn] = now
+
+    async def _lines(self, turn: Turn, *, hearing: bool) -> AsyncGenerator[bytes]:
+        """A line whenever the handler waits after speaking, and one when it returns."""
+        loop, news, sent = asyncio.get_running_loop(), asyncio.Event(), 0
+
+        async def run() -> bytes:
+            try:
+                if hearing:
+                    await self._bot.hear(turn)
+                    return protocol.Reply().line()
+                if (last := await self._bot.handle(turn)) is not None:
+                    turn.say(last)
+                return protocol.Reply.of(turn, start=sent, finished=True).line()
+            except BotError as error:
+                log.warning("Turn %s failed: %s", turn.id, error)
+                return protocol.Reply(error=str(error), harmless=error.harmless).line()
+            except (Exception, SystemExit, RunawayTurn) as error:
+                log.exception("Turn %s failed", turn.id)
+                return protocol.Reply(error=f"it raised {type(error).__name__}").line()
+
+        turn.on_message = None if hearing else lambda: loop.call_soon_threadsafe(news.set)
+        task = asyncio.create_task(run())
+        task.add_done_callback(lambda _: news.set())
+        try:
+            while await news.wait() and not task.done():
+                news.clear()
+                try:
+                    line = protocol.Reply.of(turn, start=sent, finished=False).line()
+                except (TypeError, ValueError):  # the handler may yet mend its data
+                    continue
+                sent = len(turn.messages)
+                yield line
+            yield task.result()
+        finally:
+            task.cancel()
+
+
+def _refusal(status: type[web.HTTPClientError], cause: str) -> web.HTTPClientError:
+    return status(text=json.dumps({"error": cause}), content_type="application/json")

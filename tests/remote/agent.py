@@ -1,0 +1,111 @@
+"""An agent on the official A2A SDK's server."""
+
+import asyncio
+import contextlib
+import socket
+
+import uvicorn
+from a2a.helpers import new_data_part, new_task_from_user_message, new_text_message, new_text_part
+from a2a.server.agent_execution import AgentExecutor
+from a2a.server.request_handlers import DefaultRequestHandler
+from a2a.server.routes import create_agent_card_routes, create_jsonrpc_routes
+from a2a.server.tasks import InMemoryTaskStore, TaskUpdater
+from a2a.types import AgentCapabilities, AgentCard, AgentInterface, AgentSkill
+from starlette.applications import Starlette
+
+from tests.harness import until
+
+EXAMPLES = ["book a meeting room", "I need a room for a workshop", "reserve the boardroom"]
+
+
+class Rooms(AgentExecutor):
+    """Asks for a day, then books. A message that starts with a keyword shows off another outcome."""
+
+    def __init__(self):
+        self.messages = []
+        self.cancelled = []
+        self.go_on = asyncio.Event()
+
+    async def execute(self, context, event_queue):
+        self.messages.append(context.message)
+        text = context.message.parts[0].text
+        if text == "hello":
+            await event_queue.enqueue_event(new_text_message("Hello from Rooms."))
+            return
+        if not (resumed := context.current_task):
+            await event_queue.enqueue_event(new_task_from_user_message(context.message))
+        task = TaskUpdater(event_queue, context.task_id, context.context_id)
+
+        def words(text):
+            return task.new_agent_message([new_text_part(text)])
+
+        if resumed:
+            await task.add_artifact([new_text_part(f"Booked for {text}.")])
+            await task.complete()
+        elif text == "slow":
+            await task.start_work()
+            await self.go_on.wait()
+            await task.add_artifact([new_data_part({"room": "Oak"})])
+            await task.complete(words("All set."))
+        elif text == "fail":
+            await task.failed(words("the calendar is down"))
+        elif text == "reject":
+            await task.reject()
+        else:
+            if text == "draft":
+                await task.add_artifact([new_text_part("Oak is free.")])
+            await task.requires_input(words("Tell me the day."))
+
+    async def cancel(self, context, event_queue):
+        self.cancelled.append(context.task_id)
+        await TaskUpdater(event_queue, context.task_id, context.context_id).cancel()
+
+
+class Impatient(DefaultRequestHandler):
+    """Hands a task back at once, as agents do whose work outlasts a request."""
+
+    polls = 0
+
+    async def on_message_send(self, params, context):
+        params.configuration.return_immediately = True
+        return await super().on_message_send(params, context)
+
+    async def on_get_task(self, params, context):
+        self.polls += 1
+        return await super().on_get_task(params, context)
+
+
+class _Server(uvicorn.Server):
+    def capture_signals(self):
+        return contextlib.nullcontext()
+
+
+@contextlib.asynccontextmanager
+async def agent_server(version="1.0", handler=DefaultRequestHandler):
+    agent, listener = Rooms(), socket.create_server(("127.0.0.1", 0))
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    agent.url = f"http://127.0.0.1:{listener.getsockname()[1]}"
+    card = AgentCard(
+        name="Rooms",
+        description="Books meeting rooms.",
+        version="1",
+        capabilities=AgentCapabilities(),
+        default_input_modes=["text/plain"],
+        default_output_modes=["text/plain"],
+        skills=[AgentSkill(id="book", name="Book", description="Books.", tags=["rooms"], examples=EXAMPLES)],
+        supported_interfaces=[
+            AgentInterface(url=f"{agent.url}/rpc", protocol_binding="JSONRPC", protocol_version=version)
+        ],
+    )
+    agent.handler = handler(agent, InMemoryTaskStore(), card)
+    routes = create_jsonrpc_routes(agent.handler, "/rpc", enable_v0_3_compat=version == "0.3")
+    app = Starlette(routes=[*create_agent_card_routes(card), *routes])
+    server = _Server(uvicorn.Config(app, log_config=None, lifespan="off", timeout_graceful_shutdown=1))
+    running = asyncio.create_task(server.serve([listener]))
+    await until(lambda: server.started)
+    try:
+        yield agent
+    finally:
+        server.should_exit = True
+        await running
+        await agent.handler.aclose()

@@ -1,0 +1,83 @@
+"""Loopback servers for connectors to talk to."""
+
+import contextlib
+import inspect
+import itertools
+import json
+import socket
+from datetime import UTC, datetime
+from types import SimpleNamespace
+
+from aiohttp import web
+
+from bots import Person, Turn
+from bots.remote import connector
+
+SECRET = "a-secret-only-for-tests"
+ENVIRON = {"FLOORKEEPER_BOT_SECRET": SECRET}
+
+_ids = itertools.count(1)
+
+
+@contextlib.asynccontextmanager
+async def endpoint(answer, *, pages=None):
+    """`answer` is JSON, or a function from a POST's body to JSON or a response. `pages` are for GET."""
+    server = SimpleNamespace(requests=[], bodies=[], pages=pages or {})
+
+    async def handle(request):
+        if request.method == "GET":
+            found = request.path in server.pages
+            return web.json_response(server.pages.get(request.path, {}), status=200 if found else 404)
+        server.requests.append(request)
+        server.bodies.append(body := json.loads(await request.read()))
+        result = answer(body) if callable(answer) else answer
+        result = await result if inspect.isawaitable(result) else result
+        return result if isinstance(result, web.StreamResponse) else web.json_response(result)
+
+    app = web.Application()
+    app.router.add_route("*", "/{path:.*}", handle)
+    runner = web.AppRunner(app, access_log=None, shutdown_timeout=0.1)
+    await runner.setup()
+    await web.TCPSite(runner, "127.0.0.1", 0).start()
+    server.url = f"http://127.0.0.1:{runner.addresses[0][1]}"
+    try:
+        yield server
+    finally:
+        await runner.cleanup()
+
+
+@contextlib.contextmanager
+def closed_port():
+    """The address of a port that is ours, and on which nothing listens."""
+    with socket.socket() as held:
+        held.bind(("127.0.0.1", 0))
+        yield f"http://127.0.0.1:{held.getsockname()[1]}"
+
+
+@contextlib.asynccontextmanager
+async def remote(kind, url, environ=ENVIRON, name="remote", **settings):
+    cls = connector(kind)
+    if kind == "openai":
+        settings.setdefault("model", "small")
+    bot = cls(name, cls.Settings(url=url, **settings), environ)
+    try:
+        yield bot
+    finally:
+        await bot.close()
+
+
+def turn_of(text, **fields):
+    usual = {"id": f"turn-{next(_ids)}", "conversation": "c1", "person": Person("U1", "Ada")}
+    return Turn(text=text, now=datetime.now(UTC), **usual | fields)
+
+
+async def take(bot, text, **fields):
+    turn = turn_of(text, **fields)
+    if (last := await bot.handle(turn)) is not None:
+        turn.say(last)
+    return turn
+
+
+def completion(content, finish_reason="stop", **fields):
+    message = {"role": "assistant", "content": content, **fields}
+    return {"choices": [{"index": 0, "message": message, "finish_reason": finish_reason}]}
