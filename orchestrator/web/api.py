@@ -1,0 +1,191 @@
+"""The JSON behind the dashboard's pages. Where a bot's key is expected, nobody is the empty key."""
+
+import asyncio
+import time
+from collections.abc import Awaitable, Callable
+from typing import Annotated, Literal, TypeVar
+
+from aiohttp import web
+from pydantic import Field, StringConstraints
+
+from orchestrator.admin.corrections import correct
+from orchestrator.errors import OperatorError
+from orchestrator.rulesets import load_rules
+from orchestrator.section import Section
+from orchestrator.store import reporting, reporting_log
+from orchestrator.store.reporting import BOUNDS_MS, DAY, HOUR
+from orchestrator.turns.gate import Controls
+from orchestrator.web.entries import Json, entries
+from orchestrator.web.source import Source
+
+Asked = TypeVar("Asked", bound=Section)
+Word = Annotated[str, StringConstraints(max_length=500)]
+Position = Annotated[int, Field(ge=1, lt=2**62, strict=False)]
+
+BY = "dashboard"
+"""Who made a correction, in the audit log."""
+
+_PERIODS = {"day": (HOUR, 24), "week": (DAY, 7), "month": (DAY, 30), "quarter": (DAY, 90)}
+_MAX_WORDS = 10
+
+
+class Nothing(Section):
+    pass
+
+
+class _Page(Section):
+    platform: Word
+    channel: Word
+    until: Position | None = None
+    count: int = Field(default=reporting_log.PAGE, ge=1, le=reporting_log.PAGE, strict=False)
+
+
+class _Search(Section):
+    q: Word = ""
+    bot: Word | None = None
+    before: Position | None = None
+
+
+class _Period(Section):
+    period: Literal["day", "week", "month", "quarter"] = "day"
+
+
+class _RuleSet(Section):
+    name: Word | None = None
+
+
+class _Correction(Section):
+    message: Word
+    bot: Word
+
+
+def endpoint(
+    method: str, name: str, model: type[Asked], act: Callable[[Asked], Awaitable[Json]]
+) -> web.RouteDef:
+    async def handle(request: web.Request) -> web.Response:
+        if method == "GET":
+            return web.json_response(await act(model.model_validate(dict(request.query))))
+        return web.json_response(await act(model.model_validate_json(await request.read())))
+
+    return web.route(method, f"/api/{name}", handle)
+
+
+class Api:
+    def __init__(self, source: Source) -> None:
+        self._source = source
+        self._store = source.services().store
+
+    def routes(self) -> list[web.RouteDef]:
+        return [
+            endpoint("GET", "hub", Nothing, self._hub),
+            endpoint("GET", "channels", Nothing, self._channels),
+            endpoint("GET", "messages", _Page, self._messages),
+            endpoint("GET", "review", Nothing, self._review),
+            endpoint("GET", "charts", _Period, self._charts),
+            endpoint("GET", "search", _Search, self._search),
+            endpoint("GET", "rules", _RuleSet, self._rules),
+            endpoint("POST", "corrections", _Correction, self._correct),
+        ]
+
+    async def _hub(self, _: Nothing) -> Json:
+        services = self._source.services()
+        bots = [
+            {
+                "key": key,
+                "name": member.profile.name,
+                "examples": member.profile.examples[:1],
+                "remote": member.remote,
+                "self_hosted": member.self_hosted,
+            }
+            for key, member in services.config.members.items()
+        ]
+        return {
+            "bots": bots,
+            "live": self._source.live,
+            "platforms": list(services.platforms),
+            "classifier": services.classifier is not None,
+        }
+
+    async def _channels(self, _: Nothing) -> Json:
+        stored, found = await self._store.controls(), []
+        for row in await reporting_log.channels(self._store):
+            controls = stored.get((row.platform, row.channel), Controls())
+            state = "paused" if controls.paused else controls.mode
+            disabled = controls.by_command and not controls.enabled
+            found.append(row._asdict() | {"state": "disabled" if disabled else state})
+        return {"channels": found}
+
+    async def _messages(self, asked: _Page) -> Json:
+        rows = await reporting_log.page(self._store, asked.platform, asked.channel, asked.until, asked.count)
+        return {"messages": await entries(self._store, rows), "more": len(rows) == asked.count}
+
+    async def _review(self, _: Nothing) -> Json:
+        return {"messages": await entries(self._store, await reporting_log.least_certain(self._store))}
+
+    async def _correct(self, asked: _Correction) -> Json:
+        await correct(self._source.services(), asked.message, asked.bot or None, BY)
+        return {}
+
+    async def _search(self, asked: _Search) -> Json:
+        if len(words := asked.q.replace("\0", " ").split()) > _MAX_WORDS:
+            raise OperatorError(f"Search for at most {_MAX_WORDS} words.")
+        hits = await reporting_log.search(self._store, words, asked.bot, asked.before)
+        found = await entries(self._store, hits.rows)
+        return {"messages": found, "before": hits.before, "searched": hits.searched}
+
+    async def _charts(self, asked: _Period) -> Json:
+        services, (span, starts) = self._source.services(), _starts(asked.period)
+        stats, series = await asyncio.gather(
+            reporting.overall(self._store, span, starts[0]), reporting.series(self._store, span, starts[0])
+        )
+        health = [
+            {
+                "bot": bot,
+                "outcomes": stats.by_detail("turn", bot),
+                "median": stats.within(0.5, bot),
+                "p95": stats.within(0.95, bot),
+                "healthy": services.guard.healthy(bot),
+                "status": services.guard.status(bot) if self._source.live else None,
+            }
+            for bot in services.config.members
+        ]
+        bounds = [reporting.duration(bound) for bound in BOUNDS_MS]
+        return {
+            "span": span,
+            "starts": starts,
+            "series": {
+                kind: {name: [totals.get(start, 0) for start in starts] for name, totals in lines.items()}
+                for kind, lines in series.items()
+            },
+            "latency": {
+                "labels": [*(f"≤ {bound}" for bound in bounds), f"> {bounds[-1]}"],
+                "counts": stats.durations(),
+                "p95": stats.within(0.95),
+            },
+            "health": health,
+        }
+
+    async def _rules(self, asked: _RuleSet) -> Json:
+        """Only a set that is in use can be asked for, so a request never names a file to read."""
+        services = self._source.services()
+        config, users = services.config, dict[str, list[str]]()
+        users[config.hub.rules] = []
+        for (_, channel), controls in (await self._store.controls()).items():
+            if controls.rules:
+                users.setdefault(controls.rules, []).append(channel)
+        if (name := asked.name or config.hub.rules) not in users:
+            raise OperatorError("No channel uses that set of rules.")
+        rules = services.decider._rules
+        if name != config.hub.rules:
+            rules = await asyncio.to_thread(load_rules, name, config.folder, config.profiles)
+        span, starts = _starts("week")
+        fired = (await reporting.overall(self._store, span, starts[0])).by_detail("decision")
+        file = rules._file.model_dump(exclude_defaults=True)
+        return {"name": name, "sets": list(users.items()), "file": file, "fired": fired}
+
+
+def _starts(period: str) -> tuple[int, list[int]]:
+    """The length of a period's steps, and when each begins. The last one is now."""
+    span, steps = _PERIODS[period]
+    now = int(time.time()) // span
+    return span, [step * span for step in range(now - steps + 1, now + 1)]

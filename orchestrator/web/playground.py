@@ -1,0 +1,100 @@
+"""A scratch hub to chat with. It has its own bots, corrections and database, and starts when first used."""
+
+import asyncio
+from contextlib import AsyncExitStack
+from tempfile import TemporaryDirectory
+from typing import Annotated
+
+from aiohttp import web
+from pydantic import StringConstraints
+
+from orchestrator.admin import Admin
+from orchestrator.config import load_config
+from orchestrator.errors import OperatorError
+from orchestrator.hub.hub import Hub, live_decider, open_hub
+from orchestrator.platforms.base import Post
+from orchestrator.platforms.terminal.channel import PLACE, NotSent, Terminal
+from orchestrator.section import Section
+from orchestrator.settings import Name
+from orchestrator.store import reporting_log
+from orchestrator.turns.prediction import Corrections
+from orchestrator.web.api import Nothing, endpoint
+from orchestrator.web.entries import Json, entries
+from orchestrator.web.source import Source
+
+
+class _Line(Section):
+    speaker: Name
+    text: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
+
+
+class Playground:
+    def __init__(self, source: Source) -> None:
+        self._source = source
+        self._stack = AsyncExitStack()
+        self._turn = asyncio.Lock()
+        self._open: tuple[Hub, Terminal] | None = None
+        self._answers: list[str] = []
+
+    def routes(self) -> list[web.RouteDef]:
+        return [
+            endpoint("GET", "playground", Nothing, self._messages),
+            endpoint("POST", "playground", _Line, self._say),
+            endpoint("POST", "playground/reset", Nothing, self._reset),
+        ]
+
+    async def close(self) -> None:
+        self._open = None
+        await self._stack.aclose()
+
+    async def _messages(self, _: Nothing) -> Json:
+        if self._open is None:
+            return {"messages": []}
+        store = self._open[0].services.store
+        rows = await reporting_log.page(store, PLACE.platform, PLACE.channel, None)
+        return {"messages": await entries(store, rows)}
+
+    async def _say(self, line: _Line) -> Json:
+        """The result holds the private answer to a `/floor` command."""
+        async with self._turn:
+            hub, terminal = self._open = self._open or await self._start()
+            _check_command(hub, line.text)
+            self._answers.clear()
+            try:
+                await terminal.say(line.speaker, line.text)
+            except NotSent as error:
+                raise OperatorError(str(error)) from error
+            return {"answer": "\n".join(self._answers)}
+
+    async def _reset(self, _: Nothing) -> Json:
+        async with self._turn:
+            await self.close()
+        return {}
+
+    async def _start(self) -> tuple[Hub, Terminal]:
+        config = await asyncio.to_thread(load_config, self._source.services().config.path)
+        corrections: Corrections = {}
+        decider = await asyncio.to_thread(live_decider, config, corrections)
+        async with AsyncExitStack() as stack:
+            folder = stack.enter_context(TemporaryDirectory(prefix="floorkeeper-playground-"))
+            scratch = open_hub(
+                config, decider, f"sqlite:///{folder}/scratch.db", [PLACE.channel], corrections
+            )
+            hub = await stack.enter_async_context(scratch)
+            hub.commands = Admin(hub)
+            self._stack = stack.pop_all()
+        return hub, Terminal(hub, self._show)
+
+    def _show(self, post: Post) -> None:
+        if not post.id:  # every other post is in the scratch log
+            self._answers.append(post.text)
+
+
+def _check_command(hub: Hub, text: str) -> None:
+    """Training and rolling back would change the live hub's model, and an export would leave a file."""
+    first, name, *_ = [*text.lower().split(maxsplit=2), "help"]
+    if first != "/floor" or hub.commands is None:
+        return
+    allowed = [spec.name for spec in hub.commands.specs if spec.level != "operator" and spec.name != "export"]
+    if name not in allowed:
+        raise OperatorError(f"The playground has these commands: {', '.join(allowed)}.")
