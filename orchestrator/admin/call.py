@@ -17,13 +17,13 @@ from orchestrator.store.store import message_from
 from orchestrator.turns.addressing import normal
 from orchestrator.turns.gate import Controls
 from orchestrator.turns.messages import Author, Place
+from orchestrator.turns.rules import NOBODY
 
 if TYPE_CHECKING:
     from orchestrator.hub.hub import Hub
 
 TERMINAL = "terminal"
 """The platform on which whoever types is an operator."""
-NOBODY = "nobody"
 LAST = "last"
 
 Level = Literal["everyone", "admin", "operator"]

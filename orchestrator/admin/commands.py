@@ -7,13 +7,14 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from orchestrator.admin import everyone, inspecting, operating, steering
-from orchestrator.admin.call import NOBODY, Call, Group
+from orchestrator.admin.call import Call, Group
 from orchestrator.admin.wording import code, usage
 from orchestrator.errors import OperatorError
 from orchestrator.platforms.commands import Answer, Caller, Request, Spec
 from orchestrator.section import suggest
 from orchestrator.turns.addressing import normal
 from orchestrator.turns.messages import MAX_CHARACTERS, Place, well_formed
+from orchestrator.turns.rules import NOBODY
 
 if TYPE_CHECKING:
     from orchestrator.hub.hub import Hub

@@ -31,12 +31,15 @@ _STATUSES = {
 async def explain(services: Services, message: Found) -> str:
     """For a bot's post, this explains the message that it answers."""
     config = services.config
+    if message.deleted_at is not None and not message.author_id:
+        return "That message was erased at a person's request."
+    own = await steering.trail(services.store, message.key)
+    if message.role == "bot" and own.decisions:
+        return f"The hub did not send that post: {own.decisions[-1].reason}."
     asked = await steering.question(services.store, message)
     if asked is None or asked.role == "bot":
-        return "That post answers no message in the log: it is a notice, or what it answered is gone."
-    if asked.deleted_at is not None and not asked.author_id:
-        return "That message was erased at a person's request."
-    trail = await steering.trail(services.store, asked.key)
+        return "The log does not say which message that post answers. Ask about the message itself."
+    trail = own if asked is message else await steering.trail(services.store, asked.key)
     if asked.role == "app" and asked.id.startswith(LOCAL) and trail.decisions:
         return f"That post answers no message: {trail.decisions[-1].reason}."
     words = code(asked.text, 120) if asked.deleted_at is None else "(deleted)"
@@ -68,7 +71,7 @@ def _decision(config: Config, decision: Found, trail: Trail) -> Iterator[str]:
     if scores := _scores(config, {**decision.scores, "nobody": decision.silence or 0.0}):
         yield f"- Scores: {scores}."
     for source, opinion in decision.opinions.items():
-        if scores := _scores(config, opinion):
+        if len(decision.opinions) > 1 and (scores := _scores(config, opinion)):
             yield f"- The policy `{source}` alone: {scores}."
     if decision.interjection:
         yield f"- It was taken as the interjection `{decision.interjection}`."

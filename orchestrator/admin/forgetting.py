@@ -19,8 +19,8 @@ _KEPT = (
     "has stored.\n"
     "- Your user id beside your probe counts, cool-down and rate limit, and in the audit log.\n"
     "- Exports and backups made earlier.\n"
-    "- What your messages contributed to a model that was already trained. It holds numbers, not text, and "
-    "training it again leaves you out."
+    "- What a model that was already trained has learnt from you. It holds no whole messages, but may hold "
+    "single words or hashes of words and phrases, with their weights. The next training leaves you out."
 )
 
 

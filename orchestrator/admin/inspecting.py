@@ -10,6 +10,7 @@ from orchestrator.errors import OperatorError
 from orchestrator.platforms.commands import Answer, Parameter
 from orchestrator.predict.learned.versions import current_model
 from orchestrator.store import steering
+from orchestrator.store.reporting import stats
 from orchestrator.turns.messages import Place
 
 commands = Group("admin")
@@ -56,11 +57,10 @@ async def _status(call: Call) -> str:
     Parameter("days", "How far back. By default, 7", "number", required=False),
 )
 async def _stats(call: Call) -> str:
-    from orchestrator.store.reporting import stats
-
     days = _days(call, 7)
     found = await stats(call.services.store, call.place.platform, call.place.workspace, _since(days))
-    return str(found)
+    counts = found.describe(lambda bot: name(call.services.config, bot))
+    return f"In this server or workspace, over {_period(days)}:\n{counts}"
 
 
 @commands.add(

@@ -5,10 +5,11 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, cast
 
-from sqlalchemy import Row, Select, delete, func, insert, or_, select, text, update
+from sqlalchemy import Row, Select, delete, insert, or_, select, text, update
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from orchestrator.store import tables as t
+from orchestrator.store.archive import NO_TIME
 from orchestrator.store.records import message_key
 from orchestrator.store.store import Store, message_from
 from orchestrator.turns.messages import Place
@@ -17,9 +18,6 @@ Found = Row[*tuple[Any, ...]]
 
 _BATCH = 500
 """Rows to a transaction, so that the hub's own writes never wait long."""
-
-_TAIL = 10_000
-"""How far back from the end of the whole log a reply in an old thread is looked for."""
 
 _m = t.messages.c
 
@@ -64,25 +62,11 @@ async def question(store: Store, message: Found) -> Found | None:
 
 
 async def latest(store: Store, place: Place, count: int) -> list[Found]:
-    """The newest messages in a thread, or in a channel with its threads. Newest first.
-
-    The index is by thread and then time, so sorting a whole channel would read all of it. Three short
-    lists are merged instead: the channel itself, its newest threads, and the end of the log.
-    """
-    here = (_m.platform == place.platform) & (_m.channel == place.channel)
-    lists = [select(t.messages).where(here, _m.thread == place.thread).order_by(_m.at.desc())]
-    if not place.thread:
-        start = select(func.max(_m.seq) - _TAIL).scalar_subquery()
-        unindexed = _m.channel.concat("") == place.channel  # or the planner walks the channel after all
-        lists += [
-            select(t.messages).where(here, _m.thread > "").order_by(_m.thread.desc(), _m.at.desc()),
-            select(t.messages).where(_m.seq > start, unindexed).order_by(_m.seq.desc()),
-        ]
-    found = {row.seq: row for query in lists for row in await store.rows(query.limit(count))}
-    ours = (
-        row for row in found.values() if (row.platform, row.workspace) == (place.platform, place.workspace)
-    )
-    return sorted(ours, key=lambda row: (row.at, row.seq), reverse=True)[:count]
+    """The newest messages in a thread, or in a channel with its threads. Newest first."""
+    query = select(t.messages).filter_by(platform=place.platform, channel=place.channel)
+    query = query.filter_by(thread=place.thread) if place.thread else query
+    found = await store.rows(query.order_by(_m.at.desc(), _m.seq.desc()).limit(count))
+    return [row for row in found if row.workspace == place.workspace]
 
 
 async def decisions(store: Store, keys: Collection[str]) -> dict[str, Found]:
@@ -173,7 +157,8 @@ async def erase(store: Store, found: Footprint, conversations: Sequence[str], ow
 async def drop_old_messages(store: Store, before: float) -> int:
     """One batch, leaving any message that is still due a turn or a post. Returns how many went."""
     unposted = select(t.replies.c.message).where(t.replies.c.status == "queued")
-    old = select(_m.key).where(_m.at < before, _m.progress.is_(None), _m.key.not_in(unposted))
+    dated = _m.at > NO_TIME  # the age of an imported message may be unknown
+    old = select(_m.key).where(dated, _m.at < before, _m.progress.is_(None), _m.key.not_in(unposted))
     if keys := [row.key for row in await store.rows(old.order_by(_m.at).limit(_BATCH))]:
         async with store.transaction() as connection:
             await _drop_trails(connection, keys)

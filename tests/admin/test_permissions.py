@@ -57,6 +57,8 @@ async def test_an_admins_view_ends_at_their_workspace(chat):
         answer = await chat.floor("adam", text, place=STRANGERS)
         assert "no such message" in answer or "Nothing is logged" in answer
     assert (await chat.answer("adam", "export general", place=STRANGERS)).file is None
+    assert "No messages" in await chat.floor("adam", "stats", place=STRANGERS)
+    assert "Help Desk: 1" in await chat.floor("adam", "stats 1")
 
 
 async def test_a_hidden_channel_reads_as_a_missing_one_even_for_the_operator(chat):
