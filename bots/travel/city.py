@@ -10,7 +10,7 @@ from typing import Any
 CITY = "Wrenmouth"
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True)
 class Place:
     kind: str
     name: str

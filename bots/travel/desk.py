@@ -7,6 +7,7 @@ from typing import Any
 
 from bots import Bot, Turn
 from bots.travel.slots import Reading, Slot, Values
+from bots.travel.when import show_time
 
 TWEMOJI = "https://raw.githubusercontent.com/jdecked/twemoji/v15.1.0/assets/72x72/{}.png"
 
@@ -63,6 +64,18 @@ class Desk(Bot):
     def summary(self, option: Option, values: Values) -> str:
         """The whole booking in a line."""
         return option.name
+
+    def details(self, option: Option, values: Values) -> dict[str, str | None]:
+        """What an offer tells the person, by slot, for the acts that a turn declares."""
+        details = {}
+        for name in (*self.search_slots, *self.booking_slots):
+            value = values.get(name)
+            if isinstance(value, dict):
+                value = f"{'arrive' if value['arrive'] else 'leave'} {show_time(value['minutes'])}"
+            elif name == "time" and isinstance(value, int):
+                value = show_time(value)
+            details[name] = str(value) if value else None
+        return details
 
     def settle(self, reading: Reading) -> None:
         """After a message is read, add defaults to `values` and note any that clash in `problems`."""

@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from bots import Bot, Turn
+from bots import Bot, Choice, Turn
 from bots.travel import intents
 from bots.travel.city import CITY, places
 from bots.travel.desk import TWEMOJI
@@ -89,13 +89,20 @@ def _pass_on(turn: Turn, bot: str) -> None:
 
 def _ask_which(turn: Turn, bots: list[str], request: str | None = None) -> None:
     turn.state["pending"] = {"bots": bots, "request": request or turn.text[:MAX_CHARACTERS]}
-    turn.ask(f"Is that for {listing((f'**{turn.colleagues[bot].display_name}**' for bot in bots), 'or')}?")
+    names = [turn.colleagues[bot].display_name for bot in bots]
+    turn.ask(
+        f"Is that for {listing((f'**{name}**' for name in names), 'or')}?",
+        choices=[Choice(name, bot) for name, bot in zip(names, bots, strict=True)],
+    )
+    turn.act("ELICIT", "bot")
 
 
 def _take_answer(turn: Turn, words: Words, pending: dict[str, Any]) -> bool:
     bots = [bot for bot in pending["bots"] if bot in turn.colleagues]
     chosen = _named(turn, words, answering=True)
-    if (index := take_pick(words, bare=True)) is not None:
+    if turn.chosen in bots:
+        chosen = [turn.chosen]
+    elif (index := take_pick(words, bare=True)) is not None:
         chosen = bots[index:][:1]
     elif words.has("both") or (len(bots) == 1 and intents.agrees(words, "right")):
         chosen = bots

@@ -81,6 +81,7 @@ class Offers(Exchange):
             self._present(rest, "", ())
             self._propose(rest[0])
         else:
+            self.turn.act("NO_MATCH")
             self.ask_again("I have nothing else that fits, but you can change any detail.")
         return True
 
@@ -127,11 +128,14 @@ class Offers(Exchange):
             topics = [*topics, "address", "phone"]
         known = [option.facts[topic] for topic in topics if topic in option.facts]
         self.notes += known
+        for topic in filter(option.facts.__contains__, topics):
+            self.turn.act("INFORM", topic, option.facts[topic])
         if topics and not known:
             self.notes += ["I don't have that detail.", option.facts.get("phone", "")]
 
     def _propose(self, option: Option) -> None:
         task, desk = self.task, self.desk
+        task.details = desk.details(option, task.values)
         if not task.editing:
             self._share(option)
         missing = [slot for slot in map(desk.slot, desk.booking_slots) if task.values.get(slot.name) is None]
@@ -140,6 +144,7 @@ class Offers(Exchange):
             self.ask("offer", f"Would you like to hear more about **{option.name}**, or another?")
         elif not desk.books or self.words.has(intents.JUST_LOOKING):
             task.accepted = False
+            self.declare("RECOMMEND")
             self.finish()
         elif not missing:
             self.notes.append(f"That's {desk.summary(option, task.values)}.")
@@ -159,6 +164,7 @@ class Offers(Exchange):
         if not booking:
             booking = self.ledger.save(option.id, summary, task.values, replacing=task.editing)
             lead = "Changed" if task.editing else "Booked"
+        self.declare("BOOK")
         self.task = Task(values=task.values, offer=option.id, booked=booking["reference"])
         self._share(option, booking=show(booking))
         self.notes.append(f"{lead}: {summary}. Your reference is `{booking['reference']}`.")

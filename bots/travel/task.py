@@ -1,6 +1,6 @@
 """The state of one bot's task, and the ways in which a turn can end."""
 
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 
 from bots import Turn
 from bots.travel.desk import Desk
@@ -10,8 +10,11 @@ from bots.travel.slots import Values
 from bots.travel.trip import Trip
 from bots.travel.words import Words
 
+_BUTTONS = {"confirm": ("Yes", "No"), "cancel": ("Yes", "No")}
+_INTENTS = {"offer": "RECOMMEND", "confirm": "CONFIRM"}
 
-@dataclass(slots=True)
+
+@dataclass
 class Task:
     values: Values = field(default_factory=dict)
     asked: str = ""
@@ -29,6 +32,8 @@ class Task:
     """What "cancel" asks about (a reference), or what "which" asks for ("cancel" or "change")."""
     request: str = ""
     """The change that waits for the answer to "which"."""
+    details: dict[str, str | None] = field(default_factory=dict)
+    """What the offer comes to, by slot, to declare with a question about it."""
 
     @property
     def open(self) -> bool:
@@ -55,8 +60,17 @@ class Exchange:
 
     def ask(self, asked: str, question: str) -> None:
         self.task.asked, self.task.question = asked, question
-        self.turn.ask(question, after=self._preamble().removesuffix("\n"))
-        self.turn.state["task"] = asdict(self.task)
+        self.turn.ask(question, after=self._preamble().removesuffix("\n"), choices=_BUTTONS.get(asked, ()))
+        if asked in _INTENTS:
+            self.declare(_INTENTS[asked])
+        else:
+            self.turn.act("ELICIT", asked)
+        self.turn.state["task"] = dict(vars(self.task))
+
+    def declare(self, intent: str) -> None:
+        for slot, value in self.task.details.items():
+            if value is not None or intent == "CONFIRM":
+                self.turn.act(intent, slot, value)
 
     def ask_again(self, note: str = "") -> None:
         """Say something by the way, and return to the open question if there is one."""
@@ -73,7 +87,8 @@ class Exchange:
             f"{self._preamble()} {'Anything else?' if offer_more else ''}".replace("\n ", "\n").strip()
         )
         self.turn.done()
-        self.turn.state["task"] = asdict(self.task)
+        self.turn.act("OFFER_MORE" if offer_more else "END")
+        self.turn.state["task"] = dict(vars(self.task))
 
     def _preamble(self) -> str:
         return " ".join(dict.fromkeys(filter(None, self.notes))).replace("\n ", "\n")

@@ -158,6 +158,10 @@ class VenueDesk(Desk):
         elif reading.found.keys() & set(self.gives_way):
             reading.values.pop("name", None)
 
+    def details(self, option: Option, values: Values) -> dict[str, str | None]:
+        known = vars(places()[option.id])
+        return super().details(option, values) | {n: str(known[n]) for n in self.search_slots if n in known}
+
     def has_enough(self, reading: Reading) -> bool:
         values = reading.values
         asking = reading.words.has(r"recommend\w*|suggest\w*|favou?rite|surprise me|you (?:choose|pick)")
