@@ -87,8 +87,8 @@ class Inbox(Protocol):
     commands: Commands | None
     """None where the hub offers no commands."""
 
-    def allow(self, platform: str, workspace: str) -> None:
-        """Call for each server or workspace that holds a channel from the config or the environment."""
+    def allow(self, platform: str, workspace: str, channels: Sequence[str] | None = None) -> None:
+        """Let a server or workspace in. Given its `channels`, only if the operator configured one of them."""
 
     def attach(self, platform: Platform) -> None:
         """Call once the platform can post. Work left over from before a restart then resumes."""

@@ -55,6 +55,8 @@ async def connected(discord, inbox, **changes):
 class Recorder:
     """Stands where the hub does, for tests of exactly what crosses the platform contract."""
 
+    commands = None
+
     def __init__(self, discord, *channels, last_seen=()):
         self.discord = discord
         self.enabled = [channel.id for channel in channels]
@@ -63,6 +65,9 @@ class Recorder:
 
     def attach(self, platform):
         assert platform.name == "discord"
+
+    def allow(self, platform, workspace, channels):
+        assert workspace == self.discord.guild_id
 
     def listens(self, place):
         return place.direct or place.channel in self.enabled

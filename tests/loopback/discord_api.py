@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from aiohttp import web
 
+from tests.loopback.discord_interactions import follow_up_payload, valid_commands, valid_components
 from tests.loopback.discord_model import DM, FORUM, TEXT, Message, Webhook
 
 ROUTES = {
@@ -20,6 +21,10 @@ ROUTES = {
     "start_thread": ("POST", "/channels/{channel}/messages/{message}/threads"),
     "list_webhooks": ("GET", "/channels/{channel}/webhooks"),
     "create_webhook": ("POST", "/channels/{channel}/webhooks"),
+    "trigger_typing": ("POST", "/channels/{channel}/typing"),
+    "get_thread_member": ("GET", "/channels/{channel}/thread-members/{user}"),
+    "set_commands": ("PUT", "/applications/{application}/commands"),
+    "respond": ("POST", "/interactions/{interaction}/{token}/callback"),
     "execute_webhook": ("POST", "/webhooks/{webhook}/{token}"),
 }
 
@@ -86,7 +91,11 @@ class Api:
         return app
 
     async def handle(self, request):
-        body = await request.json() if request.can_read_body else {}
+        if request.content_type == "multipart/form-data":
+            form = await request.post()
+            body = json.loads(form["payload_json"]) | {"file": form["files[0]"].file.read()}
+        else:
+            body = await request.json() if request.can_read_body else {}
         call = Call(request.match_info.route.name, dict(request.match_info), dict(request.query), body)
         self.server.requests.append(call)
         # discord.py needs this exact content type, and takes a 429 with no Via for a ban.
@@ -162,6 +171,10 @@ class Api:
         if channel.archived:
             channel.archived = False
             self.server.gateway.dispatch("THREAD_UPDATE", channel.payload())
+        if rows := body.get("components"):
+            if not valid_components(rows):
+                raise invalid("components")
+            message.fields["components"] = rows
         message.pinged = pinged(body, default_pings)
         self.server.posts.append(self.server.publish(message))
         return message
@@ -238,7 +251,40 @@ class Api:
         self.server.webhooks[webhook.id] = webhook
         return webhook.payload()
 
+    def trigger_typing(self, call):
+        self.channel(call.ids["channel"], "send_messages")
+
+    def get_thread_member(self, call):
+        if call.ids["user"] not in self.channel(call.ids["channel"]).members:
+            raise Refusal(404, 10007, "Unknown Member")
+        return {"id": call.ids["channel"], "user_id": call.ids["user"], "join_timestamp": None, "flags": 0}
+
+    def set_commands(self, call):
+        if not valid_commands(call.body):
+            raise invalid("options")
+        self.server.commands = call.body
+        return call.body
+
+    def respond(self, call):
+        interaction = self.server.interactions[call.ids["token"]]
+        if interaction.callback:
+            raise Refusal(400, 40060, "Interaction has already been acknowledged.")
+        if time.monotonic() - interaction.sent_at > 3:
+            raise Refusal(404, 10062, "Unknown interaction")
+        interaction.callback = call.body
+        return {"interaction": {"id": interaction.id, "type": 2}}
+
+    def follow_up(self, interaction, body):
+        if not interaction.callback:
+            raise Refusal(404, 10015, "Unknown Webhook")
+        if len(body["content"]) > 2000:
+            raise invalid("content")
+        interaction.follow_ups.append(body)
+        return follow_up_payload(interaction, body["content"])
+
     def execute_webhook(self, call):
+        if interaction := self.server.interactions.get(call.ids["token"]):
+            return self.follow_up(interaction, call.body)
         if not (webhook := self.server.webhooks.get(call.ids["webhook"])):
             raise Refusal(404, 10015, "Unknown Webhook")
         if call.ids["token"] != webhook.token:

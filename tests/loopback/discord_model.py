@@ -55,6 +55,8 @@ class Channel:
     denied: set = field(default_factory=set, repr=False)
     archived: bool = field(default=False, repr=False)
     locked: bool = field(default=False, repr=False)
+    hidden_from: set = field(default_factory=set, repr=False)
+    members: set = field(default_factory=set, repr=False)
 
     @property
     def messages(self):
@@ -79,7 +81,8 @@ class Channel:
         if not self.parent:
             deny = sum(PERMISSIONS[name] for name in self.denied)
             overwrite = {"id": self.server.role_id, "type": 0, "allow": "0", "deny": str(deny)}
-            return common | {"position": 0, "permission_overwrites": [overwrite]}
+            hidden = [{"id": id, "type": 1, "allow": "0", "deny": str(1 << 10)} for id in self.hidden_from]
+            return common | {"position": 0, "permission_overwrites": [overwrite, *hidden]}
         return common | {
             "parent_id": self.parent.id,
             "owner_id": "1",

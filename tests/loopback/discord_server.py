@@ -19,6 +19,7 @@ from aiohttp import web
 
 from tests.loopback.discord_api import Api, Fault
 from tests.loopback.discord_gateway import Gateway
+from tests.loopback.discord_interactions import COMMAND, COMPONENT, interact, slash
 from tests.loopback.discord_model import (
     DM,
     FORUM,
@@ -37,11 +38,36 @@ from tests.loopback.discord_model import (
 @dataclass(eq=False)
 class Person(User):
     server: "DiscordServer" = field(default=None, repr=False)
+    admin: bool = False
 
     def say(self, channel, text, *, reply_to=None, ago=0, **fields):
         """`ago` backdates the message by that many seconds. `fields` go into its payload as they are."""
         message = Message(channel, self, text, snowflake(ago), reply_to=reply_to, fields=fields)
         return self.server.publish(message)
+
+    def command(self, where, name, /, **values):
+        return slash(self, where, name, values)
+
+    def typing(self, where, name, /, **values):
+        """Asks for autocomplete on the last of the values."""
+        return slash(self, where, name, values, focused=list(values)[-1])
+
+    def act_on(self, message, name):
+        assert {"type": 3, "name": name} in self.server.commands
+        return interact(
+            self, message.channel, COMMAND, {"id": "2", "type": 3, "name": name, "target_id": message.id}
+        )
+
+    def press(self, message, index):
+        button = [each for row in message.fields["components"] for each in row["components"]][index]
+        data = {"component_type": 2, "custom_id": button["custom_id"]}
+        return interact(self, message.channel, COMPONENT, data, message=message.payload())
+
+    def select(self, channel, menu, value):
+        assert value in [option["value"] for option in menu["options"]]
+        return interact(
+            self, channel, COMPONENT, {"component_type": 3, "custom_id": menu["custom_id"], "values": [value]}
+        )
 
     def forward(self, channel, message):
         reference = {"type": 1, "message_id": message.id, "channel_id": message.channel.id}
@@ -67,6 +93,8 @@ class DiscordServer:
         self.requests = []
         """Each API call, with `route` (the name of its handler in `Api`), `ids` and `status`."""
         self.faults = []
+        self.commands = []
+        self.interactions = {}
         self.gateway = Gateway(self)
         self._taken = 0
 
@@ -221,7 +249,11 @@ class DiscordServer:
             "owner_id": "1",
             "member_count": len(self.users),
             "roles": [
-                role(self.guild_id, "@everyone"),
+                role(
+                    self.guild_id,
+                    "@everyone",
+                    PERMISSIONS["view_channel"] | PERMISSIONS["read_message_history"],
+                ),
                 role(self.role_id, self.me.name, granted, managed=True, tags={"bot_id": self.me.id}),
                 *(role(id, name) for id, name in self.roles.items()),
             ],

@@ -1,11 +1,14 @@
-"""What the hub may do in a channel, and how an operator grants the rest."""
+"""What the hub and people may do in a channel, and how an operator grants the hub the rest."""
 
 import logging
 from collections.abc import Iterable
 
+import aiohttp
 import discord
 
 log = logging.getLogger(__name__)
+
+READ_ERRORS = (discord.DiscordException, aiohttp.ClientError, OSError)
 
 NEEDED = {
     "view_channel": "View Channel",
@@ -32,6 +35,22 @@ def lacks(client: discord.Client, channel_id: str, permission: str) -> bool:
     if not isinstance(channel, discord.abc.GuildChannel) or not channel.guild.me:
         return False
     return not getattr(channel.permissions_for(channel.guild.me), permission)
+
+
+async def can_see(user: discord.User | discord.Member, channel_id: str) -> bool:
+    """Whether this member may read a channel or thread of their server. False if Discord cannot say."""
+    if not isinstance(user, discord.Member) or not channel_id.isdecimal():
+        return False
+    try:
+        channel = user.guild.get_channel_or_thread(int(channel_id)) or await user.guild.fetch_channel(
+            int(channel_id)
+        )
+        permissions = channel.permissions_for(user)
+        if isinstance(channel, discord.Thread) and channel.is_private() and not permissions.manage_threads:
+            await channel.fetch_member(user.id)
+    except READ_ERRORS:
+        return False
+    return permissions.view_channel and permissions.read_message_history
 
 
 def warn_of_gaps(client: discord.Client, channel_ids: Iterable[str]) -> None:

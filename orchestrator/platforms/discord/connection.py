@@ -17,8 +17,9 @@ from orchestrator.errors import OperatorError
 from orchestrator.platforms.base import Inbox
 from orchestrator.platforms.discord.access import invite_link, warn_of_gaps
 from orchestrator.platforms.discord.intake import Intake
+from orchestrator.platforms.discord.interactions import Interactions
 from orchestrator.platforms.discord.outbound import DiscordPlatform
-from orchestrator.platforms.discord.reading import Reader
+from orchestrator.platforms.discord.reading import PLATFORM, Reader
 from orchestrator.platforms.discord.rest import Rest
 from orchestrator.platforms.discord.webhooks import Webhooks
 
@@ -120,6 +121,7 @@ class _Client(discord.Client):
         self.intake = Intake(self, reader, inbox)
         self._inbox = inbox
         self._platform = DiscordPlatform(self, rest, webhooks, reader)
+        self._interactions = Interactions(self, inbox)
         self._attached = False
         self._server_arrived = asyncio.Event()
 
@@ -136,13 +138,20 @@ class _Client(discord.Client):
         self.intake.session_started(before=self._wait_for_servers, after=self._attach)
 
     async def on_guild_available(self, guild: discord.Guild) -> None:
+        self._inbox.allow(PLATFORM, str(guild.id), [str(channel.id) for channel in guild.channels])
         self._server_arrived.set()
 
     async def on_guild_join(self, guild: discord.Guild) -> None:
-        self._server_arrived.set()
+        await self.on_guild_available(guild)
         if self._attached:
             enabled = set(self._inbox.channels())
             warn_of_gaps(self, (str(channel.id) for channel in guild.channels if str(channel.id) in enabled))
+
+    async def on_attached(self) -> None:
+        await self._interactions.register()
+
+    async def on_interaction(self, interaction: discord.Interaction) -> None:
+        await self._interactions.handle(interaction)
 
     async def on_message(self, message: discord.Message) -> None:
         self.intake.created(message)
@@ -169,4 +178,5 @@ class _Client(discord.Client):
         warn_of_gaps(self, self._inbox.channels())
         self._inbox.attach(self._platform)
         self._attached = True
+        self.dispatch("attached")
         log.info("Discord is ready as %s. Invite it to a server: %s", self.user, invite_link(self))

@@ -13,7 +13,8 @@ from functools import partial
 import discord
 
 from orchestrator.platforms.base import Inbox
-from orchestrator.platforms.discord.reading import PLATFORM, READ_ERRORS, Reader
+from orchestrator.platforms.discord.access import READ_ERRORS
+from orchestrator.platforms.discord.reading import PLATFORM, Reader
 from orchestrator.turns.messages import Place
 
 log = logging.getLogger(__name__)

@@ -5,8 +5,8 @@ One call to `post` sends a second message only after Discord has said that it di
 
 import logging
 import re
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import AsyncIterator, Iterator, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager, contextmanager, suppress
 from datetime import UTC, datetime
 from typing import Any
 
@@ -14,7 +14,7 @@ import discord
 
 from orchestrator.platforms.base import Post, PostDeferred, PostRefused, PostUncertain
 from orchestrator.platforms.discord import rendering
-from orchestrator.platforms.discord.access import lacks
+from orchestrator.platforms.discord.access import READ_ERRORS, lacks
 from orchestrator.platforms.discord.reading import PLATFORM, Reader
 from orchestrator.platforms.discord.rest import RETRY_SECONDS, Code, Rejected, Rest
 from orchestrator.platforms.discord.webhooks import Webhooks
@@ -40,6 +40,15 @@ class DiscordPlatform:
 
     async def thread_history(self, place: Place) -> Sequence[Message]:
         return await self._reader.thread_history(place)
+
+    @asynccontextmanager
+    async def working(self, message: Message) -> AsyncIterator[None]:
+        """Only an account can type, so this shows the hub's name and not the bot's."""
+        channel = self._client.get_partial_messageable(int(message.place.thread or message.place.channel))
+        async with AsyncExitStack() as stack:
+            with suppress(*READ_ERRORS):
+                await stack.enter_async_context(channel.typing())
+            yield
 
     async def post(self, post: Post) -> str:
         with _preparing():
@@ -106,8 +115,9 @@ class DiscordPlatform:
         in_forum = isinstance(self._client.get_channel(int(post.place.channel)), discord.ForumChannel)
         return {
             "content": rendering.content(post, signed=signed, in_forum=in_forum),
-            "allowed_mentions": {"parse": []},
-        }
+            "allowed_mentions": {"parse": []}
+            | ({"users": users} if (users := rendering.notified(post)) else {}),
+        } | ({"components": rendering.buttons(post)} if post.choices else {})
 
     async def _could_be(self, post: Post, message: dict[str, Any]) -> bool:
         webhook_id = message.get("webhook_id")

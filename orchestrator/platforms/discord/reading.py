@@ -5,9 +5,10 @@ import logging
 import re
 from contextlib import suppress
 
-import aiohttp
 import discord
 
+from bots import Attachment
+from orchestrator.platforms.discord.access import READ_ERRORS
 from orchestrator.platforms.discord.mentions import read_words
 from orchestrator.platforms.discord.webhooks import Webhooks
 from orchestrator.turns.messages import Author, Message, Place
@@ -15,7 +16,6 @@ from orchestrator.turns.messages import Author, Message, Place
 log = logging.getLogger(__name__)
 
 PLATFORM = "discord"
-READ_ERRORS = (discord.DiscordException, aiohttp.ClientError, OSError)
 
 _SPEECH = (discord.MessageType.default, discord.MessageType.reply)
 _HISTORY_LENGTH = 30
@@ -63,6 +63,9 @@ class Reader:
             reply_to=reply_to,
             people=tuple(person for person in dict.fromkeys(people) if person != author.id),
             to_hub=words.to_hub,
+            attachments=tuple(
+                Attachment(file.filename, file.content_type or "", file.url) for file in source.attachments
+            ),
         )
 
     async def since(self, place: Place, message_id: int) -> list[discord.Message]:

@@ -2,12 +2,18 @@
 
 import re
 import zlib
+from typing import Any
 
 from orchestrator.platforms.base import Post
 from orchestrator.platforms.splitting import split_markdown
 from orchestrator.turns.roster import Profile
 
 LIMIT = 2000
+CHOICE = "choice:"
+
+_BUTTONS_IN_A_ROW = 5
+_LABEL_LENGTH = 80
+_MOST_NOTIFIED = 20
 _NAME_LENGTH = 32
 _PREFIX_ROOM = 2 * _NAME_LENGTH + 120
 """For an escaped name and a jump link."""
@@ -20,7 +26,29 @@ _NEEDS_OWN_LINE = re.compile(r"\s|```|~~~|>|#|-# |[-*] |\d+\. ")
 
 def split(post: Post) -> list[str]:
     """Whether the bot's name goes in front is known only when posting, so there is always room for it."""
-    return split_markdown(post.text, LIMIT - _PREFIX_ROOM - _size(_signature(post.bot)), _size)
+    return split_markdown(post.text, LIMIT - _PREFIX_ROOM - _size(_signature(post.bot) + _calls(post)), _size)
+
+
+def split_private(text: str) -> list[str]:
+    return split_markdown(text, LIMIT, _size)
+
+
+def notified(post: Post) -> list[str]:
+    return [user for user in post.notify if user.isdecimal()][:_MOST_NOTIFIED]  # the others are Slack's
+
+
+def buttons(post: Post) -> list[dict[str, Any]]:
+    each = [
+        {
+            "type": 2,
+            "style": 2,
+            "label": choice.label.strip()[:_LABEL_LENGTH] or "…",
+            "custom_id": f"{CHOICE}{index}",
+        }
+        for index, choice in enumerate(post.choices)
+    ]
+    starts = range(0, len(each), _BUTTONS_IN_A_ROW)
+    return [{"type": 1, "components": each[start : start + _BUTTONS_IN_A_ROW]} for start in starts]
 
 
 def persona(bot: Profile) -> dict[str, str] | None:
@@ -34,7 +62,7 @@ def persona(bot: Profile) -> dict[str, str] | None:
 
 def content(post: Post, *, signed: bool, in_forum: bool) -> str:
     """`signed` puts the bot's name in front, for a post under the hub's own name."""
-    prefix = _signature(post.bot) if signed else ""
+    prefix = (_signature(post.bot) if signed else "") + _calls(post)
     if post.to:
         prefix += f"→ {_escape(post.to.name[:_NAME_LENGTH])}: "
     if post.late and post.answers:
@@ -42,6 +70,10 @@ def content(post: Post, *, signed: bool, in_forum: bool) -> str:
     if prefix and _NEEDS_OWN_LINE.match(post.text):
         prefix = prefix.rstrip() + "\n"
     return prefix + post.text
+
+
+def _calls(post: Post) -> str:
+    return "".join(f"<@{user}> " for user in notified(post))
 
 
 def _signature(bot: Profile | None) -> str:

@@ -1,0 +1,170 @@
+"""The `/floor` command, message actions and buttons. Each is acknowledged before any work is done."""
+
+import io
+import logging
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import discord
+
+from orchestrator.platforms.base import Inbox
+from orchestrator.platforms.commands import Answer, Caller, Commands, Parameter, Request, Spec
+from orchestrator.platforms.discord import rendering
+from orchestrator.platforms.discord.access import READ_ERRORS, can_see
+from orchestrator.platforms.discord.reading import PLATFORM
+from orchestrator.turns.messages import Author, Place
+
+log = logging.getLogger(__name__)
+
+WHY, CORRECT = "Why", "Correct"
+
+_CORRECTION = "correct:"
+_SUBCOMMAND, _MESSAGE_ACTION = 1, 3
+_STRING, _USER, _CHANNEL = 3, 6, 7
+_SUMMARY_LENGTH = 100
+
+Payload = dict[str, Any]
+
+
+def definitions(specs: Sequence[Spec]) -> list[Payload]:
+    """Who may run what is checked at run time, since a server can override any default permission."""
+    subcommands = [
+        {
+            "type": _SUBCOMMAND,
+            "name": spec.name,
+            "description": spec.summary[:_SUMMARY_LENGTH],
+            "options": [_option(parameter) for parameter in spec.parameters],
+        }
+        for spec in specs
+    ]
+    return [
+        {"type": 1, "name": "floor", "description": "Ask and steer the bots", "options": subcommands},
+        *({"type": _MESSAGE_ACTION, "name": name} for name in (WHY, CORRECT)),
+    ]
+
+
+def _option(parameter: Parameter) -> Payload:
+    option = {
+        "type": {"person": _USER, "channel": _CHANNEL}.get(parameter.kind, _STRING),
+        "name": parameter.name,
+        "description": parameter.summary[:_SUMMARY_LENGTH],
+        "required": parameter.required,
+    }
+    if parameter.choices:
+        return option | {"choices": [{"name": choice, "value": choice} for choice in parameter.choices]}
+    return option | {"autocomplete": True} if parameter.kind == "bot" else option
+
+
+class Interactions:
+    def __init__(self, client: discord.Client, inbox: Inbox) -> None:
+        self._client = client
+        self._inbox = inbox
+
+    async def register(self) -> None:
+        if self._inbox.commands and (application := self._client.application_id):
+            try:
+                payloads: list[Any] = definitions(self._inbox.commands.specs)
+                await self._client.http.bulk_upsert_global_commands(application, payloads)
+            except READ_ERRORS as error:
+                log.warning(
+                    "Discord did not take the /floor command (%s). A restart tries again.", _cause(error)
+                )
+
+    async def handle(self, interaction: discord.Interaction) -> None:
+        data: Payload = dict(interaction.data or {})
+        try:
+            if data.get("custom_id", "").startswith(rendering.CHOICE):
+                await self._press(interaction, int(data["custom_id"].removeprefix(rendering.CHOICE)))
+            elif commands := self._inbox.commands:
+                await self._command(interaction, commands, data)
+        except READ_ERRORS as error:
+            log.warning("A Discord command or button could not be answered (%s).", _cause(error))
+
+    async def _command(self, interaction: discord.Interaction, commands: Commands, data: Payload) -> None:
+        name, arguments, focused = _invocation(data)
+        request = Request(str(interaction.id), _place(interaction), _caller(interaction), name, arguments)
+        if interaction.type is discord.InteractionType.autocomplete:
+            values = await commands.suggest(request, focused, arguments.get(focused, ""))
+            await interaction.response.autocomplete(
+                [discord.app_commands.Choice(name=v, value=v) for v in values]
+            )
+            return
+        await interaction.response.defer(ephemeral=True, thinking=True)
+        wants_menu = data.get("type") == _MESSAGE_ACTION and name == "correct"
+        if wants_menu and (bots := await commands.suggest(request, "bot", "")):
+            await _offer(interaction, arguments["message"], bots)
+        else:  # with no bots to offer they may not correct, and the command says why
+            await _answer(interaction, await commands.run(request))
+
+    async def _press(self, interaction: discord.Interaction, index: int) -> None:
+        await interaction.response.defer()
+        post_id = str(interaction.message.id) if interaction.message else ""
+        try:
+            refusal = await self._inbox.press(
+                _place(interaction), post_id, _caller(interaction).person, index
+            )
+        except Exception:  # Discord never sends a press again
+            log.exception("The press of a button could not be stored")
+            refusal = "The hub could not store that. Press the button again."
+        if refusal:
+            await _answer(interaction, Answer(refusal))
+
+
+def _invocation(data: Payload) -> tuple[str, dict[str, str], str]:
+    """The command's name, its arguments, and the one that is being typed."""
+    if "custom_id" in data:
+        return (
+            "correct",
+            {"message": data["custom_id"].removeprefix(_CORRECTION), "bot": data["values"][0]},
+            "",
+        )
+    if data["type"] == _MESSAGE_ACTION:
+        return data["name"].lower(), {"message": data["target_id"]}, ""
+    subcommand = data["options"][0]
+    options = subcommand.get("options", [])
+    focused = next((option["name"] for option in options if option.get("focused")), "")
+    return subcommand["name"], {option["name"]: str(option["value"]) for option in options}, focused
+
+
+def _place(interaction: discord.Interaction) -> Place:
+    place = Place(
+        PLATFORM,
+        str(interaction.guild_id or ""),
+        str(interaction.channel_id),
+        direct=not interaction.guild_id,
+    )
+    if isinstance(interaction.channel, discord.Thread):
+        return replace(place, channel=str(interaction.channel.parent_id), thread=place.channel)
+    return place
+
+
+def _caller(interaction: discord.Interaction) -> Caller:
+    """An interaction carries the member's roles and permissions as they are at that moment."""
+    permissions, user = interaction.permissions, interaction.user
+    admin = bool(interaction.guild_id) and (permissions.administrator or permissions.manage_guild)
+    return Caller(Author(str(user.id), user.display_name), admin, partial(can_see, user))
+
+
+async def _answer(interaction: discord.Interaction, answer: Answer) -> None:
+    *first, last = rendering.split_private(answer.text)
+    for text in first:
+        await interaction.followup.send(text, ephemeral=True, suppress_embeds=True)
+    files = [discord.File(io.BytesIO(answer.file[1]), answer.file[0])] if answer.file else []
+    await interaction.followup.send(last, files=files, ephemeral=True, suppress_embeds=True)
+
+
+async def _offer(interaction: discord.Interaction, message_id: str, bots: Sequence[str]) -> None:
+    options = [discord.SelectOption(label=bot) for bot in bots]
+    menu = discord.ui.View(timeout=None).add_item(
+        discord.ui.Select(custom_id=_CORRECTION + message_id, options=options)
+    )
+    menu.stop()  # the choice comes back as an interaction of its own, even after a restart
+    text = "Who should have answered? For a bot that is not listed, use `/floor correct`."
+    await interaction.followup.send(text, view=menu, ephemeral=True)
+
+
+def _cause(error: Exception) -> str:
+    """Never the error's own text, which can hold an interaction's token."""
+    return f"HTTP {error.status}" if isinstance(error, discord.HTTPException) else type(error).__name__
