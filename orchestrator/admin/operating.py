@@ -54,4 +54,4 @@ async def _load_model(call: Call, report: str) -> str:
         await call.hub.reload_model()
     except OperatorError as error:
         return f"{report}\nThe hub still runs as before. Mend this, then use `/floor reload`:\n{error}"
-    return f"{report}\nIt is in use now."
+    return report
