@@ -45,7 +45,7 @@ class Trainer:
     def challenge(self, samples: Sequence[Sample]) -> str:
         """Learn from most conversations, and use the result if it does no worse on the others."""
         self._bots(samples)
-        learned, held = _split(samples)
+        learned, held = split(samples)
         if not held or not any(sample.bot for sample in learned):
             return (
                 "Nothing changed: there are too few labelled conversations yet to check a model on. "
@@ -100,7 +100,7 @@ def _writing_to(folder: Path) -> Iterator[None]:
         ) from error
 
 
-def _split(samples: Sequence[Sample]) -> tuple[list[Sample], list[Sample]]:
+def split(samples: Sequence[Sample]) -> tuple[list[Sample], list[Sample]]:
     """By a hash of the conversation, so that what is held back now was held back from earlier models too."""
     # Rules, not the predictor, keep bots out of messages to colleagues.
     scored = [sample for sample in samples if sample.bot or not sample.addressed]

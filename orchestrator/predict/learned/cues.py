@@ -7,7 +7,8 @@ import math
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
-from itertools import pairwise
+from functools import lru_cache
+from itertools import chain, pairwise, repeat
 from zlib import crc32
 
 from orchestrator.turns.prediction import Exchange, Situation
@@ -17,6 +18,8 @@ ROLES = 3
 
 _MAX_CHARACTERS = 600
 _REPLY_CHARACTERS = 300
+_LONGEST_WORD = 30
+_CACHED_WORDS = 8192
 # Scripts that are written without spaces are read a character at a time.
 _UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff"
 _WORD = re.compile(rf"[{_UNSPACED}?.!]|[^\W_{_UNSPACED}]+")
@@ -66,7 +69,7 @@ def cues(situation: Situation) -> Cues:
         (1.0, map(" ".join, pairwise(["^", *said, "$"]))),
         (1.0, said[stops[-1] + 1 :] if stops else said),
         (1.0, (word[:4] for word in said if len(word) > 3)),
-        (0.7, (f"<{word}>"[at : at + 4] for word in said if len(word) > 4 for at in range(len(word) - 1))),
+        (0.7, chain.from_iterable(map(_pieces, said))),
         (0.6, words(situation.question)),
         (0.4, words(last.reply[-_REPLY_CHARACTERS:])),
         (0.4, words(last.text)),
@@ -86,8 +89,14 @@ def cues(situation: Situation) -> Cues:
 
 
 def _hashes(group: Iterable[str], salt: int) -> set[int]:
-    start = crc32(bytes([salt]))
-    return {crc32(cue.encode(), start) for cue in group}
+    return set(map(crc32, map(str.encode, group), repeat(crc32(bytes([salt])))))
+
+
+@lru_cache(_CACHED_WORDS)
+def _pieces(word: str) -> tuple[str, ...]:
+    """They let a misspelt or inflected word count as the usual one."""
+    marked = f"<{word[:_LONGEST_WORD]}>"
+    return tuple(marked[at : at + 4] for at in range(len(marked) - 3)) if len(word) > 4 else ()
 
 
 def _company(situation: Situation, answered: Exchange) -> list[str]:

@@ -7,12 +7,14 @@ from orchestrator.config import Config
 from orchestrator.predict.learned.trained import TrainedPolicy
 from orchestrator.predict.policy import Opinion, Policy
 from orchestrator.predict.predictor import PolicyPredictor
+from orchestrator.predict.requests import requests
 from orchestrator.turns.prediction import Prediction, Situation
 from orchestrator.turns.rules import NOBODY
 
 FALLBACK = "fallback"
 
 _WORTH_STORING = 1e-4
+_USUAL = 0.6
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,6 +48,8 @@ class Ensemble:
             weigh = policy.glance if isinstance(policy, TrainedPolicy) else policy.weigh
             winner = _Winner(policy.name, situation, opinion, lambda part: self._within_roster(weigh(part)))
         prediction = PolicyPredictor(winner, self._config.profiles, self._config.predictor).predict(situation)
+        if prediction.also and winner.name == TrainedPolicy.name:
+            prediction = _in_learned_order(prediction, winner)
         names = (policy.name for policy in self._policies)
         return replace(prediction, opinions=dict(zip(names, scores, strict=True)))
 
@@ -65,6 +69,17 @@ class Ensemble:
         shares = shares or dict.fromkeys(self._bots, 1.0)
         total = sum(shares.values())
         return replace(opinion, shares={bot: share / total for bot, share in shares.items()})
+
+
+def _in_learned_order(prediction: Prediction, winner: _Winner) -> Prediction:
+    """Of several requests in a message, the logs may show that another than the first is taken up first."""
+    shares = winner.opinion.shares
+    bot = max(shares, key=shares.__getitem__)
+    if bot == prediction.bot or shares[bot] < _USUAL:
+        return prediction
+    also = tuple(request for request in requests(winner.situation, winner) if request.bot != bot)
+    runner_up = None if prediction.runner_up == bot else prediction.runner_up
+    return replace(prediction, bot=bot, also=also, runner_up=runner_up)
 
 
 def _scores(opinion: Opinion, *, wanted: bool) -> dict[str, float]:

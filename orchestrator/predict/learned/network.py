@@ -98,7 +98,8 @@ def _errors(outputs: Vector, roles: Vector, labels: NDArray[np.intp]) -> Vector:
     shares[right] -= 1
     shares *= belief[:, None]
     silence = (1 + np.tanh(outputs[:, -1] / 2)) / 2 - silent
-    return np.column_stack([shares, np.einsum("nb,nbr->nr", shares, roles), silence])
+    errors: Vector = np.column_stack([shares, np.einsum("nb,nbr->nr", shares, roles), silence])
+    return errors
 
 
 def _logits(outputs: Vector, roles: Vector) -> Vector:

@@ -22,8 +22,8 @@ _TO_KNOW_SILENCE = 100
 _TO_ANSWER_ALONE = 4000
 
 _KNOWN = 0.99
-_DOUBT = 0.15
-_FAMILIAR = 0.65
+_DOUBT = 0.35
+_FAMILIAR = 0.72
 _RARE = 0.001
 
 
@@ -97,7 +97,7 @@ class TrainedPolicy:
         if usual and not self._knows_silence:
             silence *= 1 - self._maturity
 
-        # What the network gives to a removed bot, or cannot know of a young one, is the cold policy's to give.
+        # The cold policy shares out what the network gave a removed bot, or cannot know of a young one.
         vacant = sum(learned.pop(key) for key in self._removed)
         kept = {key: share * (1 - self._trust[key]) for key, share in cold.shares.items()}
         rest = max(0.0, 1 - sum(kept.values()))
