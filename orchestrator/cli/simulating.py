@@ -1,5 +1,73 @@
 """`floorkeeper simulate`."""
 
+from pathlib import Path
+from typing import Annotated, Any
+
 import typer
 
+from orchestrator.cli.options import ConfigOption, JsonOption, ModelOption
+
 commands = typer.Typer()
+
+THRESHOLD_MISSED = 3
+
+
+def _file(purpose: str) -> Any:
+    return typer.Option(metavar="FILE", help=purpose)
+
+
+def _share(purpose: str) -> Any:
+    return typer.Option(metavar="SHARE", min=0, max=1, help=f"Exit with {THRESHOLD_MISSED} {purpose}.")
+
+
+@commands.command()
+def simulate(
+    config: ConfigOption = None,
+    dialogues: Annotated[int, typer.Option(metavar="N", min=1, max=20_000, help="One a person.")] = 100,
+    seed: Annotated[int, typer.Option(metavar="S", help="The same seed repeats a run.")] = 0,
+    people: Annotated[int, typer.Option(metavar="N", min=1, max=20, help="How many share a channel.")] = 4,
+    as_json: JsonOption = False,
+    html: Annotated[Path | None, _file("Also write the report as one page.")] = None,
+    export: Annotated[Path | None, _file("Write the transcripts as a log for train.")] = None,
+    limit: Annotated[int, typer.Option(metavar="N", min=0, help="How many failures to show.")] = 5,
+    interaction_model: Annotated[Path | None, _file("YAML in the UserSimCRS format.")] = None,
+    history: Annotated[Path | None, _file("Past dialogues: a log, or a hub's SQLite file.")] = None,
+    model: ModelOption = None,
+    rules: Annotated[str | None, typer.Option(metavar="NAME", help="Rules in place of the config's.")] = None,
+    min_success: Annotated[float, _share("if fewer dialogues succeed")] = 0,
+    max_wrong_bot: Annotated[float, _share("if the wrong bot answers more often")] = 1,
+    max_interruptions: Annotated[float, _share("if more talk between people is answered")] = 1,
+    max_violations: Annotated[int, typer.Option(metavar="N", min=0, help="Likewise for violations.")] = 0,
+) -> None:
+    """Rehearse with simulated people, on a scratch database. Remote bots are really called."""
+    import contextlib
+    import json
+    import sys
+    from dataclasses import replace
+
+    from rich.console import Console
+
+    from orchestrator.cli.replaying import Setup
+    from orchestrator.lab.simulation import command, display
+    from orchestrator.lab.simulation.report import summarise
+    from orchestrator.lab.simulation.run import Plan
+
+    loaded = Setup(config, model, closed_loop=False, rules=rules).load()
+    files = {"interaction_model": interaction_model, "history": history}
+    given = {name: str(path.absolute()) for name, path in files.items() if path}
+    loaded = replace(loaded, simulation=loaded.simulation.model_copy(update=given))
+    command.check_outputs(loaded, [html, export])
+    with contextlib.redirect_stdout(sys.stderr):  # a bot's stray print must not spoil the report
+        rehearsal = command.run(loaded, Plan(dialogues, seed, people, model))
+    report = summarise(rehearsal, limit)
+    if as_json:
+        typer.echo(json.dumps(report))
+    else:
+        display.show(Console(), report)
+    if html:
+        command.write(html, display.page(report))
+    if export:
+        command.export(rehearsal, export)
+    if missed := [*command.shortfalls(report, min_success, max_wrong_bot, max_interruptions, max_violations)]:
+        typer.echo(f"Failed: {'; '.join(missed)}.", err=True)
+        raise typer.Exit(THRESHOLD_MISSED)

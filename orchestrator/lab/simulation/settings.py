@@ -1,33 +1,49 @@
 """The [simulation] table of the config."""
 
+from typing import Annotated
+
 from pydantic import Field
 
+from bots.remote.settings import Address, Variable
 from orchestrator.section import Section
+from orchestrator.turns.probes import Text, Wordings
+
+Share = Annotated[float, Field(ge=0, le=1)]
 
 
 class Habits(Section):
-    """How often people do each thing: per message, or per task for the last three."""
+    """How often people do each thing. The first four are per message, and the others per task."""
 
-    typo: float = Field(default=0.05, ge=0, le=1)
-    chat: float = Field(default=0.1, ge=0, le=1)
-    probe: float = Field(default=0.02, ge=0, le=1)
-    name_the_bot: float = Field(default=0.1, ge=0, le=1)
-    change_of_mind: float = Field(default=0.15, ge=0, le=1)
-    dislike: float = Field(default=0.15, ge=0, le=1)
+    typo: Share = 0.05
+    chat: Share = 0.08
+    probe: Share = 0.015
+    press_a_button: Share = 0.25
+    name_the_bot: Share = 0.1
+    change_of_mind: Share = 0.15
+    dislike: Share = 0.15
+
+
+class GoalSettings(Section):
+    """What people want from one of the operator's bots."""
+
+    requests: tuple[Text, ...] = ()
+    slots: dict[Text, Wordings] = Field(default_factory=dict)
+    """The values to choose from. The bot must confirm each chosen one when it finishes."""
 
 
 class WriterSettings(Section):
     """An OpenAI-compatible model that rewords what the people say."""
 
-    url: str = Field(pattern=r"^https?://", max_length=2048)
-    model: str = Field(min_length=1)
-    api_key_env: str | None = None
+    url: Address
+    model: Text
+    api_key_env: Variable | None = None
 
 
 class SimulationSettings(Section):
     interaction_model: str | None = None
     """A YAML file, relative to the config."""
     history: str | None = None
-    """A log of past dialogues for the transition matrices, relative to the config."""
+    """A log or a hub's SQLite file, relative to the config, for the transition matrices."""
     habits: Habits = Habits()
+    goals: dict[str, GoalSettings] = Field(default_factory=dict)
     writer: WriterSettings | None = None

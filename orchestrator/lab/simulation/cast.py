@@ -1,0 +1,112 @@
+"""Prepares a roster for rehearsal: stand-ins, goals, and the examples to keep from the router."""
+
+import zlib
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from random import Random
+
+from bots import Bot, Interjection, Turn
+from orchestrator.config import Config, Member
+from orchestrator.errors import OperatorError
+from orchestrator.lab.simulation.goals import Subject
+from orchestrator.lab.simulation.phrases import PHRASES
+from orchestrator.lab.simulation.settings import GoalSettings
+from orchestrator.lab.simulation.travel import AtFixedTime, is_bundled, travel_subject
+from orchestrator.section import suggest
+from orchestrator.turns.roster import Profile
+
+FOLDS = 4
+
+_ENOUGH_REQUESTS = 5
+_UNLIMITED = 1_000_000
+
+
+class StandIn(Bot):
+    """Speaks for a bot that cannot be run. It may ask one question, so that answers are routed too."""
+
+    repeatable = True
+
+    async def handle(self, turn: Turn) -> None:
+        if not turn.state.pop("asked", False) and zlib.crc32(turn.id.encode()) % 2:
+            slot = Random(turn.id).choice(("day", "time", "name", "reference"))
+            turn.state["asked"] = True
+            turn.ask(PHRASES["bot_questions"][f"ELICIT {slot}"][0], after="I can help with that.")
+            turn.act("ELICIT", slot)
+        else:
+            turn.say("That's taken care of.")
+            turn.act("BOOK")
+
+
+@dataclass(frozen=True, slots=True)
+class Cast:
+    config: Config
+    """As the router is to see it."""
+    subjects: Sequence[Subject]
+    unseen: Mapping[tuple[str, str], Sequence[str]]
+    """By bot and interjection, the examples that the router is not given."""
+
+
+def stands_in(member: Member) -> bool:
+    return member.code is None or member.self_hosted
+
+
+def for_rehearsal(config: Config) -> Config:
+    """Every bot is open to the simulated people, who type faster than real ones may."""
+
+    def staged(member: Member) -> Member:
+        changes = {"channels": None, "people": None} | ({"kind": None} if stands_in(member) else {})
+        code = StandIn() if stands_in(member) else member.runnable
+        settings = member.settings.model_copy(update=changes)
+        return replace(member, settings=settings, code=AtFixedTime(code) if is_bundled(code) else code)
+
+    hub = config.hub.model_copy(update={"turns_per_minute": _UNLIMITED})
+    members = {key: staged(member) for key, member in config.members.items()}
+    return replace(config, hub=hub, members=members, channels={})
+
+
+def casts(config: Config, logged: Mapping[str, Sequence[str]]) -> list[Cast]:
+    """One cast, or one for each fold where people must borrow examples that the router then goes without."""
+    for key in config.simulation.goals.keys() - config.members.keys():
+        raise OperatorError(f"[simulation.goals] has no bot {key!r}. {suggest(key, [*config.members])}")
+    first = _cast(config, logged, 0)
+    if not first.subjects:
+        raise OperatorError("There is no bot to rehearse with. Add one beside the host under [bots].")
+    if first.config.profiles == config.profiles and not first.unseen:
+        return [first]
+    return [first, *(_cast(config, logged, fold) for fold in range(1, FOLDS))]
+
+
+def _cast(config: Config, logged: Mapping[str, Sequence[str]], fold: int) -> Cast:
+    subjects, members, unseen = [], {}, {}
+    for key, member in config.members.items():
+        profile, goals = member.profile, config.simulation.goals.get(key)
+        if member.code and is_bundled(member.code):
+            subjects.append(travel_subject(profile, member.code))
+        elif key != config.hub.fallback or goals or len(config.members) == 1:
+            goals = goals or GoalSettings()
+            seen = [text for text in logged.get(key, ()) if text not in profile.examples]
+            requests = goals.requests or (seen if len(seen) >= _ENOUGH_REQUESTS else ())
+            if not requests:
+                kept, borrowed = _split(profile.examples, fold)
+                profile, requests = replace(profile, examples=kept), _reworded(profile, borrowed)
+            subjects.append(Subject(member.profile, requests, goals.slots))
+        interjections: list[Interjection] = []
+        for each in profile.interjections:
+            kept, borrowed = _split(each.examples if each.probability else (), fold)
+            interjections.append(replace(each, examples=kept) if borrowed else each)
+            if borrowed:
+                unseen[key, each.name] = borrowed
+        members[key] = replace(member, profile=replace(profile, interjections=tuple(interjections)))
+    return Cast(replace(config, members=members), [subject for subject in subjects if subject], unseen)
+
+
+def _split(examples: Sequence[str], fold: int) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    """The examples for the router and those for the people. A lone example stays with the router."""
+    borrowed = examples[fold % len(examples) :: FOLDS] if len(set(examples)) > 1 else ()
+    return tuple(example for example in examples if example not in borrowed), tuple(borrowed)
+
+
+def _reworded(profile: Profile, borrowed: Sequence[str]) -> list[str]:
+    frames, about = PHRASES["frames"], profile.description.rstrip(".")
+    requests = [frame.format(example) for example in borrowed for frame in frames["borrowed"]]
+    return requests or [frame.format(about[:1].lower() + about[1:]) for frame in frames["described"]]

@@ -1,0 +1,82 @@
+"""What `floorkeeper simulate` does around a rehearsal: warn, show progress, and write the results."""
+
+import asyncio
+import gzip
+import json
+import sys
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from rich.console import Console
+from rich.progress import Progress
+
+from orchestrator.config import Config
+from orchestrator.errors import OperatorError
+from orchestrator.lab.report.wording import percent
+from orchestrator.lab.simulation.cast import stands_in
+from orchestrator.lab.simulation.report import Report, as_log
+from orchestrator.lab.simulation.run import Plan, Rehearsal, rehearse
+from orchestrator.lab.simulation.travel import is_bundled
+
+
+def run(config: Config, plan: Plan) -> Rehearsal:
+    for notice in _notices(config):
+        sys.stderr.write(f"{notice}\n")
+    console = Console(stderr=True)
+    with Progress(
+        console=console, transient=True, redirect_stdout=False, disable=not console.is_terminal
+    ) as bar:
+        task = bar.add_task("Rehearsing", total=plan.dialogues)
+        return asyncio.run(rehearse(config, plan, lambda count: bar.advance(task, count)))
+
+
+def _notices(config: Config) -> Iterator[str]:
+    members = config.members.items()
+    if remote := [f"{key} (at most {bot.daily_calls:,} calls)" for key, bot in members if bot.remote]:
+        yield (
+            f"Warning: these remote bots will really be called: {', '.join(remote)}. "
+            "What they book, send or charge is real. Press Ctrl-C to stop."
+        )
+    if own := [key for key, bot in members if not (bot.remote or stands_in(bot) or is_bundled(bot.code))]:
+        yield f"Warning: the code of these bots will really run: {', '.join(own)}."
+    if config.classifier or config.simulation.writer:
+        yield "Warning: the config's language model will really be called, about once a message."
+    if absent := [key for key, bot in members if stands_in(bot)]:
+        yield f"Stand-ins answer for {', '.join(absent)}, so only their routing is rehearsed."
+
+
+def check_outputs(config: Config, outputs: Iterable[Path | None]) -> None:
+    """Refuse before the run what could not be written after it, or would overwrite something else."""
+    settings = config.simulation
+    inputs = (config.folder / name for name in (settings.history, settings.interaction_model) if name)
+    taken = {path.resolve() for path in (config.path, *inputs) if path}
+    for path in filter(None, outputs):
+        if path.is_dir() or not path.parent.is_dir():
+            raise OperatorError(f"{path} is not a file in a folder that exists. Choose another name.")
+        if path.resolve() in taken or path.suffix.lower() in (".db", ".sqlite", ".sqlite3"):
+            raise OperatorError(f"{path} names a database or another file of this run. Choose another name.")
+        taken.add(path.resolve())
+
+
+def export(rehearsal: Rehearsal, path: Path) -> None:
+    write(path, "".join(f"{json.dumps(as_log(channel))}\n" for channel in rehearsal.channels))
+
+
+def write(path: Path, text: str) -> None:
+    data = text.encode(errors="replace")
+    try:
+        path.write_bytes(gzip.compress(data, mtime=0) if path.suffix.lower() == ".gz" else data)
+    except OSError as error:
+        raise OperatorError(f"{path} could not be written: {error.strerror}. Choose another.") from error
+
+
+def shortfalls(
+    report: Report, success: float, wrong_bot: float, interruptions: float, violations: int
+) -> Iterator[str]:
+    if report["success_rate"] < success:
+        yield f"success is {percent(report['success_rate'])}, under {percent(success)}"
+    for name, most in (("wrong_bot_rate", wrong_bot), ("interruption_rate", interruptions)):
+        if report[name] > most:
+            yield f"the {name.replace('_', ' ')} is {percent(report[name])}, over {percent(most)}"
+    if report["violations"] > violations:
+        yield f"there are {report['violations']:,} violations"
