@@ -28,7 +28,7 @@ _COUNTERS: dict[Kind, tuple[str, str, str]] = {
 }
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class _Snapshot:
     source: Source
     stats: Stats

@@ -1,0 +1,157 @@
+"""Times `/floor why`, `/floor stats` and each dashboard page on a log of a million messages.
+
+    python benchmarks/big_log.py [--messages N] [--days N] [--keep FILE]
+
+The log is synthetic. It is written with the hub's own statements, so the triggers keep the totals.
+A page's time is that of all the requests it makes before it shows anything, over loopback HTTP.
+"""
+
+import argparse
+import asyncio
+import contextlib
+import itertools
+import random
+import statistics
+import sys
+import time
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import aiohttp
+
+from orchestrator.config import load_config
+from orchestrator.environment import Environment
+from orchestrator.platforms.commands import Caller
+from orchestrator.running import running_hub
+from orchestrator.store import writes
+from orchestrator.store.records import Reply, TurnRecord
+from orchestrator.store.store import Store
+from orchestrator.turns.messages import Author, Message, Place
+from orchestrator.web.server import listening
+from orchestrator.web.source import Source
+
+TARGET_MS = 200
+RUNS = 9
+TOKEN = "only-for-this-benchmark"
+PLACES = [Place("discord", f"server{number % 5}", f"channel{number}") for number in range(40)]
+WEIGHTS = [1 / rank for rank in range(1, len(PLACES) + 1)]
+
+
+def exchange(rng, number, at, bots, words):
+    """The writes for a person's message and, two times in three, a bot's answer."""
+    place, person = rng.choices(PLACES, WEIGHTS)[0], f"person{rng.randrange(2000)}"
+    asked = Message(place, f"m{number}", Author(person, person), " ".join(rng.choices(words, k=12)), at)
+    bot, sure = rng.choice(bots) if number % 3 else None, 1 - rng.random() ** 3 * 0.6
+    rest = round((1 - sure) / len(bots), 4)
+    decision = writes.unanswered(asked, "predicted" if bot else "silence", "the predictor expects it", at)
+    decision.row.update(
+        bot=bot,
+        policy="cold",
+        context=f"{rng.getrandbits(96):024x}",
+        scores={key: round(sure, 4) if key == bot else rest for key in bots},
+        silence=rest if bot else round(sure, 4),
+    )
+    yield from (writes.message(asked), decision)
+    if bot:
+        outcome = rng.choices(["answered", "declined", "failed", "late"], [94, 3, 2, 1])[0]
+        level = rng.choices([None, "green", "yellow", "red"], [94, 4, 1, 1])[0]
+        text, ended = " ".join(rng.choices(words, k=20)), at + rng.lognormvariate(-2, 1.5)
+        reply = Reply(f"r{number}", asked, person, place, bot, text, ended, level, status="posted")
+        post = Message(place, f"p{number}", Author(bot, bot, "bot"), text, ended, asked.id)
+        yield writes.turn(TurnRecord(asked, bot, "obligation", at, outcome, "", ended))
+        yield from (writes.reply(reply), writes.message(post, reply=reply, part=0))
+
+
+async def build(url, bots, messages, days):
+    rng, asked = random.Random(1), messages * 3 // 5
+    words = ["".join(rng.choices("etaoinshrdlu", k=rng.randint(2, 8))) for _ in range(5000)]
+    start, step = time.time() - days * 86_400, days * 86_400 / asked
+    every = (write for n in range(asked) for write in exchange(rng, n, start + n * step, bots, words))
+    store = await Store.open(url)
+    while batch := list(itertools.islice(every, 40_000)):
+        await store.commit(batch)
+    await store.close()
+
+
+async def timed(name, act):
+    took = []
+    for _ in range(RUNS):
+        started = time.perf_counter()
+        await act()
+        took.append((time.perf_counter() - started) * 1000)
+    print(f"{name:<42}{statistics.median(took):>8.0f}{max(took):>8.0f}", flush=True)
+    return statistics.median(took)
+
+
+async def measure(hub, session):
+    async def can_see(_):
+        return True
+
+    async def command(text, expected):
+        answer = await hub.commands.run_text("1", PLACES[0], Caller(Author("a", "a"), True, can_see), text)
+        assert expected in answer.text, answer.text
+
+    async def get(*paths):
+        for path in paths:
+            async with session.get(path, raise_for_status=True) as response:
+                body = await (response.json() if path.startswith("/api") else response.text())
+        return body
+
+    async def review():
+        first = (await get("/api/hub", "/api/review"))["messages"][0]
+        await get(f"/api/messages?platform=discord&channel={first['channel']}&until={first['seq']}&count=4")
+
+    async def whole_search(word):
+        found = await get(f"/api/search?q={word}")
+        while found["before"]:
+            found = await get(f"/api/search?q={word}&before={found['before']}")
+
+    busiest = "/api/messages?platform=discord&channel=channel0"
+    oldest = (await get(f"{busiest}&until=500"))["messages"][0]["key"].rpartition("/")[2]
+    page = partial(partial, get, "/api/hub")
+    cases = {
+        "/floor why": partial(command, "why", "The rule"),
+        "/floor why, an old message": partial(command, f"why {oldest}", "The rule"),
+        "/floor stats": partial(command, "stats", "went to a bot"),
+        "/floor stats 365": partial(command, "stats 365", "went to a bot"),
+        "Live": page("/api/channels", busiest),
+        "Live, far back": page("/api/channels", f"{busiest}&until=5000"),
+        "Review": review,
+        "Charts, 24 hours": page("/api/charts"),
+        "Charts, 90 days": page("/api/charts?period=quarter"),
+        "Search, a common word": page("/api/search?q=the"),
+        "Search, by bot": page("/api/search?bot=taxi_bot"),
+        "Search, an absent word, first slice": page("/api/search?q=zebra"),
+        "Rules": page("/api/rules"),
+        "Playground": page("/api/playground"),
+        "/metrics": partial(get, "/metrics"),
+    }
+    print(f"{f'ms, {RUNS} runs, target {TARGET_MS}':<42}{'median':>8}{'worst':>8}")
+    slowest = max([await timed(name, act) for name, act in cases.items()])
+    await timed("(Search, an absent word, to the end)", partial(whole_search, "zebra"))
+    return slowest
+
+
+async def main(options, path, is_new):
+    config, url = load_config(None), f"sqlite:///{path}"
+    if is_new:
+        await build(url, list(config.members), options.messages, options.days)
+    env = Environment(floorkeeper_web_host="127.0.0.1", floorkeeper_web_port=0, floorkeeper_web_token=TOKEN)
+    async with (
+        running_hub(config, url, [place.channel for place in PLACES]) as hub,
+        listening(Source(lambda: hub.services, url, live=True), env) as address,
+        aiohttp.ClientSession(address, headers={"Authorization": f"Bearer {TOKEN}"}) as session,
+    ):
+        return await measure(hub, session)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--messages", type=int, default=1_000_000)
+    parser.add_argument("--days", type=float, default=90, help="how long the log runs")
+    parser.add_argument("--keep", type=Path, metavar="FILE", help="keep the log here, or use the one there")
+    options = parser.parse_args()
+    with contextlib.ExitStack() as stack:
+        path = options.keep or Path(stack.enter_context(TemporaryDirectory())) / "big.db"
+        sys.exit(asyncio.run(main(options, path, not path.exists())) > TARGET_MS)

@@ -1,0 +1,62 @@
+// The automaton as a diagram: the state before, the transitions in the order they are tried, the state after.
+
+import { fill, h, heading, link, number } from "./dom.js";
+import { get } from "./hub.js";
+
+const VERBS = { obligation: "must speak", permission: "may speak", prohibition: "may not speak" };
+
+export async function rules(page, asked, signal) {
+  const { name, sets, file, fired } = await get("rules", { name: asked.name }, signal);
+  const tabs = sets.map(([set, channels]) =>
+    h("a.button", { href: link("rules", { name: set }), "aria-current": set === name && "true", title: channels.join(", ") }, set),
+  );
+  const norm = (key) => {
+    const { mode, who } = file.norms[key];
+    return h(`span.norm.${mode}`, { title: key }, `${who.join(", ")} ${VERBS[mode]}`);
+  };
+  const sources = (rule) => rule.sources ?? file.states;
+  const targets = (rule) => (rule.to ? [rule.to] : sources(rule));
+  const wings = [wing(file, sources, 0), wing(file, targets, 100)];
+  const light = (index) => () => {
+    for (const path of page.querySelectorAll("path")) path.classList.toggle("lit", path.dataset.rule === String(index));
+  };
+  const card = (rule, index) =>
+    h(
+      "li.card",
+      { onpointerenter: light(index), onpointerleave: light() },
+      h("div.about", h("b", rule.name), h("span.quiet", rule.reason), h("small", `${number(Object.hasOwn(fired, rule.name) ? fired[rule.name] : 0)}×`)),
+      h("div.clauses", conditions(rule.when), "→", rule.activate.map(norm)),
+      h("small.states", `${rule.sources?.join(", ") ?? "any state"} → ${rule.to ?? "the same state"}`),
+    );
+  fill(
+    page,
+    heading("Rules", "The first transition that matches fires. Counts are of people's messages in the last 7 days.", tabs),
+    h("div.diagram", h("h2", "From"), h("h2", "In this order"), h("h2", "To"), wings[0], h("ol", file.transitions.map(card)), wings[1]),
+    h("p.clauses.quiet", file.always && ["Always: ", file.always.map(norm)], "A bot with no norm may not speak."),
+  );
+}
+
+function conditions(when = {}) {
+  const clauses = Object.entries(when).map(([name, wanted]) =>
+    Array.isArray(wanted) ? `${name}: ${wanted.join(" or ")}` : wanted ? name : `not ${name}`,
+  );
+  return (clauses.length ? clauses : ["anything"]).map((clause) => h("code", clause));
+}
+
+/** The states at one side, each joined to its transitions. Everything is placed in hundredths. */
+function wing({ states, transitions }, statesOf, outer) {
+  const stateAt = (state) => (100 * (states.indexOf(state) + 1)) / (states.length + 1);
+  const colour = (state) => `var(--bot-${states.indexOf(state) % 10})`;
+  const paths = transitions.flatMap((rule, index) => {
+    const y = (100 * (index + 0.5)) / transitions.length;
+    return statesOf(rule).map((state) => {
+      const d = `M${outer} ${stateAt(state)} C50 ${stateAt(state)} 50 ${y} ${100 - outer} ${y}`;
+      return h("path", { d, "data-rule": index, style: { "--colour": colour(state) } });
+    });
+  });
+  return h(
+    outer ? "div.wing.after" : "div.wing",
+    h("svg", { viewBox: "0 0 100 100", preserveAspectRatio: "none", "aria-hidden": true }, paths),
+    states.map((state) => h("span.state", { title: state, style: { top: `${stateAt(state)}%`, "--colour": colour(state) } }, state)),
+  );
+}

@@ -1,0 +1,77 @@
+"""A real hub with its real server on loopback."""
+
+import contextlib
+from dataclasses import dataclass
+
+import aiohttp
+from yarl import URL
+
+from orchestrator.environment import Environment
+from orchestrator.turns.prediction import Prediction
+from orchestrator.web.floor_api import floor_routes
+from orchestrator.web.server import listening
+from orchestrator.web.source import Source
+from tests.harness import Channel, channel_with
+from tests.office import helpdesk, leave
+
+TOKEN = "a-token-for-the-tests"
+BEARER = {"Authorization": f"Bearer {TOKEN}"}
+GENERAL = {"platform": "test", "channel": "general"}
+
+
+class ByKeyword:
+    """The help desk for "vpn" and otherwise silence, less sure with each question mark."""
+
+    def predict(self, situation):
+        doubt = min(situation.text.count("?") / 10, 0.45)
+        if "vpn" in situation.text:
+            return Prediction("helpdesk", "keyword", {"helpdesk": 1 - doubt, "leave": doubt})
+        return Prediction(None, "keyword", {"helpdesk": 0, "leave": doubt}, 1 - doubt)
+
+
+def environment(**changes):
+    return Environment(
+        _env_file=None, **{"floorkeeper_web_port": 0, "floorkeeper_web_token": TOKEN} | changes
+    )
+
+
+@dataclass
+class Site:
+    url: URL
+    http: aiohttp.ClientSession
+    channel: Channel | None
+
+    async def get(self, name, /, **query):
+        async with self.http.get(f"/api/{name}", params=query, headers=BEARER) as response:
+            assert response.status == 200, await response.text()
+            return await response.json()
+
+    async def post(self, name, status=200, **body):
+        async with self.http.post(f"/api/{name}", json=body, headers=BEARER) as response:
+            assert response.status == status, await response.text()
+            return await response.json()
+
+    async def status(self, path, method="GET", **options):
+        async with self.http.request(method, path, **options) as response:
+            return response.status
+
+    async def texts(self, name, /, **query):
+        return [entry["text"] for entry in (await self.get(name, **query))["messages"]]
+
+
+@contextlib.asynccontextmanager
+async def served(source, channel=None, routes=()):
+    async with listening(source, environment(), routes) as url, aiohttp.ClientSession(url) as http:
+        yield Site(url, http, channel)
+
+
+@contextlib.asynccontextmanager
+async def office(tmp_path, *bots, config=""):
+    """The playground reads the config file, which names no bots, so it runs the bundled ones."""
+    (tmp_path / "config.toml").write_text(config)
+    bots = bots or (helpdesk(), leave())
+    async with channel_with(tmp_path, *bots, predictor=ByKeyword(), config=config) as channel:
+        hub = channel.hub
+        source = Source(lambda: hub.services, hub.database_url, live=True)
+        async with served(source, channel, floor_routes(hub)) as site:
+            yield site

@@ -1,0 +1,63 @@
+import time
+from dataclasses import replace
+from importlib.resources import files
+
+from alembic import command
+from alembic.config import Config
+from sqlalchemy import create_engine
+from sqlalchemy.dialects.sqlite import insert
+
+from orchestrator.store import writes
+from orchestrator.store.records import Reply, TurnRecord
+from orchestrator.store.reporting import DAY, HOUR, stats
+from orchestrator.store.store import Store
+from orchestrator.turns.messages import Author, Message
+from tests.harness import GENERAL
+
+
+def decided(at, place=GENERAL, role="person"):
+    message = Message(place, f"{at}{place.workspace}{role}", Author("ana", "Ana", role), "hello", at)
+    return message, [writes.message(message), writes.unanswered(message, "silence", "", at)]
+
+
+async def counted(store, since):
+    return (await stats(store, "test", "acme", since)).by_bot("decision").total()
+
+
+async def test_stats_cover_people_in_one_workspace_from_the_hour_asked(site):
+    store, start = site.channel.hub.services.store, 20_000 * DAY
+    others = [decided(start, replace(GENERAL, workspace="other")), decided(start, role="app")]
+    for _, rows in [*(decided(start + hour * HOUR + 60) for hour in range(0, 72, 2)), *others]:
+        await store.commit(rows)
+    for hour in (0, 1, 22, 23, 24, 25, 70, 71):
+        assert await counted(store, start + hour * HOUR) == len([h for h in range(0, 72, 2) if h >= hour])
+    assert await counted(store, start + 120) == 36
+    assert "No messages" in str(await stats(store, "test", "acme", time.time()))
+
+
+async def test_a_turn_and_a_refusal_count_once_however_often_they_are_written(site):
+    store, (message, rows) = site.channel.hub.services.store, decided(now := time.time())
+    turn, reply = (
+        TurnRecord(message, "leave", "obligation", now),
+        Reply("r", message, "", GENERAL, "leave", "", now),
+    )
+    await store.commit([*rows, writes.turn(turn), writes.reply(reply)])
+    for outcome in ("late", "answered"):
+        ended = replace(turn, outcome=outcome, ended_at=now + 20)
+        await store.commit([writes.turn(ended), writes.reply_status(reply, "refused")])
+    words = str(await stats(store, "test", "acme", now))
+    assert "Turns: 1 late." in words and "not posted: 1 refused." in words and "≤ 30 s" in words
+
+
+async def test_an_upgrade_counts_the_log_that_is_there(tmp_path):
+    engine = create_engine(url := f"sqlite:///{tmp_path}/old.db")
+    with engine.begin() as connection:
+        config = Config(attributes={"connection": connection})
+        config.set_main_option("script_location", str(files("migrations")))
+        command.upgrade(config, "0001")
+        for statement, row in [*decided(1e9)[1], *decided(1e9 + 1)[1]]:
+            connection.execute(writes.statements(insert)[statement], row).close()
+    engine.dispose()
+    store = await Store.open(url)
+    assert await counted(store, 0) == 2
+    await store.close()
