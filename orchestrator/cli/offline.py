@@ -12,6 +12,9 @@ commands = typer.Typer()
 ClosedLoopOption = Annotated[
     bool, typer.Option("--closed-loop", help="Live with our own earlier choices, in place of the log's.")
 ]
+NoMemoizationOption = Annotated[
+    bool, typer.Option("--no-memoization", help="Recall no stories, so that they cannot hide a weak model.")
+]
 
 
 @commands.command()
@@ -20,11 +23,12 @@ def replay(
     config: ConfigOption = None,
     model: ModelOption = None,
     closed_loop: ClosedLoopOption = False,
+    no_memoization: NoMemoizationOption = False,
 ) -> None:
     """Print who would answer each message of a log."""
     from orchestrator.cli import replaying
 
-    replaying.print_replay(log, replaying.Setup(config, model, closed_loop))
+    replaying.print_replay(log, replaying.Setup(config, model, closed_loop, no_memoization))
 
 
 @commands.command()
@@ -33,6 +37,7 @@ def evaluate(
     config: ConfigOption = None,
     model: ModelOption = None,
     closed_loop: ClosedLoopOption = False,
+    no_memoization: NoMemoizationOption = False,
     as_json: JsonOption = False,
     html: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Also write the report as one page, with plots.")
@@ -56,7 +61,7 @@ def evaluate(
 
     from orchestrator.cli import replaying
 
-    now, tried = replaying.Setup(config, model, closed_loop), None
+    now, tried = replaying.Setup(config, model, closed_loop, no_memoization), None
     if try_rules or try_config or try_model:
         tried = replace(now, config=try_config or config, model=try_model or model, rules=try_rules)
     replaying.print_evaluation(log, now, tried, as_json=as_json, html=html, limit=limit)

@@ -31,6 +31,7 @@ class Setup:
     config: Path | None
     model: Path | None
     closed_loop: bool
+    no_memoization: bool
     rules: str | None = None
     """In place of the config's."""
 
@@ -40,6 +41,8 @@ class Setup:
         if rules := self.rules:
             rules = rules if rules.lower() in SHIPPED else str(Path(rules).absolute())
             config = replace(config, hub=config.hub.model_copy(update={"rules": rules}))
+        if self.no_memoization:
+            config = replace(config, learning=config.learning.model_copy(update={"memoize": False}))
         return config
 
     def __str__(self) -> str:
@@ -48,6 +51,7 @@ class Setup:
             f"model {self.model}" if self.model else "cold start",
             self.rules and f"rules {self.rules}",
             self.closed_loop and "closed loop",
+            self.no_memoization and "no memoization",
         ]
         return ", ".join(part for part in parts if isinstance(part, str))
 

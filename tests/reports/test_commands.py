@@ -80,6 +80,26 @@ def test_closed_loop_reaches_the_replay(floorkeeper, folder):
     assert floorkeeper("replay", "log.jsonl", "--closed-loop").lines[-1]["bot"] == "helpdesk"
 
 
+def test_memoization_can_be_switched_off(floorkeeper, folder):
+    story = '[[learning.stories]]\nlines = ["person: reset my password", "leave: Done."]\n'
+    (folder / "bots.toml").write_text(story + CONFIG)
+    assert floorkeeper("replay", "log.jsonl").lines[0]["bot"] == "leave"
+    assert floorkeeper("replay", "log.jsonl", "--no-memoization").lines[0]["bot"] == "helpdesk"
+
+
+def test_a_model_is_used_where_it_is_given(floorkeeper, folder):
+    (folder / "bots.toml").write_text('[learning]\npolicies = ["a-mle"]\n' + CONFIG)
+    odd = [user("reset my password"), bot("leave", "Done.")]
+    (folder / "odd.jsonl").write_text(
+        "".join(json.dumps({"id": n, "messages": odd}) + "\n" for n in range(20))
+    )
+    assert floorkeeper("train", "odd.jsonl", "--out", "model").code == 0
+    assert floorkeeper("replay", "log.jsonl", "--model", "model").lines[0]["bot"] == "leave"
+    assert floorkeeper("evaluate", "odd.jsonl", "--json", "--model", "model").lines[0]["routing"] == 1
+    (report,) = floorkeeper("evaluate", "odd.jsonl", "--json", "--try-model", "model").lines
+    assert (report["routing"], report["trial"]["counts"]["fixed"]) == (0, 20)
+
+
 def test_bots_that_the_config_lacks_get_a_warning(floorkeeper, folder):
     (folder / "log.jsonl").write_text(json.dumps({"id": 1, "messages": [user("hi"), bot("chef", "Hi.")]}))
     result = floorkeeper("evaluate", "log.jsonl", "--json")
@@ -94,6 +114,7 @@ def test_bots_that_the_config_lacks_get_a_warning(floorkeeper, folder):
         (("replay", "."), "could not be read"),
         (("replay", "empty.jsonl"), "holds no conversations"),
         (("replay", "bad.jsonl"), "bad.jsonl, line 4"),
+        (("replay", "log.jsonl", "--model", "nowhere"), "nowhere"),
         (("evaluate", "log.jsonl", "--try-rules", "missing.toml"), "no rule file"),
         (("evaluate", "log.jsonl", "--html", "missing/report.html"), "a folder that exists"),
         (("evaluate", "log.jsonl", "--html", "log.jsonl"), "would overwrite"),
