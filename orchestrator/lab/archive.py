@@ -15,7 +15,7 @@ from orchestrator.store.archive import FROM_LOG, NO_TIME, Logged
 from orchestrator.store.store import Store
 from orchestrator.turns.addressing import Addresser, normal
 from orchestrator.turns.conversation import Room
-from orchestrator.turns.messages import HUB, Author, Line
+from orchestrator.turns.messages import HUB, LOCAL, Author, Line
 
 GAP_SECONDS = 3600
 """A longer silence ends a conversation, unless a bot keeps the floor for longer."""
@@ -94,7 +94,8 @@ def _in_order(rows: Sequence[Logged]) -> list[Logged]:
 
 
 def _is_notice(row: Logged) -> bool:
-    return bool(row.role == "bot" and row.author_id == HUB)
+    """The hub's own words, or its record of a bot that spoke unasked."""
+    return bool(row.author_id == HUB if row.role == "bot" else row.role == "app" and row.id.startswith(LOCAL))
 
 
 def _labels(rows: Sequence[Logged], addresser: Addresser, config: Config) -> _Labels:

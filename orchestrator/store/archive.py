@@ -7,7 +7,7 @@ from contextlib import asynccontextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Row, Select, delete, exists, func, select, tuple_
+from sqlalchemy import ColumnElement, Row, Select, case, delete, exists, func, select, tuple_
 from sqlalchemy.dialects.sqlite import insert
 from sqlalchemy.exc import OperationalError
 from sqlalchemy.ext.asyncio import AsyncConnection
@@ -40,7 +40,7 @@ Labelled = tuple[Message, Label | None]
 
 _PAGE = 1000
 _m = messages.c
-_parent, _live = messages.alias("parent"), messages.alias("live")
+_parent, _live, _asked = messages.alias("parent"), messages.alias("live"), messages.alias("asked")
 _ORDER = (_m.platform, _m.channel, _m.thread, _m.at, _m.seq)
 
 
@@ -53,17 +53,33 @@ def _with_evidence() -> Select[*tuple[Any, ...]]:
     """Messages, each with what is known about who should have answered it."""
     decided = decisions.c.message == _m.key
     addressed = select(decisions.c.addressed).where(decided).order_by(decisions.c.seq.desc()).limit(1)
+    d = decisions.c
     beside_the_task = (
-        exists().where(decided, decisions.c.probe.is_not(None) | (decisions.c.policy == "answer"))
+        exists().where(decided, d.probe.is_not(None) | d.interjection.is_not(None) | (d.policy == "answer"))
         | exists().where(turns.c.message == _m.key, turns.c.outcome == "declined")
         | exists().where(replies.c.message == _m.key, replies.c.level.is_not(None))
     )
     also_live = _m.platform.startswith(IMPORTED) & exists().where(
         _live.c.key == func.substr(_m.key, len(IMPORTED) + 1)
     )
+    # Of a bot that posts from its own account, the log knows only whom it answered.
+    asked = (
+        select(_asked.c.id)
+        .where(
+            exists()
+            .where(turns.c.message == _asked.c.key, turns.c.bot == _m.author_id)
+            .correlate_except(turns)
+        )
+        .where(*(_asked.c[name] == _m[name] for name in ("platform", "channel", "thread")))
+        .where(_asked.c.author_id == _m.person, _asked.c.at <= _m.at)
+        .order_by(_asked.c.at.desc())
+        .limit(1)
+    )
+    reply_to = func.coalesce(_m.reply_to, case((_m.person.is_not(None), asked.scalar_subquery())))
     return (
         select(
-            messages,
+            *(column for column in _m if column is not _m.reply_to),
+            reply_to.label("reply_to"),
             addressed.scalar_subquery().label("addressed"),
             beside_the_task.label("beside_the_task"),
             _parent.c.role.label("parent_role"),
@@ -73,6 +89,7 @@ def _with_evidence() -> Select[*tuple[Any, ...]]:
             labels.c.bot.label("labelled"),
             labels.c.confirmed,
         )
+        .select_from(messages)
         .outerjoin(_parent, _parent.c.key == _m.platform + "/" + _m.channel + "/" + _m.reply_to)
         .outerjoin(corrections, corrections.c.message == _m.key)
         .outerjoin(labels, labels.c.message == _m.key)
@@ -92,20 +109,25 @@ async def by_place(
 ) -> AsyncIterator[Logged]:
     """One channel or thread after another, each oldest first."""
     query = _LOGGED.order_by(*_ORDER).limit(_PAGE)
-    if platform is not None:
-        query = query.where(_m.platform == platform)
     if workspace is not None:
         query = query.where(_m.workspace == workspace)
-    if channels is not None:
-        query = query.where(_m.channel.in_(channels))
     if since is not None:
         query = query.where(_m.at + 0 >= since)  # by the index on `at`, every page would be sorted anew
-    page = await store.rows(query)
-    while page:
+
+    def chosen(its_platform: ColumnElement[str], its_channel: ColumnElement[str]) -> Select[*tuple[Any, ...]]:
+        narrowed = query if platform is None else query.where(its_platform == platform)
+        return narrowed if channels is None else narrowed.where(its_channel.in_(channels))
+
+    # Were these filters left to the index, every later page would read its channel from the start.
+    later = chosen(_m.platform.concat(""), _m.channel.concat(""))
+    page = await store.rows(chosen(_m.platform, _m.channel))
+    while True:
         for row in page:
             yield row
+        if len(page) < _PAGE:
+            return
         last = (getattr(page[-1], column.name) for column in _ORDER)
-        page = await store.rows(query.where(tuple_(*_ORDER) > tuple_(*last)))
+        page = await store.rows(later.where(tuple_(*_ORDER) > tuple_(*last)))
 
 
 async def answers_in_threads(store: Store, roots: Sequence[Logged]) -> Sequence[Logged]:

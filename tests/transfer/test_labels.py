@@ -8,7 +8,7 @@ from sqlalchemy import insert
 
 from orchestrator.lab.archive import MAX_MESSAGES, logs_from_database
 from orchestrator.store import writes
-from orchestrator.store.records import message_key
+from orchestrator.store.records import TurnRecord, message_key
 from orchestrator.store.tables import corrections
 from orchestrator.turns.messages import LOCAL, Author, Message
 from orchestrator.turns.prediction import Prediction
@@ -96,6 +96,21 @@ async def test_probes_declines_buttons_notices_and_deletions_teach_nothing(tmp_p
         ("@bob lunch?", None),
     ]
     assert "hub" not in {entry.speaker for entry in log.messages}
+
+
+async def test_a_post_from_a_bots_own_account_answers_the_message_that_gave_it_the_turn(tmp_path):
+    async with office(tmp_path) as channel:
+        asked = Message(GENERAL, "1", Author("ada", "Ada"), "@it no wifi", 1)
+        aside, post = (
+            replace(asked, id="2", text="@bob lunch?", at=2),
+            Message(GENERAL, "3", Author("it", "IT", "bot"), "Restart it.", 3),
+        )
+        stored = [writes.message(message) for message in (asked, aside, post)]
+        turn = writes.turn(TurnRecord(asked, "it", "obligation", 1))
+        await channel.hub.services.store.commit([*stored, turn, writes.addressee(post, "ada")])
+        [log] = await logs_of(channel)
+    assert lessons([log]) == [("@it no wifi", "it"), ("@bob lunch?", None)]
+    assert [entry.text for entry in log.messages] == [asked.text, aside.text, post.text]
 
 
 async def test_namesakes_stay_apart_and_an_app_cannot_pass_for_our_bot(tmp_path):

@@ -16,7 +16,7 @@ class BotMap:
         """Each pair is THEIRS=OURS."""
         self._exact = config.keys_by_name
         self._alike = {_letters(name): key for name, key in self._exact.items()}
-        self._chosen: dict[str, str] = {}
+        self._chosen = {_letters(account): key for account, key in config.keys_by_account.items()}
         self._unused: dict[str, str] = {}
         self._spellings: dict[str, str] = {}
         self.speakers: Counter[tuple[str, str | None]] = Counter()
