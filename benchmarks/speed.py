@@ -160,7 +160,7 @@ def trained(config: Path, log: Path, folder: Path) -> Path:
 
 
 def crowded(config: Config, path: Path) -> Path:
-    """A config with these bots and enough from other domains to make a crowd."""
+    """A config with these bots and enough from other domains to make a crowd. No log shows the latter."""
     bots = {profile.key: (profile.description, profile.examples) for profile in config.profiles}
     others = cycle(skill for skill in skills() if skill.family != "host")
     for number, skill in enumerate(islice(others, CROWD - len(bots))):
@@ -211,10 +211,11 @@ def main() -> None:
         for name in options.only:
             config, train = corpus_config(options.corpora, name), options.corpora / name / "train.jsonl.gz"
             logs = corpus_logs(options.corpora, name, "dev", stop=options.conversations)
-            few = race(name, config.path, logs, trained(config.path, train, cache / name))
+            model = trained(config.path, train, cache / name)
+            few = race(name, config.path, logs, model)
             if name == "travel":
                 crowd = crowded(config, cache / "crowd.toml")
-                many = race(f"{name}, {CROWD} bots", crowd, logs, trained(crowd, train, cache / "crowd"))
+                many = race(f"{name}, {CROWD} bots", crowd, logs, model)
                 for who in few:
                     print(f"{who}: {many[who].milliseconds / few[who].milliseconds:.2f} times as long")
                 print()
