@@ -15,6 +15,10 @@ OPENINGS = (
     "thanks. also ", "one more thing: ", "help, ", "btw ", "so ",
 )  # fmt: skip
 ENDINGS = (" please", ", thanks", " pls", ", any ideas?", ", can you help?", " asap", ", can someone help")
+CIRCUMSTANCES = (
+    "today", "this morning", "again", "for the team", "this month", "right now", "at work", "in the office",
+    "this week", "for my colleague", "by friday", "at home", "from last night", "on the 3rd", "for our project",
+)  # fmt: skip
 RESULTS = (
     "Done.", "Here is what I found.", "Anything else?", "I have passed that on.", "That is set up.",
     "Sorry, I could not do that.", "Here are the steps.",
@@ -36,6 +40,8 @@ def variants(text: str, *, request: bool) -> list[str]:
     ways = [text, text[0].upper() + text[1:] + mark, text.lower().rstrip(".?!") or text]
     if request:
         random = Random(text)
+        if mark != "" and random.random() < 0.6:
+            ways.append(f"{text} {random.choice(CIRCUMSTANCES)}")
         ways += [random.choice(OPENINGS) + text, text.rstrip(".?!") + random.choice(ENDINGS)]
     return ways
 
@@ -108,7 +114,7 @@ class Channels:
                     speaker = people[(people.index(person) + turn % 2) % len(people)]
                     if not _could_be_for_a_bot(line, bots, speaker in holding):
                         post(speaker, Say(self._typed(line)))
-            elif random.random() < (0.03 if tasks[person] else 0.14):
+            elif random.random() < (0.025 if tasks[person] else 0.13):
                 if uncovered := self._uncovered(bots):
                     post(person, Say(uncovered))
             else:
@@ -159,7 +165,7 @@ class Channels:
         if random.random() < 0.2:
             # A second line on the same subject, as a person types when adding to their request.
             says.append(replace(says[-1], text=self._typed(random.choice(bot.requests))))
-        if random.random() < 0.35:
+        if random.random() < 0.45:
             text = random.choice(self._replies[result])
             host = next((key for key in bots if bots[key].family == "host"), bot.key)
             says.append(Say(self._typed(text), host if is_closing(text) else bot.key, "All right."))

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from random import Random
 
 import numpy as np
-from scipy.sparse import csr_matrix
+from scipy.sparse import csr_matrix, hstack
 from sklearn.linear_model import LogisticRegression
 
 from orchestrator.predict.encoder import Encoder, Vector
@@ -15,7 +15,9 @@ from orchestrator.predict.weights import Anchors, Geometry
 from orchestrator.predict.wording import BUCKETS, wording
 
 FOLDS = 5
-CORPUS_SHARE = 0.3
+CORPUS_SHARES = {"request": 0.1, "follow_up": 0.2, "closing": 0.3, "chat": 0.05}
+"""Given more weight, the corpora teach that their own subjects are what a request sounds like."""
+WORDING_SCALE = 0.3
 ANCHORS = {"request": 260, "follow_up": 70, "closing": 15, "chat": 115}
 
 
@@ -60,7 +62,10 @@ def _fit(encoder: Encoder, samples: list[Sample]) -> tuple[Geometry, Vector]:
     sizes = Counter((sample.manner, sample.written) for sample in samples)
     shares = {"request": 1.0, "follow_up": 0.6, "closing": 0.2, "chat": 1.0}
     weights = np.array(
-        [shares[s.manner] * (1 if s.written else CORPUS_SHARE) / sizes[s.manner, s.written] for s in samples],
+        [
+            shares[s.manner] * (1 if s.written else CORPUS_SHARES[s.manner]) / sizes[s.manner, s.written]
+            for s in samples
+        ],
         np.float32,
     )
     weights *= 5000 / weights.sum()
@@ -75,4 +80,7 @@ def _fit(encoder: Encoder, samples: list[Sample]) -> tuple[Geometry, Vector]:
         return np.vstack([model.coef_.T, model.intercept_]).astype(np.float32)
 
     mean, style = directions(vectors[[sample.written for sample in samples]])
-    return Geometry(mean, style, linear(vectors, 3.0)), linear(grams, 0.5)
+    joint, width = linear(hstack([vectors, WORDING_SCALE * grams]).tocsr(), 1.0), vectors.shape[1]
+    by_wording = np.stack([WORDING_SCALE * joint[width:], linear(grams, 0.3)], axis=1)
+    by_wording[-1, 0] = 0
+    return Geometry(mean, style, np.vstack([joint[:width], joint[-1]])), by_wording

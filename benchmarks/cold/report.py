@@ -9,7 +9,7 @@ from pathlib import Path
 
 from benchmarks.cold.cache import cached_encoder
 from benchmarks.cold.material import corpus_config, corpus_logs
-from benchmarks.cold.rosters import Roster
+from benchmarks.cold.rosters import Roster, with_more_examples
 from benchmarks.cold.train import SHARED_WITH_TRAVEL
 from orchestrator.assembly import build_decider
 from orchestrator.lab.evaluate import evaluate
@@ -19,6 +19,7 @@ from orchestrator.predict.predictor import PolicyPredictor
 from orchestrator.predict.settings import PredictorSettings
 from orchestrator.predict.weights import SHIPPED, Weights
 
+CORPORA = ("travel", "services", "busy")
 ROSTERS = Path(__file__).parents[2] / "tests" / "predict" / "rosters"
 
 
@@ -28,6 +29,7 @@ def main() -> None:
     parser.add_argument("--weights", type=Path, default=SHIPPED)
     parser.add_argument("--encoder", nargs=2, default=(), metavar=("NAME", "FILE"))
     parser.add_argument("--cache", type=Path, help="a file in which to keep the encoder's passes")
+    parser.add_argument("--only", nargs="+", choices=CORPORA, default=CORPORA)
     options = parser.parse_args()
     encoder, weights = cached_encoder(options.cache, *options.encoder), Weights.load(options.weights)
 
@@ -43,7 +45,13 @@ def main() -> None:
             shares = roster.accuracy(predictor, kind), roster.accuracy(bare, kind)
             print(f"  {kind:24}{shares[0]:7.1%}{shares[1]:8.1%}  of {len(trials)}")
 
-    for name in ("travel", "services", "busy") if options.corpora else ():
+    company = Roster.read(ROSTERS / "company.toml")
+    for count in (10, 20, 30, 40):
+        predictor = predictor_for(with_more_examples(company, Roster.read(ROSTERS / "office.toml"), count))
+        shares = (f"{kind} {company.accuracy(predictor, kind):.1%}" for kind in ("requests", "small talk"))
+        print(f"company with {count} examples a bot:", ", ".join(shares))
+
+    for name in options.only if options.corpora else ():
         config = corpus_config(options.corpora, name)
         decider = build_decider(config, encoder, predictor_for(config.profiles))
         logs = corpus_logs(options.corpora, name, "dev")

@@ -29,7 +29,7 @@ from orchestrator.turns.roster import Profile
 
 LOGS = {"travel": 1800, "services": 1200, "busy": 200}
 HOPELESS = 0.4
-ROSTERS = 1800
+ROSTERS = 1500
 CHANNELS_PER_ROSTER = 10
 SHARES = {"made-up": 0.5, "travel": 0.17, "services": 0.16, "busy": 0.17}
 
@@ -88,6 +88,8 @@ def samples(written: list[Skill], corpora: dict[str, Corpus], talk: list[str]) -
             yield from ways(text, "follow_up", skill.key)
         for text in skill.remarks:
             yield from ways(text, "chat", skill.key)
+    for text in (text for row in rows("requests.txt") for text in row):
+        yield from ways(text, "request", text)
     for exchange in rows("chat.txt"):
         for text in exchange:
             yield from ways(text, "chat", exchange[0])
@@ -167,13 +169,13 @@ def fit_networks(table: list[Row]) -> tuple[Network, Network]:
     return which, fit_network(drawn[:, None], np.ones((len(table), 1), bool), wanted, worth)
 
 
-def train(folder: Path, encoder: Encoder, leave_out: str | None = None) -> Weights:
+def train(folder: Path, encoder: Encoder, leave_out: str | None = None, rosters: int = ROSTERS) -> Weights:
     barred = SHARED_WITH_SERVICES if leave_out == "services" else set()
     written = [skill for skill in skills() if skill.family not in barred]
     corpora, talk = read_corpora(folder, leave_out), strangers(folder, encoder)
     lines = list(samples(written, corpora, talk))
     space = FoldedSpace(encoder, lines)
-    table = list(made_up_rows(Channels(written, rows("chat.txt"), talk, seed=0), space, ROSTERS))
+    table = list(made_up_rows(Channels(written, rows("chat.txt"), talk, seed=0), space, rosters))
     for name, corpus in corpora.items():
         table += corpus_rows(name, corpus, space)
     print("Fitting to", dict(Counter(row.source for row in table)))
@@ -186,12 +188,15 @@ def main() -> None:
     parser = argparse.ArgumentParser(description="Make the cold start's weights.")
     parser.add_argument("corpora", type=Path)
     parser.add_argument("--leave-out", choices=("travel", "services"))
+    parser.add_argument("--rosters", type=int, default=ROSTERS, help="how many to make up")
     parser.add_argument("--out", type=Path, default=SHIPPED)
     parser.add_argument("--cache", type=Path, help="a file in which to keep the encoder's passes")
     options = parser.parse_args()
     if options.leave_out and options.out == SHIPPED:
         parser.error("--leave-out needs --out, so that the shipped weights are not replaced")
-    train(options.corpora, cached_encoder(options.cache), options.leave_out).save(options.out)
+    train(options.corpora, cached_encoder(options.cache), options.leave_out, options.rosters).save(
+        options.out
+    )
 
 
 if __name__ == "__main__":

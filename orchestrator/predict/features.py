@@ -83,7 +83,7 @@ class Describer:
         return self._space.plain(self._space.encoder.encode(text))
 
     def _chattiness(self, text: str) -> float:
-        return float(self._space.manner(text)[:, _CHAT].mean())
+        return float(self._space.manner(text)[0, _CHAT])
 
     def _likeness(self, vector: Vector, texts: list[str]) -> list[float]:
         """To the last of the texts, and to the most similar."""

@@ -18,7 +18,7 @@ def requests(situation: Situation, policy: Policy) -> list[Request]:
     for clause in rest:
         # "Get me a cab, and I must leave the hotel by six" is a detail: the first bot would keep it.
         following = Situation(clause.request, floor=bot, history=(Exchange("", found[bot], None, bot=bot),))
-        if (other := _opens(clause, policy)) and other == _sure_of(following, policy):
+        if (other := _opens(clause, policy)) and other == _likeliest(following, policy)[0]:
             bot = other
         found[bot] = f"{found[bot]} and {clause.text}" if bot in found else clause.request
     return [Request(bot, text) for bot, text in found.items()]
@@ -26,10 +26,13 @@ def requests(situation: Situation, policy: Policy) -> list[Request]:
 
 def _opens(clause: Clause, policy: Policy) -> str | None:
     """The bot that would answer this clause as an opening message."""
-    return None if wording(clause.text).thanks else _sure_of(Situation(clause.request), policy)
+    if wording(clause.text).thanks:
+        return None
+    bot, probability = _likeliest(Situation(clause.request), policy)
+    return bot if probability >= _SURE else None
 
 
-def _sure_of(situation: Situation, policy: Policy) -> str | None:
+def _likeliest(situation: Situation, policy: Policy) -> tuple[str, float]:
     opinion = policy.weigh(situation)
     bot = max(opinion.shares, key=opinion.shares.__getitem__)
-    return bot if opinion.shares[bot] * (1 - opinion.silence) >= _SURE else None
+    return bot, opinion.shares[bot] * (1 - opinion.silence)

@@ -14,7 +14,7 @@ class PredictorSettings(Section):
     encoder_file: str = DEFAULT_ENCODER_FILE
     min_confidence: float = Field(default=0.5, gt=0, le=1)
     """How likely it must be that some bot is wanted. Higher means fewer interruptions and more misses."""
-    tie_margin: float = Field(default=0.05, ge=0, le=1)
+    tie_margin: float = Field(default=0.1, ge=0, le=1)
     """Two bots whose probabilities are closer than this are tied, and the fallback bot gets the turn."""
     min_runner_up: float = Field(default=0.1, gt=0, le=1)
     """How likely a second bot must be to be asked when the first declines."""

@@ -50,16 +50,14 @@ class Space:
         return self.plain(reading.tokens[ends[-1] + 1 if ends else 0 :].mean(axis=0))
 
     def manner(self, text: str) -> Vector:
-        """Probabilities of MANNERS: a row judged by meaning, and one by wording."""
+        """Probabilities of MANNERS: a row judged by meaning and wording, and one by wording alone."""
         return self._manner(text)
 
     def _judge(self, text: str) -> Vector:
         by_meaning, by_wording = self._geometry.manner, self._by_wording
-        logits = [
-            self.encoder.encode(text) @ by_meaning[:-1] + by_meaning[-1],
-            by_wording[wording(text).buckets()].sum(axis=0) + by_wording[-1],
-        ]
-        return softmax(np.array(logits))
+        logits = by_wording[wording(text).buckets()].sum(axis=0) + by_wording[-1]
+        logits[0] += self.encoder.encode(text) @ by_meaning[:-1] + by_meaning[-1]
+        return softmax(logits)
 
     def _tokens(self, text: str) -> set[int]:
         return set(self.encoder.token_ids(text)).difference(self.encoder.token_ids(""))

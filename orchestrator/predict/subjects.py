@@ -24,6 +24,7 @@ class _Subject:
     rows: slice
     plain_centre: Vector
     words: Vector
+    named: frozenset[str]
     described: frozenset[str]
     traits: tuple[float, ...]
 
@@ -102,6 +103,9 @@ class Subjects:
                     min(sum(keywords), 2) / 2,
                     len(keywords) / (len(stems) + 1),
                     min(len(stems & known.described), 2) / 2,
+                    not known.named.isdisjoint(said.leading),
+                    not known.named.isdisjoint(said.introduced),
+                    not known.described.isdisjoint(said.introduced),
                 ]
             )
         columns = [centres @ subject, centres @ ending, by_word, self._contrasts[list(bots)] @ subject]
@@ -119,8 +123,9 @@ class Subjects:
         closing = np.mean(manners, axis=(0, 1))[MANNERS.index("closing")]
         traits = (min(count, 12) / 12, float(count == 1), float(cohesion), float(closing))
         rows, described = slice(start, start + count), wording(texts[0]).stems
+        named = wording(texts[0].partition(":")[0]).stems
         return _Subject(
-            plain, rows, unit(total + plain[0]), np.concatenate(words)[:_MAX_WORDS], described, traits
+            plain, rows, unit(total + plain[0]), np.concatenate(words)[:_MAX_WORDS], named, described, traits
         )
 
 

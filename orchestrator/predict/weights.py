@@ -51,7 +51,8 @@ class Weights:
     geometry: Geometry
     anchors: Anchors
     wording: Vector
-    """From a wording's buckets to the logits of its manner. The last row is the bias."""
+    """For each bucket of a wording, logits of manner: to add to the geometry's, and to use alone.
+    The last entry is the bias."""
     which: Network
     whether: Network
 

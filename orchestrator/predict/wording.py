@@ -35,6 +35,24 @@ _ANSWERS = YES_OR_NO | {"<time>", "<number>"}
 _AROUND_ANSWERS = _words(
     "please for at on from to the of us next this just about around after before by and do it"
 )
+_TROUBLE = _words(
+    """broken broke stuck fail fails failed failing error errors denied rejected declined refused blocked
+    slow crash crashes crashed crashing frozen freezes freezing froze missing wrong invalid expired stopped
+    problem problems issue issues trouble mistake accident accidentally unable cannot faulty jammed
+    unavailable incorrect lost forgot forgotten disappeared vanished working loading responding"""
+)
+_COMMANDS = _words(
+    """book cancel add set send create delete remove change update check start stop open close turn play
+    list order schedule renew reset restart submit request report move switch put run fetch search convert
+    explain recommend suggest write draft track log pay buy reserve enable disable rename download upload
+    fix replace register apply approve calculate remind pause resume undo retry share generate"""
+)
+_SOCIAL = _words(
+    """happy congrats congratulations lovely amazing brilliant hilarious funny fun cute proud glad excited
+    tired bored jealous loved enjoy enjoyed honestly tbh ugh oof yay aww hahaha hehe omw brb gg kudos luck
+    wonderful beautiful crazy wild miss believe swear reckon agree agreed true fair"""
+)
+_KINDS = {"<trouble>": _TROUBLE, "<command>": _COMMANDS, "<social>": _SOCIAL}
 _QUESTION_WORDS = _words("what whats which when whens where wheres who whos why how hows")
 
 GRAMMAR = YES_OR_NO.union(
@@ -56,7 +74,10 @@ GRAMMAR = YES_OR_NO.union(
 )  # fmt: skip
 """Words that say nothing about which bot's subject a message is on."""
 
-_CUES = (YES_OR_NO, _THANKS, _ADDING, _POINTING, _COMPANY, _QUESTION_WORDS, {"?"}, {"<time>"}, {"<number>"})
+_CUES = (
+    *(YES_OR_NO, _THANKS, _ADDING, _POINTING, _COMPANY, _QUESTION_WORDS),
+    *({mark} for mark in ("?", "<time>", "<number>", *_KINDS)),
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -108,7 +129,7 @@ def wording(text: str) -> Wording:
     shape = tuple(map(_shape, words))
     stems, introduced, new = [], set(), False
     for word, kind in zip(words, shape, strict=True):
-        if kind == "<word>":
+        if kind in ("<word>", "<command>"):
             stems.append(_stem(word))
             if new:
                 introduced.add(stems[-1])
@@ -122,6 +143,9 @@ def _shape(word: str) -> str:
         return word
     if word in _TIMES:
         return "<time>"
+    for kind, words in _KINDS.items():
+        if word in words:
+            return kind
     return "<number>" if word in _NUMBERS or word[0].isdigit() else "<word>"
 
 
