@@ -88,10 +88,12 @@ class _Endpoint:
             raise _refusal(web.HTTPBadRequest, f"a request of type {request.type} needs a turn")
         self._claim(request.type, request.turn.id)
         response = web.StreamResponse(headers={"Content-Type": JSON_LINES, "X-Accel-Buffering": "no"})
-        await response.prepare(http)
         lines = self._lines(Turn(**dict(request.turn)), hearing=request.type == "hear")
         async with contextlib.aclosing(lines):
-            async for line in lines:
+            async for line, last in lines:
+                if last and not response.prepared:  # the usual case, in one packet
+                    return web.Response(body=line, content_type="application/json")
+                await response.prepare(http)
                 await response.write(line)
         return response
 
@@ -120,8 +122,8 @@ class _Endpoint:
             raise _refusal(web.HTTPConflict, "this turn has already been taken")
         self._seen[kind, turn] = now
 
-    async def _lines(self, turn: Turn, *, hearing: bool) -> AsyncGenerator[bytes]:
-        """A line whenever the handler waits after speaking, and one when it returns."""
+    async def _lines(self, turn: Turn, *, hearing: bool) -> AsyncGenerator[tuple[bytes, bool]]:
+        """A line whenever the handler waits after speaking, and the last when it returns."""
         loop, news, sent = asyncio.get_running_loop(), asyncio.Event(), 0
 
         async def run() -> bytes:
@@ -150,8 +152,8 @@ class _Endpoint:
                 except (TypeError, ValueError):  # the handler may yet mend its data
                     continue
                 sent = len(turn.messages)
-                yield line
-            yield task.result()
+                yield line, False
+            yield task.result(), True
         finally:
             task.cancel()
 
