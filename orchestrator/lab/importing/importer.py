@@ -12,7 +12,7 @@ from orchestrator.errors import OperatorError
 from orchestrator.lab.importing import discord, slack
 from orchestrator.lab.importing.bots import BotMap
 from orchestrator.lab.importing.files import File, json_files
-from orchestrator.lab.importing.history import link
+from orchestrator.lab.importing.history import History, link
 from orchestrator.lab.importing.summary import Tally
 from orchestrator.lab.logs import Entry, Log, read_logs
 from orchestrator.store import archive
@@ -62,7 +62,7 @@ class Importer:
         self._kept_since = time.time() - days * 86_400 if days else None
         self.tally = Tally()
 
-    async def add(self, source: Source, advance: Callable[[int], None]) -> None:
+    async def add(self, source: Source, advance: Callable[[float], None]) -> None:
         """`advance` is told of the conversations of a log, or the files of an export, as they are done."""
         if isinstance(source, Path):
             for logs in _batches(source):
@@ -70,19 +70,24 @@ class Importer:
                 advance(len(logs))
             return
         for chat in (slack if slack.is_export(source) else discord).chats(source, self._bots):
+            rows = []
             if chat.private and not self._private:
                 self.tally.private += 1
             else:
-                history = chat.read()
-                respell = self._bots.respelling()
-                history.messages = [
-                    replace(each, text=respell(each.text[:MAX_CHARACTERS]))
-                    for each in history.messages
-                    if each.text
-                ]
-                messages, labels = link(history, self._addresser, mentions_only=self._mentions_only)
-                await self._save([(message, labels.get(message.id)) for message in messages], len(messages))
-            advance(len(chat.files))
+                rows = self._labelled(chat.read())
+            starts = range(0, len(rows) or 1, BATCH)
+            for start in starts:
+                batch = rows[start : start + BATCH]
+                await self._save(batch, len(batch))
+                advance(len(chat.files) / len(starts))
+
+    def _labelled(self, history: History) -> list[Labelled]:
+        respell = self._bots.respelling()
+        history.messages = [
+            replace(each, text=respell(each.text[:MAX_CHARACTERS])) for each in history.messages if each.text
+        ]
+        messages, labels = link(history, self._addresser, mentions_only=self._mentions_only)
+        return [(message, labels.get(message.id)) for message in messages]
 
     async def _add_logs(self, logs: Sequence[Log]) -> None:
         """A conversation replaces an earlier export of itself, unless that went further."""
