@@ -63,7 +63,7 @@ class Stats:
                 return f"≤ {duration(bound)}"
         return f"> {duration(BOUNDS_MS[-1])}"
 
-    def describe(self, name: Callable[[str], str] = str) -> str:
+    def describe(self, name: Callable[[str], str]) -> str:
         """As Markdown, with `name` giving each bot's name."""
         given = self.by_bot("decision")
         if not (total := given.total()):
@@ -91,9 +91,6 @@ class Stats:
         if median := self.within(0.5):
             lines.append(f"Half of the turns took {median}, and 95% took {self.within(0.95)}.")
         return "\n".join(lines)
-
-    def __str__(self) -> str:
-        return self.describe()
 
 
 def duration(milliseconds: int) -> str:

@@ -12,7 +12,7 @@ Json = dict[str, Any]
 SHOWN_CHARACTERS = 4000
 
 _SHOWN_SCORES = 4
-_PLAIN = ("seq", "key", "platform", "channel", "thread", "author_id", "author_name", "role", "at")
+_PLAIN = ("seq", "key", "id", "platform", "channel", "thread", "author_id", "author_name", "role", "at")
 
 
 async def entries(store: Store, rows: Sequence[Found]) -> list[Json]:

@@ -6,7 +6,7 @@ from tempfile import TemporaryDirectory
 from typing import Annotated
 
 from aiohttp import web
-from pydantic import StringConstraints
+from pydantic import NonNegativeInt, StringConstraints
 
 from orchestrator.admin import Admin
 from orchestrator.config import load_config
@@ -17,6 +17,8 @@ from orchestrator.platforms.terminal.channel import PLACE, NotSent, Terminal
 from orchestrator.section import Section
 from orchestrator.settings import Name
 from orchestrator.store import reporting_log
+from orchestrator.turns.addressing import normal
+from orchestrator.turns.messages import Author
 from orchestrator.turns.prediction import Corrections
 from orchestrator.web.api import Nothing, endpoint
 from orchestrator.web.entries import Json, entries
@@ -26,6 +28,12 @@ from orchestrator.web.source import Source
 class _Line(Section):
     speaker: Name
     text: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
+
+
+class _Press(Section):
+    speaker: Name
+    post: Name
+    index: NonNegativeInt
 
 
 class Playground:
@@ -40,6 +48,7 @@ class Playground:
         return [
             endpoint("GET", "playground", Nothing, self._messages),
             endpoint("POST", "playground", _Line, self._say),
+            endpoint("POST", "playground/press", _Press, self._press),
             endpoint("POST", "playground/reset", Nothing, self._reset),
         ]
 
@@ -65,6 +74,15 @@ class Playground:
             except NotSent as error:
                 raise OperatorError(str(error)) from error
             return {"answer": "\n".join(self._answers)}
+
+    async def _press(self, press: _Press) -> Json:
+        """The result says why not, if the button is someone else's or no longer works."""
+        async with self._turn:
+            hub, _ = self._open = self._open or await self._start()
+            person = Author(normal(press.speaker), press.speaker)
+            refusal = await hub.press(PLACE, press.post, person, press.index)
+            await hub.settle()
+            return {"answer": refusal or ""}
 
     async def _reset(self, _: Nothing) -> Json:
         async with self._turn:

@@ -11,15 +11,18 @@ import sys
 import aiohttp
 import pytest
 
+from orchestrator.config import load_config
 from orchestrator.environment import Environment
 from orchestrator.errors import OperatorError
+from orchestrator.running import running_hub
 from orchestrator.web.access import login_token
 from orchestrator.web.server import MAX_BODY_BYTES, serve
-from tests.harness import rows, until
-from tests.web.serving import BEARER, TOKEN, environment, office
+from orchestrator.web.source import from_database
+from tests.harness import Channel, rows, until
+from tests.web.serving import BEARER, TOKEN, environment, office, served
 
 READS = ["hub", "channels", "messages", "review", "charts", "search", "rules", "playground"]
-WRITES = ["corrections", "playground", "playground/reset"]
+WRITES = ["corrections", "playground", "playground/press", "playground/reset"]
 
 
 async def test_all_data_needs_the_token(site):
@@ -133,3 +136,18 @@ async def test_floorkeeper_web_reads_and_corrects_but_starts_no_turn(site, tmp_p
     assert process.returncode == 0
     assert list((await site.channel.hub.services.store.corrections()).values()) == [None]
     assert rows(tmp_path, "SELECT progress FROM messages ORDER BY seq")[-1] == {"progress": "waiting"}
+
+
+async def test_a_correction_made_beside_a_running_hub_changes_who_answers(tmp_path):
+    url, words = f"sqlite:///{tmp_path}/hub.db", "I need a cheap hotel in the north"
+    async with (
+        running_hub(load_config(None), url, ["general"]) as hub,
+        from_database(load_config(None), url) as source,
+        served(source) as site,
+    ):
+        channel = Channel(hub)
+        assert await channel.who("ana", words) == ["hotel_bot"]
+        asked = (await site.get("search", bot="hotel_bot"))["messages"][0]
+        await site.post("corrections", message=asked["key"], bot="")
+        await until(lambda: hub.services.corrections)
+        assert await channel.who("ben", words) == []

@@ -68,7 +68,7 @@ async def test_an_operator_watches_reviews_and_searches(tmp_path, page):
         await page.get_by_label("Words").fill("DAY off")
         await page.keyboard.press("Enter")
         await expect(page.locator(".text")).to_have_text(["a day off????"])
-        await page.get_by_text("Correct", exact=True).click()
+        await page.get_by_text("Change…", exact=True).click()
         await page.get_by_role("button", name="Nobody").click()
         await until(lambda: rows(tmp_path, corrected)[-1] == {"bot": None})
         await expect(page.locator(".decision")).to_contain_text("Confirmed")
@@ -95,6 +95,14 @@ async def test_several_people_chat_in_the_playground(site, page):
     await expect(page.locator("[data-role=person] b")).to_have_text(["Ana", "Ben"])
     await expect(page.locator(".verdict code")).to_have_text(["predicted", "addressed"])
     await expect(page.locator(".caution")).to_have_count(0)
+
+    await site.post("playground", speaker="Ana", text="hotel_bot: book it for 2 people, 2 nights from friday")
+    await page.get_by_role("button", name="Yes", exact=True).click()
+    await expect(page.locator(".private")).to_be_visible()  # the button is not Ben's
+    await page.get_by_role("button", name="Ana", exact=True).click()
+    await page.get_by_role("button", name="Yes", exact=True).click()
+    await expect(page.locator("[data-role=person] .text").last).to_have_text("Yes")
+
     await page.get_by_role("button", name="Start again").click()
     await expect(page.locator(".message")).to_have_count(0)
 

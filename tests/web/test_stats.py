@@ -32,7 +32,7 @@ async def test_stats_cover_people_in_one_workspace_from_the_hour_asked(site):
     for hour in (0, 1, 22, 23, 24, 25, 70, 71):
         assert await counted(store, start + hour * HOUR) == len([h for h in range(0, 72, 2) if h >= hour])
     assert await counted(store, start + 120) == 36
-    assert "No messages" in str(await stats(store, "test", "acme", time.time()))
+    assert "No messages" in (await stats(store, "test", "acme", time.time())).describe(str)
 
 
 async def test_a_turn_and_a_refusal_count_once_however_often_they_are_written(site):
@@ -45,7 +45,7 @@ async def test_a_turn_and_a_refusal_count_once_however_often_they_are_written(si
     for outcome in ("late", "answered"):
         ended = replace(turn, outcome=outcome, ended_at=now + 20)
         await store.commit([writes.turn(ended), writes.reply_status(reply, "refused")])
-    words = str(await stats(store, "test", "acme", now))
+    words = (await stats(store, "test", "acme", now)).describe(str)
     assert "Turns: 1 late." in words and "not posted: 1 refused." in words and "≤ 30 s" in words
 
 

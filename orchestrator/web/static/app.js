@@ -26,8 +26,14 @@ async function show() {
     anchor.ariaCurrent = anchor.hash === `#${name}` ? "page" : null;
     if (anchor.ariaCurrent) document.title = `${anchor.textContent} · Floorkeeper`;
   }
-  fill(byId("roster"), hub.bots.map((bot) => h("li", chip(bot.key))));
-  fill(byId("source"), hub.live ? `Serving ${hub.platforms.join(", ") || "nothing yet"}` : "Reading the database");
+  fill(
+    byId("roster"),
+    hub.bots.map((bot) => h("li", chip(bot.key))),
+  );
+  fill(
+    byId("source"),
+    hub.live ? `Serving ${hub.platforms.join(", ") || "nothing yet"}` : "Reading the database",
+  );
   const page = h(`section.page.${name}`);
   fill(document.querySelector("main"), page);
   await pages.get(name)(page, Object.fromEntries(new URLSearchParams(query)), signal);

@@ -16,17 +16,28 @@ export async function charts(page, { period = "day" }, signal) {
 }
 
 function panels({ span, starts, series, latency, health }) {
-  const format = span < 86400 ? { hour: "numeric", minute: "2-digit" } : { day: "numeric", month: "short", timeZone: "UTC" };
+  const format =
+    span < 86400
+      ? { hour: "numeric", minute: "2-digit" }
+      : { day: "numeric", month: "short", timeZone: "UTC" };
   const times = starts.map((start) => new Date(start * 1000).toLocaleString([], format));
   const lines = (kind, colour, name = String) =>
-    Object.entries(series[kind] ?? {}).map(([key, values]) => ({ key, name: name(key), colour: colour(key), values }));
+    Object.entries(series[kind] ?? {}).map(([key, values]) => ({
+      key,
+      name: name(key),
+      colour: colour(key),
+      values,
+    }));
   const total = (some) => sum(some.flatMap((line) => line.values));
 
   const decisions = lines("decision", botColour, botName);
   const [traffic, silences] = [decisions.filter((line) => line.key), decisions.filter((line) => !line.key)];
   const corrections = lines("correction", (key) => (key === "changed" ? "var(--bot-1)" : "var(--accent)"));
   const order = [...LEVELS.keys()];
-  const probes = lines("probe", (key) => LEVELS.get(key) ?? `var(--bot-${Object.keys(series.probe).indexOf(key) % 10})`);
+  const probes = lines(
+    "probe",
+    (key) => LEVELS.get(key) ?? `var(--bot-${Object.keys(series.probe).indexOf(key) % 10})`,
+  );
   probes.sort((a, b) => order.indexOf(a.key) - order.indexOf(b.key));
   const turns = [{ name: "turns", colour: "var(--accent)", values: latency.counts }];
   return [
@@ -61,13 +72,23 @@ function bars(labels, lines) {
     return h(
       "div.column",
       { title, role: "img", "aria-label": title },
-      present.map((line) => h("i", { style: { height: `${(50 * line.values[at]) / half}%`, "--colour": line.colour } })),
+      present.map((line) =>
+        h("i", { style: { height: `${(50 * line.values[at]) / half}%`, "--colour": line.colour } }),
+      ),
       at % step === Math.floor(step / 2) && h("small", label),
     );
   };
-  const key = (line) => h("span.chip", { style: { "--colour": line.colour } }, line.name, h("small", number(sum(line.values))));
+  const key = (line) =>
+    h("span.chip", { style: { "--colour": line.colour } }, line.name, h("small", number(sum(line.values))));
   return [
-    h("div.plot", h("div.axis", [2 * half, half, 0].map((value) => h("small", number(value)))), h("div.columns", labels.map(column))),
+    h(
+      "div.plot",
+      h(
+        "div.axis",
+        [2 * half, half, 0].map((value) => h("small", number(value))),
+      ),
+      h("div.columns", labels.map(column)),
+    ),
     h("div.legend", lines.map(key)),
   ];
 }
@@ -84,5 +105,15 @@ function table(health) {
       live && h(healthy ? "td.good" : "td.bad", status),
     );
   const columns = ["bot", ...OUTCOMES, "median", "95%", ...(live ? ["now"] : [])];
-  return h("table", h("thead", h("tr", columns.map((name) => h("th", name)))), h("tbody", health.map(row)));
+  return h(
+    "table",
+    h(
+      "thead",
+      h(
+        "tr",
+        columns.map((name) => h("th", name)),
+      ),
+    ),
+    h("tbody", health.map(row)),
+  );
 }

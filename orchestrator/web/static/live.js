@@ -21,16 +21,26 @@ export async function live(page, asked, signal) {
     const { channels } = await get("channels", {}, signal);
     place ||= channels[0] && { platform: channels[0].platform, channel: channels[0].channel };
     const found = place ? await get("messages", { ...place, until: asked.until }, signal) : { messages: [] };
-    messages.update(found.messages);
     const earlier = found.more && found.messages[0].seq;
-    if (drawn === (drawn = JSON.stringify([channels, earlier]))) return;
-    fill(list, channels.map((each) => channel(each, place)));
+    const outline = JSON.stringify([channels, earlier]);
+    if (outline !== drawn) navigation(channels, earlier);
+    drawn = outline;
+    messages.update(found.messages);
+  });
+
+  function navigation(channels, earlier) {
+    fill(
+      list,
+      channels.map((each) => channel(each, place)),
+    );
     fill(
       paging,
       earlier && h("a.button", { href: link("live", { ...place, until: earlier }) }, "Earlier"),
-      asked.until ? h("a.button.primary", { href: link("live", place) }, "Back to now") : h("span.pulse", "Following"),
+      asked.until
+        ? h("a.button.primary", { href: link("live", place) }, "Back to now")
+        : h("span.pulse", "Following"),
     );
-  });
+  }
 }
 
 function channel({ platform, channel, direct, state, at }, shown) {

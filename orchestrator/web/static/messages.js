@@ -55,11 +55,17 @@ function decision(entry, options) {
     ),
     h("p.quiet", reason, probe && ` (${probe})`, interjection && ` (${interjection})`),
     scores.length > 0 && [
-      h("div.meter", scores.map(([key, score]) => h("i", { style: { width: percent(score), "--colour": botColour(key) } }))),
+      h(
+        "div.meter",
+        scores.map(([key, score]) =>
+          h("i", { style: { width: percent(score), "--colour": botColour(key) } }),
+        ),
+      ),
       h("p.scores", scores.map(([key, score]) => `${botName(key)} ${percent(score)}`).join(" · ")),
     ],
     events.map(([who, what, why]) => h("p.warn", `${botName(who)} ${what}`, why && `: ${why}`)),
-    entry.correction != null && h("p.good", entry.correction === bot ? "Confirmed" : `Corrected to ${botName(entry.correction)}`),
+    entry.correction != null &&
+      h("p.good", entry.correction === bot ? "Confirmed" : `Corrected to ${botName(entry.correction)}`),
   );
 }
 
@@ -67,12 +73,18 @@ function decision(entry, options) {
 function corrector(entry) {
   const pick = async (bot) => {
     await correct(entry, bot);
-    menu.closest(".message")?.replaceChild(decision({ ...entry, correction: bot }, { correctable: true }), menu.closest(".decision"));
+    menu.closest(".decision").replaceWith(decision({ ...entry, correction: bot }, { correctable: true }));
   };
-  const offer = () =>
-    fill(list, everyChoice().map((bot) => h("button.plain", { onclick: () => pick(bot).catch(report) }, chip(bot))));
+  const offer = () => {
+    if (!menu.open) return;
+    fill(
+      list,
+      everyChoice().map((bot) => h("button.plain", { onclick: () => pick(bot).catch(report) }, chip(bot))),
+    );
+    list.scrollIntoView({ block: "nearest" });
+  };
   const list = h("div.menu");
-  const menu = h("details", { name: "correct" }, h("summary", { onclick: offer }, "Correct"), list);
+  const menu = h("details", { name: "correct", ontoggle: offer }, h("summary", "Change…"), list);
   return menu;
 }
 

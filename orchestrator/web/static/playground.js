@@ -6,26 +6,38 @@ const people = ["Ana", "Ben", "Chloe"];
 let speaker = people[0];
 
 export async function playground(page, _, signal) {
-  const input = h("input", { required: true, maxlength: 40000, autocomplete: "off", "aria-label": "Message" });
+  const input = h("input", {
+    required: true,
+    maxlength: 40000,
+    autocomplete: "off",
+    "aria-label": "Message",
+  });
   const [speakers, answer] = [h("div.tools"), h("pre.private", { role: "status" })];
   const examples = hub.bots.flatMap((bot) => bot.examples).slice(0, 6);
   const start = empty(
     "Say something, as anyone",
-    h("span.choices", examples.map((text) => h("button", { onclick: () => say(text) }, text))),
+    h(
+      "span.choices",
+      examples.map((text) => h("button", { onclick: () => say(text) }, text)),
+    ),
   );
-  const messages = feed((entry) => message(entry, { choose: (index) => say(String(index + 1)) }), start);
+  const messages = feed(
+    (entry) => message(entry, { choose: (index) => act("playground/press", { post: entry.id, index }) }),
+    start,
+  );
   const refresh = async () => messages.update((await get("playground", {}, signal)).messages);
+  const say = (text) => act("playground", { text });
   let sending = Promise.resolve();
 
   /** Lines go in the order they were typed. One that fails is put back. */
-  function say(text) {
-    const line = { speaker, text };
+  function act(path, details) {
+    const body = { speaker, ...details };
     sending = sending.then(async () => {
       page.ariaBusy = "true";
       try {
-        fill(answer, (await post("playground", line)).answer);
+        fill(answer, emphasised((await post(path, body)).answer));
       } catch (error) {
-        input.value ||= text;
+        input.value ||= details.text ?? "";
         report(error);
       }
       await refresh().catch(report);
@@ -40,7 +52,9 @@ export async function playground(page, _, signal) {
     fill(
       speakers,
       h("span.quiet", "Speak as"),
-      people.map((each) => h("button", { "aria-pressed": String(each === speaker), onclick: () => choose(each) }, each)),
+      people.map((each) =>
+        h("button", { "aria-pressed": String(each === speaker), onclick: () => choose(each) }, each),
+      ),
       form(() => choose(another.value.trim()), another),
     );
     input.placeholder = `Message as ${speaker}, or /floor why`;
@@ -66,7 +80,12 @@ export async function playground(page, _, signal) {
       h("button", { onclick: () => reset().catch(report) }, "Start again"),
     ),
     cautions(),
-    h("div.card.chat", messages.node, answer, h("div.composer", speakers, form(send, input, h("button.primary", "Send")))),
+    h(
+      "div.card.chat",
+      messages.node,
+      answer,
+      h("div.composer", speakers, form(send, input, h("button.primary", "Send"))),
+    ),
   );
   choose();
   await every(1, signal, refresh);
@@ -80,12 +99,21 @@ function form(act, ...fields) {
   return h("form.tools", { onsubmit }, fields);
 }
 
+/** For the hub's own answers to commands, which quote people's words only between backticks. */
+function emphasised(text) {
+  return text.split(/(`[^`]+`|\*\*[^*`]+\*\*)/).map((part, index) => {
+    if (index % 2 === 0) return part;
+    return part.startsWith("`") ? h("code", part.slice(1, -1)) : h("b", part.slice(2, -2));
+  });
+}
+
 function cautions() {
   const names = (kind) => hub.bots.filter((bot) => bot[kind]).map((bot) => bot.name);
   const called = [...names("remote"), ...(hub.classifier ? ["the interjection classifier"] : [])].join(", ");
   const absent = names("self_hosted").join(", ");
   return [
-    called && h("p.caution", `These are really called, which may cost money or change their data: ${called}.`),
+    called &&
+      h("p.caution", `These are really called, which may cost money or change their data: ${called}.`),
     absent && h("p.caution", `These post through their own accounts, so they cannot answer here: ${absent}.`),
   ];
 }

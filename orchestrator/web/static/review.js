@@ -1,5 +1,5 @@
 import { empty, fill, h, heading, percent } from "./dom.js";
-import { botColour, botName, chip, everyChoice, get, report } from "./hub.js";
+import { botColour, botName, chip, get, hub, report } from "./hub.js";
 import { correct, message } from "./messages.js";
 
 const CONTEXT = 4;
@@ -39,19 +39,25 @@ export async function review(page, _, signal) {
     const entry = queue[position];
     fill(list, queue.map(item));
     list.children[position]?.scrollIntoView({ block: "nearest", inline: "nearest" });
-    if (!entry) return fill(stage, empty("Nothing to review", "Every recent decision was clear, or has its answer."));
+    if (!entry)
+      return fill(stage, empty("Nothing to review", "Every recent decision was clear, or has its answer."));
     const { platform, channel, seq } = entry;
     const { messages } = await get("messages", { platform, channel, until: seq, count: CONTEXT }, signal);
     if (entry !== queue[position]) return;
-    const before = messages.filter((each) => each.seq !== seq).map((each) => message({ ...each, decision: null }));
-    const bots = everyChoice().map((bot, at) => [bot ? (at < 9 ? String(at + 1) : "") : "0", bot]);
+    const before = messages
+      .filter((each) => each.seq !== seq)
+      .map((each) => message({ ...each, decision: null }));
+    const scores = new Map(entry.decision.scores);
+    const bots = withKeys(scores);
     const moves = [
       ["y", `Keep ${botName(entry.decision.bot)}`, () => answer(entry.decision.bot)],
       ["j", "Next", () => open(position + 1)],
       ["k", "Previous", () => open(position - 1)],
     ];
-    keys = new Map([...bots.map(([key, bot]) => [key, () => answer(bot)]), ...moves.map(([key, , act]) => [key, act])]);
-    const scores = new Map(entry.decision.scores);
+    keys = new Map([
+      ...bots.map(([key, bot]) => [key, () => answer(bot)]),
+      ...moves.map(([key, , act]) => [key, act]),
+    ]);
     const option = ([key, bot]) =>
       h(
         "button.option",
@@ -68,9 +74,14 @@ export async function review(page, _, signal) {
         "div.answers",
         h("h2", "Who should have answered?"),
         h("div.options", bots.map(option)),
-        h("div.tools", moves.map(([key, label]) => h("button", { onclick: () => press(key) }, h("kbd", key), label))),
+        h(
+          "div.tools",
+          moves.map(([key, label]) => h("button", { onclick: () => press(key) }, h("kbd", key), label)),
+        ),
       ),
     );
+    stage.querySelector(".answers").scrollIntoView({ block: "nearest" });
+    stage.querySelector(".subject").scrollIntoView({ block: "nearest" });
   }
 
   function item(entry, index) {
@@ -80,12 +91,22 @@ export async function review(page, _, signal) {
       "button.plain",
       { "aria-current": index === position && "true", onclick: () => open(index).catch(report) },
       h("b", entry.text),
-      done ? h("small.good", `✓ ${botName(entry.correction)}`) : h("small", `${botName(likeliest)} ${percent(score)}`),
+      done
+        ? h("small.good", `✓ ${botName(entry.correction)}`)
+        : h("small", `${botName(likeliest)} ${percent(score)}`),
     );
   }
 
   const press = (key) => keys.get(key)?.().catch(report);
-  const onKey = (event) => event.ctrlKey || event.metaKey || event.altKey || event.repeat || press(event.key.toLowerCase());
+  const onKey = (event) =>
+    event.ctrlKey || event.metaKey || event.altKey || event.repeat || press(event.key.toLowerCase());
   addEventListener("keydown", onKey, { signal });
   await load();
+}
+
+/** Each bot keeps its digit, unless there are too many bots: then the likeliest have them. */
+function withKeys(scores) {
+  const bots = hub.bots.map((bot) => bot.key);
+  if (bots.length > 9) bots.sort((a, b) => (scores.get(b) ?? 0) - (scores.get(a) ?? 0));
+  return [...bots.map((bot, at) => [at < 9 ? String(at + 1) : "", bot]), ["0", ""]];
 }

@@ -8,7 +8,15 @@ const VERBS = { obligation: "must speak", permission: "may speak", prohibition: 
 export async function rules(page, asked, signal) {
   const { name, sets, file, fired } = await get("rules", { name: asked.name }, signal);
   const tabs = sets.map(([set, channels]) =>
-    h("a.button", { href: link("rules", { name: set }), "aria-current": set === name && "true", title: channels.join(", ") }, set),
+    h(
+      "a.button",
+      {
+        href: link("rules", { name: set }),
+        "aria-current": set === name && "true",
+        title: channels.join(", "),
+      },
+      set,
+    ),
   );
   const norm = (key) => {
     const { mode, who } = file.norms[key];
@@ -18,21 +26,43 @@ export async function rules(page, asked, signal) {
   const targets = (rule) => (rule.to ? [rule.to] : sources(rule));
   const wings = [wing(file, sources, 0), wing(file, targets, 100)];
   const light = (index) => () => {
-    for (const path of page.querySelectorAll("path")) path.classList.toggle("lit", path.dataset.rule === String(index));
+    for (const path of page.querySelectorAll("path"))
+      path.classList.toggle("lit", path.dataset.rule === String(index));
   };
   const card = (rule, index) =>
     h(
       "li.card",
       { onpointerenter: light(index), onpointerleave: light() },
-      h("div.about", h("b", rule.name), h("span.quiet", rule.reason), h("small", `${number(Object.hasOwn(fired, rule.name) ? fired[rule.name] : 0)}×`)),
+      h(
+        "div.about",
+        h("b", rule.name),
+        h("span.quiet", rule.reason),
+        fired[rule.name] > 0 && h("small", `${number(fired[rule.name])}×`),
+      ),
       h("div.clauses", conditions(rule.when), "→", rule.activate.map(norm)),
       h("small.states", `${rule.sources?.join(", ") ?? "any state"} → ${rule.to ?? "the same state"}`),
     );
   fill(
     page,
-    heading("Rules", "The first transition that matches fires. Counts are of people's messages in the last 7 days.", tabs),
-    h("div.diagram", h("h2", "From"), h("h2", "In this order"), h("h2", "To"), wings[0], h("ol", file.transitions.map(card)), wings[1]),
-    h("p.clauses.quiet", file.always && ["Always: ", file.always.map(norm)], "A bot with no norm may not speak."),
+    heading(
+      "Rules",
+      "The first transition that matches fires. Counts are of people's messages in the last 7 days.",
+      tabs,
+    ),
+    h(
+      "div.diagram",
+      h("h2", "From"),
+      h("h2", "In this order"),
+      h("h2", "To"),
+      wings[0],
+      h("ol", file.transitions.map(card)),
+      wings[1],
+    ),
+    h(
+      "p.clauses.quiet",
+      file.always && ["Always: ", file.always.map(norm)],
+      "A bot with no norm may not speak.",
+    ),
   );
 }
 
@@ -57,6 +87,12 @@ function wing({ states, transitions }, statesOf, outer) {
   return h(
     outer ? "div.wing.after" : "div.wing",
     h("svg", { viewBox: "0 0 100 100", preserveAspectRatio: "none", "aria-hidden": true }, paths),
-    states.map((state) => h("span.state", { title: state, style: { top: `${stateAt(state)}%`, "--colour": colour(state) } }, state)),
+    states.map((state) =>
+      h(
+        "span.state",
+        { title: state, style: { top: `${stateAt(state)}%`, "--colour": colour(state) } },
+        state,
+      ),
+    ),
   );
 }

@@ -6,7 +6,13 @@ const ENOUGH = 50;
 const ANY = "*";
 
 export async function search(page, { q = "", bot }, signal) {
-  const words = h("input", { type: "search", value: q, maxlength: 500, placeholder: "Words, or a person's name", "aria-label": "Words" });
+  const words = h("input", {
+    type: "search",
+    value: q,
+    maxlength: 500,
+    placeholder: "Words, or a person's name",
+    "aria-label": "Words",
+  });
   const who = h(
     "select",
     { "aria-label": "Who got the turn" },
@@ -40,7 +46,10 @@ export async function search(page, { q = "", bot }, signal) {
     } while (before && results.children.length < goal);
     const count = results.children.length;
     const summary = count ? `${number(count)} found.` : "No message matches.";
-    fill(progress, before ? h("button", { onclick: () => more(before).catch(report) }, "Show older") : summary);
+    fill(
+      progress,
+      before ? h("button", { onclick: () => more(before).catch(report) }, "Show older") : summary,
+    );
   }
   await more();
 }
