@@ -60,6 +60,7 @@ async def forget(services: Services, place: Place, person: Author) -> str:
             if shelf.owner in owners:
                 data.value = {}
         _clear_rooms(services, place, person)
+        services.floor.forget(person.id)
     await _drop_corrections(services, place.workspace, found.corrected)
     return (
         f"The hub has erased {count(found.said, 'message')} of yours in this "

@@ -50,7 +50,11 @@ async def _enable(call: Call) -> str:
         + (f". The log is kept for {days:g} day{'' if days == 1 else 's'}" if days else "")
         + ". `/floor bots` lists the bots, and `/floor forget-me` erases your messages from the log."
     )
-    await call.hub.announce(channel, notice, call.request.id)
+    if failure := await call.hub.announce(channel, notice, call.request.id):
+        await call.services.channels.change(channel, enabled=False)
+        raise OperatorError(
+            f"The channel stays disabled, as people could not be told that it is logged: {failure}"
+        )
     return f"This channel is enabled, in {call.controls.mode} mode."
 
 

@@ -10,12 +10,12 @@ from typing import Any
 from orchestrator.config import Config, load_config
 from orchestrator.environment import Environment, read_environment
 from orchestrator.errors import OperatorError
-from orchestrator.platforms.base import Inbox
+from orchestrator.hub.hub import Hub
 from orchestrator.running import running_hub
 
 log = logging.getLogger(__name__)
 
-Serve = Callable[[Inbox, Environment, asyncio.Event], Coroutine[Any, Any, None]]
+Serve = Callable[[Hub, Environment, asyncio.Event], Coroutine[Any, Any, None]]
 
 _GRACE_SECONDS = 5
 
@@ -42,7 +42,9 @@ def _platforms(env: Environment) -> list[Serve]:
             "SLACK_SIGNING_SECRET, in the environment or in .env (see docs/discord.md and docs/slack.md). "
             "To try the bots without tokens, run `floorkeeper chat`."
         )
-    return platforms
+    from orchestrator.web import server
+
+    return [*platforms, server.serve]
 
 
 async def _serve(config: Config, env: Environment, platforms: list[Serve]) -> None:

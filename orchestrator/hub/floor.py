@@ -18,7 +18,7 @@ from orchestrator.turns.messages import Message, Place
 ASK_SECONDS = 5
 """How long a bot that has been given the floor may take to ask for it."""
 
-_REMEMBERED = 20_000
+_REMEMBERED = 5000
 _MORE_POSTS_SECONDS = 30
 
 
@@ -90,6 +90,14 @@ class Floor:
         elif grant.on_more and post.text:
             await grant.on_more(post.text)
         return grant
+
+    def forget(self, person: str) -> None:
+        for case in self._cases.values():
+            case.grants = {
+                bot: grant for bot, grant in case.grants.items() if grant.message.author.id != person
+            }
+        for grants in self._open.values():
+            grants[:] = [grant for grant in grants if grant.message.author.id != person]
 
     def hand_words(self, grant: Grant) -> None:
         grant.open_until = time.monotonic() + _MORE_POSTS_SECONDS

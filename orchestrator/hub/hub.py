@@ -51,8 +51,8 @@ class Hub:
         self._draining = False
         self._reloading = asyncio.Lock()
 
-    def allow(self, platform: str, workspace: str, channels: Sequence[str] | None = None) -> None:
-        if channels is None or any(map(self.services.channels.configured, channels)):
+    def allow(self, platform: str, workspace: str, channels: Sequence[str]) -> None:
+        if any(map(self.services.channels.configured, channels)):
             self.services.channels.allow(platform, workspace)
 
     def attach(self, platform: Platform) -> None:
@@ -97,9 +97,9 @@ class Hub:
         await self.receive(outcome)
         return None
 
-    async def announce(self, place: Place, text: str, request_id: str) -> None:
-        """Post one notice to everyone in a channel."""
-        await post_unprompted(self.services, HUB, place, text, request_id)
+    async def announce(self, place: Place, text: str, request_id: str) -> str | None:
+        """Post one notice to everyone in a channel. Returns why it was not posted, if it was not."""
+        return await post_unprompted(self.services, HUB, place, text, request_id)
 
     async def reload(self) -> None:
         """Read the config and the current model again. If either is at fault, nothing changes."""

@@ -87,8 +87,8 @@ class Inbox(Protocol):
     commands: Commands | None
     """None where the hub offers no commands."""
 
-    def allow(self, platform: str, workspace: str, channels: Sequence[str] | None = None) -> None:
-        """Let a server or workspace in. Given its `channels`, only if the operator configured one of them."""
+    def allow(self, platform: str, workspace: str, channels: Sequence[str]) -> None:
+        """Let a server or workspace in, if the operator configured one of its `channels`."""
 
     def attach(self, platform: Platform) -> None:
         """Call once the platform can post. Work left over from before a restart then resumes."""

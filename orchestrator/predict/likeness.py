@@ -32,6 +32,8 @@ _EVERYDAY = (
     "I appreciate your help", "I want to buy it", "give me the details", "when are they open?",
     "that works for me", "no, I don't need anything else", "cancel my booking", "cancel the order",
     "what else do you have?", "what do you suggest?", "what can you tell me about it?", "restart my computer",
+    "yes, I do", "is there wifi?", "how can I contact them?", "that is all the information I need",
+    "maybe later",
 )  # fmt: skip
 
 

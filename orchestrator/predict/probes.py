@@ -74,6 +74,8 @@ class ProbeRecogniser:
         rival = self._fit(text, parent) if parent else self._likeness.to_rivals(text)
         if is_built_in(best):  # nobody asked for these, and they end a task, so they must win outright
             return best if fit >= _PARAPHRASE and fit > rival else None
+        if not parent and fit <= rival:
+            return None
         margin = _MARGIN if best.examples and not parent else _MARGIN_WITHOUT_EXAMPLES
         return best if fit - _RIVAL_SHARE * rival >= margin else None
 

@@ -1,25 +1,18 @@
 """Checks Discord's token, intent and channel permissions, with a client that handles no event."""
 
 import asyncio
-import re
 from collections.abc import Sequence
 from typing import Any
 
 import discord
-from discord.gateway import DiscordWebSocket
-from discord.http import Route
 
 from orchestrator.environment import Environment
 from orchestrator.errors import OperatorError
 from orchestrator.platforms.discord import access
-from orchestrator.platforms.discord.connection import _API_URL, _BAD_TOKEN, _gateway_url, _run
+from orchestrator.platforms.discord.connection import NO_GATEWAY, prepare, stay_connected
 from orchestrator.setup.findings import Findings
 
 _READY_SECONDS = 45
-_NO_GATEWAY = (
-    "Cannot reach Discord's gateway. Check that the network allows WebSocket connections, "
-    "and DISCORD_GATEWAY_URL if it is set."
-)
 
 
 class _Visitor(discord.Client):
@@ -32,26 +25,20 @@ class _Visitor(discord.Client):
         if event == "ready":
             self.arrived.set()
         elif event == "disconnect" and not self.ws:
-            raise OperatorError(_NO_GATEWAY) from None
+            raise OperatorError(NO_GATEWAY) from None
 
 
 async def check_discord(env: Environment, channels: Sequence[str], findings: Findings) -> None:
-    token = env.discord_token.get_secret_value().strip() if env.discord_token else ""
-    if not re.fullmatch(r"[!-~]+", token):
-        raise OperatorError(_BAD_TOKEN)
-    Route.BASE = (env.discord_api_url or _API_URL).rstrip("/")
-    DiscordWebSocket.DEFAULT_GATEWAY = _gateway_url(env.discord_gateway_url)
-    discord.VoiceClient.warn_nacl = discord.VoiceClient.warn_dave = False
-
+    token = prepare(env)
     async with _Visitor() as client:
-        running = asyncio.create_task(_run(client, token, env))  # type: ignore[arg-type]
+        running = asyncio.create_task(stay_connected(client, token, env))
         tasks = (running, asyncio.create_task(client.arrived.wait()))
         try:
             await asyncio.wait(tasks, timeout=_READY_SECONDS, return_when=asyncio.FIRST_COMPLETED)
             if running.done():
                 running.result()
             if not client.arrived.is_set():
-                raise OperatorError(_NO_GATEWAY)
+                raise OperatorError(NO_GATEWAY)
             _check_access(client, channels, findings)
         finally:
             for task in tasks:

@@ -14,7 +14,7 @@ from sqlalchemy.ext.asyncio import AsyncConnection
 
 from orchestrator.errors import OperatorError
 from orchestrator.store import writes
-from orchestrator.store.database import _file_url
+from orchestrator.store.database import file_url
 from orchestrator.store.records import message_key
 from orchestrator.store.store import Store
 from orchestrator.store.tables import corrections, decisions, labels, messages, replies, turns
@@ -46,7 +46,7 @@ _ORDER = (_m.platform, _m.channel, _m.thread, _m.at, _m.seq)
 
 def database_file(address: str) -> Path:
     """For commands that must not create the database."""
-    return Path(str(_file_url(address).database))
+    return Path(str(file_url(address).database))
 
 
 def _with_evidence() -> Select[*tuple[Any, ...]]:

@@ -17,7 +17,7 @@ _EXAMPLE = "such as sqlite:///floorkeeper.db"
 
 
 async def open_database(address: str) -> AsyncEngine:
-    url = _file_url(address)
+    url = file_url(address)
     # Parameters are people's messages, which have no place in an error or a process log.
     engine = create_async_engine(url, hide_parameters=True)
     event.listen(engine.sync_engine, "connect", _configure)
@@ -40,7 +40,7 @@ async def open_database(address: str) -> AsyncEngine:
     return engine
 
 
-def _file_url(address: str) -> URL:
+def file_url(address: str) -> URL:
     try:
         url = make_url(address)
     except (ArgumentError, ValueError):

@@ -9,7 +9,7 @@ from sqlalchemy import Row, Select, delete, insert, or_, select, text, update
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from orchestrator.store import tables as t
-from orchestrator.store.archive import NO_TIME
+from orchestrator.store.archive import IMPORTED, NO_TIME
 from orchestrator.store.records import message_key
 from orchestrator.store.store import Store, message_from
 from orchestrator.turns.messages import Place
@@ -116,7 +116,9 @@ async def footprint(store: Store, place: Place, person: str) -> Footprint:
     theirs = or_((_m.author_id == person) & (_m.role != "bot"), _m.person == person)
     query = select(_m.key, _m.role, _m.progress).where(theirs, _m.workspace == place.workspace)
     # Not by the index of places, which would visit the rows of a whole platform out of order.
-    found = await store.rows(query.where(_m.platform.concat("") == place.platform))
+    found = await store.rows(
+        query.where(_m.platform.concat("").in_([place.platform, IMPORTED + place.platform]))
+    )
     own = [row.key for row in found if row.role != "bot"]
     ids: set[str] = set()
     corrected: set[str] = set()

@@ -36,7 +36,6 @@ class RecordingInbox:
     def __init__(self, seen=()):
         self.platform = None
         self.commands = None
-        self.allowed = []
         self.messages = []
         self.edits = []
         self.deletes = []
@@ -47,8 +46,8 @@ class RecordingInbox:
     def texts(self):
         return [message.text for message in self.messages]
 
-    def allow(self, platform, workspace):
-        self.allowed.append((platform, workspace))
+    def allow(self, platform, workspace, channels):
+        assert platform == "slack"
 
     def attach(self, platform):
         self.platform = platform

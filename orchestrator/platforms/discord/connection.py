@@ -32,12 +32,16 @@ _BAD_TOKEN = (
     f"Discord does not accept DISCORD_TOKEN. Open your application at {_PORTAL}, choose Bot, then "
     "Reset Token, and set DISCORD_TOKEN to the new token alone. The client secret will not do."
 )
+NO_GATEWAY = (
+    "Cannot reach Discord's gateway. Check that the network allows WebSocket connections, "
+    "and DISCORD_GATEWAY_URL if it is set."
+)
 _LOGIN_SECONDS = 30
 _SERVERS_SECONDS = 5
 
 
-async def serve(inbox: Inbox, env: Environment, stopping: asyncio.Event) -> None:
-    """Serves Discord until `stopping` is set. Raises `OperatorError` for a fault in the set-up."""
+def prepare(env: Environment) -> str:
+    """Points discord.py at the right addresses, and returns the token."""
     token = env.discord_token.get_secret_value().strip() if env.discord_token else ""
     if not token:
         raise OperatorError(
@@ -49,10 +53,15 @@ async def serve(inbox: Inbox, env: Environment, stopping: asyncio.Event) -> None
     Route.BASE = (env.discord_api_url or _API_URL).rstrip("/")
     DiscordWebSocket.DEFAULT_GATEWAY = _gateway_url(env.discord_gateway_url)
     discord.VoiceClient.warn_nacl = discord.VoiceClient.warn_dave = False
+    return token
 
+
+async def serve(inbox: Inbox, env: Environment, stopping: asyncio.Event) -> None:
+    """Serves Discord until `stopping` is set. Raises `OperatorError` for a fault in the set-up."""
+    token = prepare(env)
     async with aiohttp.ClientSession() as session, _Client(inbox, Rest(session, Route.BASE, token)) as client:
         session.headers["User-Agent"] = client.http.user_agent
-        running = asyncio.create_task(_run(client, token, env))
+        running = asyncio.create_task(stay_connected(client, token, env))
         stopped = asyncio.create_task(stopping.wait())
         try:
             await asyncio.wait((running, stopped), return_when=asyncio.FIRST_COMPLETED)
@@ -74,7 +83,7 @@ def _gateway_url(setting: str | None) -> URL:
     raise OperatorError("DISCORD_GATEWAY_URL is not an address. Unset it, or write it as wss://host/.")
 
 
-async def _run(client: "_Client", token: str, env: Environment) -> None:
+async def stay_connected(client: discord.Client, token: str, env: Environment) -> None:
     try:
         async with asyncio.timeout(_LOGIN_SECONDS):
             await client.login(token)
@@ -128,10 +137,7 @@ class _Client(discord.Client):
     def dispatch(self, event: str, /, *args: Any, **kwargs: Any) -> None:
         if event == "disconnect" and not self.ws:
             # discord.py would try to resume a session that never began, and crash.
-            raise OperatorError(
-                "Cannot reach Discord's gateway. Check that the network allows WebSocket connections, "
-                "and DISCORD_GATEWAY_URL if it is set."
-            ) from None
+            raise OperatorError(NO_GATEWAY) from None
         super().dispatch(event, *args, **kwargs)
 
     async def on_connect(self) -> None:

@@ -52,8 +52,8 @@ async def _start(stack: AsyncExitStack, inbox: Inbox, env: Environment) -> None:
     api = Api(session, credentials.bot_token, credentials.api_url)
     installation = await identify(api)
     # The hub serves one workspace, so any Slack channel that the operator names is taken to be in it.
-    if any(map(_CHANNEL_ID.fullmatch, [*env.channels, *inbox.channels()])):
-        inbox.allow(PLATFORM, installation.workspace)
+    channels = list(filter(_CHANNEL_ID.fullmatch, [*env.channels, *inbox.channels()]))
+    inbox.allow(PLATFORM, installation.workspace, channels)
 
     names = Names(api)
     stack.push_async_callback(names.close)
