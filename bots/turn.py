@@ -168,6 +168,10 @@ class Turn:
             return closing_question(self.messages[-1]) or self.messages[-1]
         return closing_question(self.messages[-1]) if self.messages else ""
 
+    @question.setter
+    def question(self, question: str) -> None:
+        self._question = question
+
     @property
     def declined(self) -> bool:
         return not self.messages and not self.handing_off

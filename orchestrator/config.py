@@ -264,6 +264,8 @@ def _member(
         interjections=tuple(by_name.values()),
         **merged.model_dump(include=set(_DESCRIBED), exclude_none=True),
     )
+    if isinstance(code, RemoteBot):  # a language model is told who it is
+        code.description, code.display_name = profile.description, profile.name
     own = table.probes
     ladder = Ladder(
         count=(own if "count" in own.model_fields_set else general).count,

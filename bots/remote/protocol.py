@@ -127,7 +127,7 @@ class Reply(BaseModel):
             else:
                 turn.say(message.text, choices=message.choices)
         if self.question is not None:
-            turn._question = self.question
+            turn.question = self.question
         if self.hand_off:
             turn.hand_off(self.hand_off.bot, self.hand_off.text)
         turn.acts += self.acts or ()

@@ -51,8 +51,8 @@ class Hub:
         self._draining = False
         self._reloading = asyncio.Lock()
 
-    def allow(self, platform: str, workspace: str, channels: Sequence[str]) -> None:
-        if any(map(self.services.channels.configured, channels)):
+    def allow(self, platform: str, workspace: str, channels: Sequence[str] | None = None) -> None:
+        if channels is None or any(map(self.services.channels.configured, channels)):
             self.services.channels.allow(platform, workspace)
 
     def attach(self, platform: Platform) -> None:
