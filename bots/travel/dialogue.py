@@ -15,6 +15,7 @@ from bots.travel.stray import is_off_topic, redirect
 from bots.travel.task import Task
 
 _SHORT_ANSWER_WORDS = 8
+_NO_OBJECTION = r"why not|dont (?:have a preference|mind)|doesnt matter|not (?:fussed|fussy|picky)"
 
 
 class Dialogue(Offers):
@@ -137,7 +138,7 @@ class Dialogue(Offers):
             self.advance(reading, confirmed=True)
             return True
         if task.asked in ("confirm", "adjust", "offer") or task.editing:
-            if words.find(NUMBER):
+            if words.find(rf"(?<!of the )(?<!of those ){NUMBER}"):
                 other = "4 nights" if "nights" in self.desk.booking_slots else "at 7"
                 self.notes.append(
                     f"I'm not sure what that number is for. Say it like “4 people” or “{other}”."
@@ -169,8 +170,10 @@ class Dialogue(Offers):
                 )
                 self.ask("adjust", "What would you like to change?")
         elif task.asked == "confirm":
-            return False
-        elif task.offer and not task.booked and not words.has("not|dont"):
+            if not (reading.found or (self.wanted and self.words.has("need|want|like"))):
+                return False
+            self.advance(reading)  # they repeat what was understood, so show that it was
+        elif task.offer and not task.booked and (words.has(_NO_OBJECTION) or not words.has("not|dont")):
             yes = (
                 task.asked in ("offer", "adjust")
                 and words.has(f"{intents.YES}|{intents.ANY}|that one")
@@ -180,7 +183,9 @@ class Dialogue(Offers):
                 return False
             if not self.desk.books and words.has(intents.BOOK):
                 self.notes.append("There's no need to book: just turn up.")
-            task.accepted = True
+            task.accepted = (
+                task.accepted or bool(yes and words.has(intents.YES)) or not words.has("are there|is there")
+            )
             self.advance(reading)
         else:
             return False
@@ -215,7 +220,10 @@ class Dialogue(Offers):
             self.notes.append(f"I can {desk.abilities}.")
             self.advance(reading)
         elif task.open:
-            if self._may_be_an_answer():
+            blocked = any(slot.name == task.asked for slot in desk.slots)
+            if blocked and words.has(f"{intents.BOOK}|{intents.YES}|{intents.ANY}"):
+                self.ask_again("I need to know this first.")
+            elif self._may_be_an_answer():
                 self.ask_again("Sorry, I didn't catch that.")
         elif (
             words.has(f"{intents.TRAVEL_TALK}|cuisines?")

@@ -100,7 +100,7 @@ def _ask_which(turn: Turn, bots: list[str], request: str | None = None) -> None:
 def _take_answer(turn: Turn, words: Words, pending: dict[str, Any]) -> bool:
     bots = [bot for bot in pending["bots"] if bot in turn.colleagues]
     chosen = _named(turn, words, answering=True)
-    if turn.chosen in bots:
+    if turn.chosen and turn.chosen in bots:
         chosen = [turn.chosen]
     elif (index := take_pick(words, bare=True)) is not None:
         chosen = bots[index:][:1]

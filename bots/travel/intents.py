@@ -1,8 +1,10 @@
 """What a message is for: agreeing, refusing, closing, managing a booking, or asking for a service."""
 
 import re
+from copy import copy
 from dataclasses import dataclass
 
+from bots.travel.names import find_names
 from bots.travel.words import Words, pattern
 
 THANKS = r"thanks?|thankyou|thx|ty|ta|cheers|appreciated?"
@@ -10,7 +12,7 @@ GOODBYE = (
     r"(?:good ?)?bye|see (?:you|ya)|good ?night|have a (?:\w+ )?(?:day|night|evening|one)|all (?:set|done)"
     r"|(?:thats|thatll be|that (?:is|was|will be|should be|would be)|have) (?:all|everything)|thats it"
     r"|that (?:is|will be|should be) it|nothing (?:else|more)|all (?:that )?i (?:need"
-    r"|needed)|im (?:good|done)"
+    r"|needed)|im (?:good|done)|(?:me|us|all) sorted"
 )
 GREETING = r"hi|hello|hey|hiya|howdy|greetings|good (?:morning|afternoon|evening)|^morning|anyone there"
 HELP = r"help|what (?:else )?(?:can|do) you do|how does (?:this|it) work|who (?:else )?is here"
@@ -18,9 +20,12 @@ YES = (
     r"ye[sap]|yeah|yup|^y$|sure|ok(?:ay)?|alright|confirm(?:ed)?|correct|absolutely|definitely|of course"
     r"|go ahead|go for it|do it|please do|^please\W*$|perfect|great|fine|lovely|sounds? good|looks good"
     r"|works|(?:will|thatll|would|should) (?:work|do)|take it"
+    r"|go with (?:it|that)|why not|like the (?:look|sound) of"
+    r"|(?:thats|that is) (?:right|good)|seems (?:fine|good)"
 )
 NO = (
-    r"^\W*(?:(?:um+|oh|actually|sorry)\W+)?(?:no|nope|nah|n)|dont (?:book|reserve|do)"
+    r"^\W*(?:(?:um+|oh|actually|sorry)\W+)?(?:no(?! preference| idea| particular)|nope|nah|n)"
+    r"|dont (?:book|reserve|do)"
     r"|not (?:now|yet|right now)"
 )
 BOOK = r"book|reserve|(?:make|like|need|want) (?:a|the) (?:booking|reservation)"
@@ -28,17 +33,23 @@ JUST_LOOKING = (
     r"(?:dont|no) (?:need|want)(?: \w+){0,3} (?:book\w*|reserv\w+)|(?:dont|not) (?:book|reserve)\w*"
     r"|just (?:looking|browsing|checking)|not ready"
 )
-ABANDON = r"never ?mind|forget (?:it|that|about it)|^stop|changed my mind|leave it|dont bother|no longer need"
+ABANDON = (
+    r"never ?mind|forget (?:it|that|about it)|^stop|changed my mind(?!.* book)|leave it"
+    r"|dont bother|no longer need"
+)
 RESTART = r"start (?:over|again)|from scratch"
 ANY = (
-    r"(?:doesnt|dont) (?:really )?(?:matter|mind|care)|no preference|dont have a (?:\w+ )?preference|whatever"
+    r"(?:doesnt|dont) (?:really )?(?:matter|mind|care)|no preference"
+    r"|dont have an? (?:\w+ ){0,2}preference|whatever"
     r"|not (?:fussy|fussed|picky|bothered|particular|important|sure)|any(?:where|thing|time)?(?! else| but)"
-    r"|either|whenever|wherever|you (?:choose|pick|decide)|surprise me|up to you|dont know|dunno|not really"
+    r"|either|whenever|wherever|you (?:can )?(?:choose|pick|decide)|surprise me|up to you|dont know"
+    r"|dunno|not really|no idea|no particular"
 )
 ANOTHER = (
     r"(?:something|anything|somewhere|anywhere|what) (?:else|different)|another"
     r"|(?<!any )other(?! than)|others|any other (?!type)\w+|alternatives?"
     r"|different (?:one|place)|more options|show me more|^more\W*$|next one|not that one|dont like"
+    r"|(?:my|the|our) options"
 )
 CORRECTION = r"actually|instead|make (?:it|that)|i meant?|sorry|^no|not|rather|but"
 CHANGE = r"change|move|amend|modify|reschedule|switch|update|extend|push"
@@ -76,7 +87,7 @@ _AGREEABLE = (
 )
 _FILLERS = frozenset(_AGREEABLE.split())
 _QUALIFIED = (
-    r"not|no|dont|but|if|unless|wait|first|maybe|actually|instead|rather|make (?:it|that)|yeah right"
+    r"(?<!why )not|no|dont|but|if|unless|wait|first|maybe|actually|instead|rather|make (?:it|that)|yeah right"
     r"|^\W*(?:is|does|will|would|should) (?:it|that|i)|^\W*(?:can|could) i|i (?:will"
     r"|can)(?! take| also| need)|ill(?! take| also| need)"
 )
@@ -91,22 +102,26 @@ class Service:
 SERVICES = {
     "hotel_bot": Service(
         r"hotels?|guesthouses?|b ?& ?bs?|bed and breakfast|hostels?|accomm?odations?|lodging|rooms?"
-        r"|(?:places?|somewhere|where) to (?:stay|sleep)",
+        r"|(?:places?|somewhere|where) to (?:stay|sleep)|a bed",
         "HT",
     ),
     "restaurant_bot": Service(
         r"restaurants?|tables?|(?:places?|somewhere|something|where|bite) to (?:eat|dine)|dinner|lunch|food"
-        r"|hungry|eatery|eat|dine|dining",
+        r"|hungry|eatery|eat|dine|dining|a meal",
         "RS",
     ),
     "train_bot": Service(r"trains?(?! station)|rail|timetable", "TR"),
     "taxi_bot": Service(
-        r"taxis?|(?:mini)?cabs?|(?<!boat )(?<!train )ride|lift|pick(?:ed| me| us) up|commute", "TX"
+        r"taxis?|(?:mini)?cabs?|(?<!boat )(?<!train )ride|lift|pick(?:ed| me| us) up|commute"
+        r"|(?:send|book|order) a car(?! park)",
+        "TX",
     ),
     "attraction_bot": Service(
         r"attractions?|museums?|galler(?:y|ies)|colleges?|(?<!car )(?<!to )(?<!i )parks?|theatres?|cinemas?"
         r"|night ?clubs?|nightlife|sights|sightseeing|entertainment|boat trips?"
-        r"|(?:places?|somewhere|things?|something|what)(?: fun)? to (?:do|see|visit)|places to go"
+        r"|(?:places?|somewhere|things?|something|what)(?: fun)? to (?:do|see|visit)"
+        r"|(?:places?|somewhere) to go(?! for| to| out)"
+        r"|worth (?:seeing|a visit)|day out|tourists?"
     ),
 }
 _LANDMARK = (
@@ -114,6 +129,7 @@ _LANDMARK = (
     r"|between .* and|have|has|serve|serves|as in) ?(?:(?:the|my|our|that|this"
     r"|an?)(?: \w+)?)?|\bin time for(?: \w+)?"
 )
+_NO_LANDMARK = r"help.* with.*|\b(?:im|am|were|are) after.*|\b(?:go|going|travel\w*|there) by"
 _DEFINITE = r"\b(?:the|my|our|that|this|their|its)(?: \w+)?"
 _CLAUSE_BREAK = (
     r"[.!?;]+(?!\d)|,? (?:and|plus|then|also|as well as)(?= (?:an?|i|we|also|then|book|some\w*|find)\b)"
@@ -131,7 +147,7 @@ def requested(words: Words, start: int = 0, end: int | None = None, *, definite:
         for bot, service in SERVICES.items()
         for match in pattern(service.nouns).finditer(words.rest, start, end or len(words.rest))
         if not words.negated(match.start())
-        and (not words.follows(_LANDMARK, match.start()) or words.follows(r"help.* with.*", match.start()))
+        and (not words.follows(_LANDMARK, match.start()) or words.follows(_NO_LANDMARK, match.start()))
         and (definite or not words.follows(_DEFINITE, match.start()))
     ]
     return list(dict.fromkeys(bot for _, bot in sorted(found)))
@@ -139,9 +155,11 @@ def requested(words: Words, start: int = 0, end: int | None = None, *, definite:
 
 def drop_other_requests(words: Words, own: str) -> None:
     """Blank the clauses that ask for another service, so that its details are not taken for ours."""
-    start, theirs = 0, False
+    start, theirs, unnamed = 0, False, copy(words)
+    for mention in find_names(words):  # "Heron Park" asks for no park
+        unnamed.blank(mention.start, mention.end)
     for end in [*(cut.start() for cut in re.finditer(_CLAUSE_BREAK, words.rest)), len(words.rest)]:
-        if end > start and (services := requested(words, start, end, definite=False)):
+        if end > start and (services := requested(unnamed, start, end, definite=False)):
             theirs = own not in services
         if theirs:
             words.blank(start, end)

@@ -48,6 +48,8 @@ def manage(exchange: Exchange) -> bool:
         return _act(exchange, "cancel", _meant(exchange))
     if not task.open and words.has(r"(?:earlier|later) (?:train|one)") and exchange.ledger.upcoming():
         return _act(exchange, "change", _meant(exchange))
+    if not exchange.desk.books and not words.has(f"{intents.BOOKING}|{intents.LIST}|my|our"):
+        return False
     if words.has(intents.CHANGE) and not drafting and not task.editing:
         if (
             existing

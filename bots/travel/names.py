@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 
 from bots.travel.city import CITY, lines, places
 from bots.travel.words import Words, normalise
@@ -39,21 +39,27 @@ def _spellings() -> dict[str, str]:
     return spellings
 
 
-def find_names(words: Words) -> list[Mention]:
-    """The places and towns named in what is left of a message, in order."""
+@lru_cache(maxsize=16384)
+def _nearest(phrase: str) -> tuple[str, int] | None:
+    """The known spelling that a phrase is, and its number of typos."""
     from rapidfuzz import process
     from rapidfuzz.distance import OSA
 
+    known = [spelling for spelling in _spellings() if spelling[0] == phrase[0]]
+    typos = 0 if len(phrase) < 6 else 1 if len(phrase) < 12 else 2
+    near = process.extractOne(phrase, known, scorer=OSA.distance, score_cutoff=typos)
+    return (near[0], int(near[1])) if near and (not near[1] or len(near[0]) > 6) else None
+
+
+def find_names(words: Words) -> list[Mention]:
+    """The places and towns named in what is left of a message, in order."""
     spellings = _spellings()
-    known = list(spellings)
     tokens = list(re.finditer("[a-z]+", words.rest))
     guesses = []
     for first, token in enumerate(tokens):
         for last in tokens[first : first + 3]:
             phrase = words.rest[token.start() : last.end()]
-            typos = 0 if len(phrase) < 6 else 1 if len(phrase) < 12 else 2
-            near = process.extractOne(phrase, known, scorer=OSA.distance, score_cutoff=typos)
-            if near and near[0][0] == phrase[0] and (not near[1] or len(near[0]) > 6):
+            if near := _nearest(phrase):
                 guesses.append((3 * near[1] - len(phrase), token.start(), last.end(), near[0]))
     found: list[Mention] = []
     for _, start, end, spelling in sorted(guesses):
@@ -75,11 +81,11 @@ def take_unknown_name(words: Words) -> bool:
         r"\b(?:at|about|book|with|of|[Tt]he) (?:[Tt]he )?([A-Z][a-z]{2,20}(?: [A-Z][a-z]{2,20}){1,2})\b",
         words.original,
     )
-    proper += re.findall(r"\bat (?:[Tt]he )?([A-Z][a-z']{2,20})", words.original)
-    for name in (name.lower().replace("'", "") for name in proper):
+    proper += re.findall(r"\b(?:at (?:[Tt]he )?|(?:book|about) the )([A-Z][a-z']{2,20})", words.original)
+    for name in map(normalise, proper):
         if name in words.rest and not any(_is_ordinary(word) for word in name.split()):
             return bool(words.take(name))
-    called = r"(?:called|named) (?:(?! (?:for|in|on|at|and|please)\b)[^.,?!~])+"
+    called = r"(?:called|named|the name is) (?:(?! (?:for|in|on|at|and|please)\b)[^.,?!~])+"
     return bool(words.take(f"{called}|ritz|hilton|savoy|marriott|holiday inn|mcdonalds|nandos"))
 
 

@@ -12,12 +12,15 @@ _YES_NO_QUESTION = (
     r"[^.?!,]*"
 )
 _TOPICS = {
-    "price": r"how much|(?:the|its|their|what|whats|and|total) (?:price|cost|fare|fee)s?(?: range)?"
-    r"(?! (?:range )?(?:doesnt|is not|isnt|should))|(?:entrance|entry|admission)(?: fees?)?|cost"
+    "price": r"how much|(?<!care about )(?:the|its|their|what|whats|and|total) (?:price|cost|fare"
+    "|fee)s?(?: range)?"
+    r"(?! (?:range )?(?:doesnt|is not|isnt|should))|(?:entrance|entry|admission)(?: fees?)?"
+    r"|cost(?![^.?!]* doesnt matter)|a fee|(?:that|this|ticket) price"
     r"|^(?:price|fare)s?\W*$",
-    "address": r"add?ress|post ?code|postal code|zip|where is (?:it|that|the|~+)|wheres|(?:what"
+    "address": r"add?ress|post ?code|postal code|zip|whereabouts|where is (?:it|that|the|~+)|wheres|(?:what"
     r"|which) (?:area|part)",
-    "phone": r"(?:tele)?phone(?: number)?|contact(?: number)?|their number",
+    "phone": r"(?:tele)?phone(?: number)?|contact(?: number)?|their number"
+    r"|number (?:(?:that )?(?:i|we) can|to) (?:ring|call|reach)",
     "hours": r"(?:opening )?hours\b(?<!\d hours)|opens?(?! to)|closes?(?! to| by)"
     r"|opening times|check-? ?in time",
     "duration": r"how long|duration|(?:travel|journey) time",

@@ -8,7 +8,7 @@ from bots.travel.words import Unusable
 
 _ARTICLE = r"(?: (?:the|my|our|a))?"
 _CUES = {
-    "origin": r"\b(?:from|form|out of|between|leav\w+|depart\w*|(?:up|im|am|were|are"
+    "origin": r"\b(?:from|form|out of|between|leav\w+|depart\w*|(?:up|meet me|meet us|im|am|were|are"
     r"|start\w*) (?:at|in|outside))",
     "destination": r"(?:\b(?:to|into|for|towards?|arriv\w+(?: at| in)?|(?:off|be) (?:at|in)"
     r"|destination is|reach)|>)",

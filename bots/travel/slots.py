@@ -90,7 +90,11 @@ def read_slots(slots: tuple[Slot, ...], reading: Reading) -> None:
             attempt(slot, slot.read_bare)
         if slot.optional_answer and slot.label:
             waived = rf"(?:any|{_ANY}(?: about| what| which)?(?: the)?) (?:{slot.label})"
-            if reading.words.take(rf"{waived}|(?:{slot.label})(?: is)? {_ANY}"):
+            unfussed = (
+                rf"(?:no|dont have an?) (?:(?:{slot.label}) preference|particular (?:{slot.label})"
+                rf"|preference (?:on|for|about)(?: the)? (?:{slot.label}))"
+            )
+            if reading.words.take(rf"{waived}|{unfussed}|(?:{slot.label})(?: is)? {_ANY}"):
                 reading.found.setdefault(slot.name, [])
 
 
@@ -155,7 +159,8 @@ def people_slot(most: int, question: str = "For how many people?", *, required: 
         if words.take(rf"{_WE} and {_COMPANION}|{_COMPANION} and {_WE}|both of us|a couple|double room"):
             return 2
         if words.take(
-            r"(?:just|only) (?:for )?(?:me|myself)|(?:by|for) myself|^me\W*$|alone|solo|single room|on my own"
+            r"(?:just|only) (?:for |be )?(?:me|myself)|(?:by|for) myself|^me\W*$|alone|solo|single room"
+            r"|on my own"
         ):
             return 1
         same = reading.same(
@@ -271,7 +276,7 @@ def journey_time_slot(question: str, *, optional_answer: bool) -> Slot:
         if timed := take_time(reading, bare=bare, near=near):
             cues = re.findall(
                 r"\b(?:(arriv|(?:get|gets|getting|be) (?:\w+ )?(?:there|to|in|at)\b)|leav|depart"
-                r"|pick|after\b)",
+                r"|pick|set(?:ting)? (?:off|out)|after\b)",
                 words.text[: timed[1].start()],
             )
             deadline = words.follows(r"\b(?:by|before)", timed[1].start())
@@ -280,7 +285,7 @@ def journey_time_slot(question: str, *, optional_answer: bool) -> Slot:
                 arrive = False
             return {"minutes": timed[0], "arrive": arrive, "latest": arrive or deadline}
         if words.take(
-            r"(?:in|on) time|(?:for|by|before|make) (?:my|our|the) (?:\w+ )?(?:booking"
+            r"(?:in|on) time|(?:for|by|before|make) (?:my|our|the|that) (?:\w+ )?(?:booking"
             r"|reservation|booked time)"
         ):
             if not booking or booking["bot"] == reading.bot:

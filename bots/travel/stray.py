@@ -33,7 +33,7 @@ def is_off_topic(exchange: Exchange) -> bool:
         return False
     ours = (
         f"{intents.TRAVEL_TALK}|{intents.HELP}|{intents.LIST}|{intents.ANOTHER}"
-        "|reference|cheap\\w*|nearby|you have|you got|parking|wifi"
+        "|reference|cheap\\w*|nearby|you have|you got|parking|wifi|you try"
     )
     labels = "|".join(slot.label for slot in exchange.desk.slots if slot.label)
     if words.has(ours) or words.has(labels) or take_topics(words.afresh(), offered=True):

@@ -74,7 +74,7 @@ def _find_stops(reading: Reading) -> list[Stop]:
             words.take(r"(?<=~ )(?:hotel|guesthouse|restaurant)")
     for found in words.find(r"(?:town|city) centre|centre|downtown|(?<=to )town"):
         add(*found.span(), "the city centre")
-    if words.take(r"between (?:the |these |those )?(?:2|both|them|places|locations)"):
+    if words.take(r"between (?:the |these |those )?(?:2|both|them|places|locations)|(?:both|the 2) places"):
         _join_plans(reading, list(planned.values())[:2])
     for kind, nouns in _KINDS.items():
         for found in words.find(rf"(?:{nouns})(?! booking| reservation)"):

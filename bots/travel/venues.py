@@ -15,11 +15,12 @@ _AREAS = {
     "south": "south(?:ern|side)?",
     "east": "east(?:ern|side)?",
     "west": "west(?:ern|side)?",
-    "centre": "centre|central(?:ly)?|down ?town|middle of (?:town|the city)",
+    "centre": "centre|central(?:ly)?|down ?town|middle(?! of the (?!town|city)| price| range| eastern| one)",
 }
 _PRICES = {
     "moderate": r"moderate(?:ly)?|mid[- ]?(?:range|priced?)|medium|average|reasonabl[ey]",
-    "cheap": r"cheap(?:ly)?|inexpensive|(?<!my )(?<!our )budget|affordable|low[- ](?:cost|price)",
+    "cheap": r"cheap(?:ly|er(?= price))?|inexpensive"
+    r"|(?<!my )(?<!our )budget|affordable|low[- ](?:cost|price)",
     "expensive": r"expensive|luxur(?:y|ious)|upscale|upmarket|(?<!i )(?<!we )fancy|posh|high[- ]end|pricey",
 }
 _LABELS = {"type": "type", "wifi": "wifi", "stars": "star rating", "price": "price range"}

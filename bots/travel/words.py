@@ -10,6 +10,8 @@ from collections.abc import Iterable
 from copy import copy
 from functools import lru_cache
 
+from bots.travel.spelling import mend
+
 MAX_CHARACTERS = 1200
 
 _SMALL = (
@@ -32,6 +34,8 @@ _REWRITES = (
     (r"\bcenter\b", "centre"),
     (r"\btheater", "theatre"),
     (r"\bguest ?-?house", "guesthouse"),
+    (r"\benterance", "entrance"),
+    (r"\brec+om+en\w*", "recommend"),
     (r"\bwi[- ]fi\b", "wifi"),
     (r"\b(do|does|did|is|would) not\b", r"\1nt"),
     (r"\b(?:tomm?orr?ow|tmrw?|2moro)\b", "tomorrow"),
@@ -79,6 +83,7 @@ def _day_number(found: re.Match[str]) -> str:
 def normalise(text: str) -> str:
     """Lower case, with no accents or apostrophes, and numbers as digits."""
     text = "".join(c for c in unicodedata.normalize("NFKD", text) if not unicodedata.combining(c)).lower()
+    text = mend(text)
     for old, new in _REWRITES:
         text = re.sub(old, new, text)
     text = pattern(rf"(?:(twenty|thirty)[ -])?({'|'.join(_DAYS)})").sub(_day_number, text)

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
-from orchestrator.cli.options import ConfigOption, JsonOption, ModelOption
+from orchestrator.cli.options import ConfigOption, JsonOption
 
 commands = typer.Typer()
 
@@ -32,7 +32,9 @@ def simulate(
     limit: Annotated[int, typer.Option(metavar="N", min=0, help="How many failures to show.")] = 5,
     interaction_model: Annotated[Path | None, _file("YAML in the UserSimCRS format.")] = None,
     history: Annotated[Path | None, _file("Past dialogues: a log, or a hub's SQLite file.")] = None,
-    model: ModelOption = None,
+    model: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="A trained model. By default, the one in use.")
+    ] = None,
     rules: Annotated[str | None, typer.Option(metavar="NAME", help="Rules in place of the config's.")] = None,
     min_success: Annotated[float, _share("if fewer dialogues succeed")] = 0,
     max_wrong_bot: Annotated[float, _share("if the wrong bot answers more often")] = 1,
@@ -51,14 +53,15 @@ def simulate(
     from orchestrator.lab.simulation import command, display
     from orchestrator.lab.simulation.report import summarise
     from orchestrator.lab.simulation.run import Plan
+    from orchestrator.predict.learned.versions import current_model
 
-    loaded = Setup(config, model, closed_loop=False, rules=rules).load()
+    loaded = Setup(config, model, closed_loop=False, no_memoization=False, rules=rules).load()
     files = {"interaction_model": interaction_model, "history": history}
     given = {name: str(path.absolute()) for name, path in files.items() if path}
     loaded = replace(loaded, simulation=loaded.simulation.model_copy(update=given))
     command.check_outputs(loaded, [html, export])
     with contextlib.redirect_stdout(sys.stderr):  # a bot's stray print must not spoil the report
-        rehearsal = command.run(loaded, Plan(dialogues, seed, people, model))
+        rehearsal = command.run(loaded, Plan(dialogues, seed, people, model or current_model(loaded)))
     report = summarise(rehearsal, limit)
     if as_json:
         typer.echo(json.dumps(report))

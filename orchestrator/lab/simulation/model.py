@@ -151,13 +151,17 @@ class InteractionModel(_Table):
     def role(self, intent: str) -> Role | None:
         """A sub-intent that has no meaning of its own has that of its main intent."""
         for name in lineage(intent):
-            if role := self._roles.get(name) or self._stated_role(name) or _usual(name, Role, _USUAL_ROLES):
+            if (
+                role := self._roles.get(name)
+                or self._stated_role(name)
+                or _usual(name, [*Role], _USUAL_ROLES)
+            ):
                 return role
         return None
 
     def kind(self, intent: str) -> Kind | None:
         for name in lineage(intent):
-            if kind := self._kinds.get(name) or _usual(name, Kind, _USUAL_KINDS):
+            if kind := self._kinds.get(name) or _usual(name, [*Kind], _USUAL_KINDS):
                 return kind
         return None
 

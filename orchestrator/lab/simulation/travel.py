@@ -103,8 +103,8 @@ class _Trip(Subject):
         got = self._facts(item, values)
         for slot, wish in task.wishes.items():
             if str(got.get(slot)) != wish.value:
-                return f"the {slot} is not what was asked for"
-        if self.noun == "train" and not _train_fits(item, values):
+                return f"the outcome has the wrong {slot}"
+        if self.noun == "train" and not _train_fits(str(item), values):
             return "the train does not run at the time that was asked for"
         for slot in task.questions:
             about, answer = task.answers.get(slot, (None, ""))

@@ -51,7 +51,7 @@ def with_typo(text: str, random: Random) -> str:
         return text
     chosen = random.choice(words)
     at = random.randrange(chosen.start() + 1, chosen.end() - 1)
-    first, second = text[at : at + 2]
+    first, second = text[at], text[at + 1]
     return text[:at] + random.choice((second + first, second, first * 2 + second)) + text[at + 2 :]
 
 

@@ -1,0 +1,69 @@
+"""Ways of putting things that simulated people and real dialogues use."""
+
+import pytest
+
+from bots import Person, Turn
+from bots.travel import HotelBot
+from bots.travel.spelling import mend
+
+
+@pytest.mark.parametrize(
+    ("typed", "meant"),
+    [
+        ("tuesdaay", "tuesday"),
+        ("nigths", "nights"),
+        ("tain", "train"),
+        ("there", "there"),
+        ("diner", "diner"),
+    ],
+)
+def test_slips_are_mended_and_real_words_left(typed, meant):
+    assert mend(typed) == meant
+
+
+async def test_a_name_that_holds_another_service_is_still_a_destination(chat):
+    await chat.say("a taxi from Gull House", to="taxi_bot")
+    await chat.say("dropping off at Heron Park at 3pm", expect="to **Heron Park**")
+
+
+async def test_setting_off_replaces_an_arrival_time(chat):
+    await chat.say("taxi from Gull House to the station on Friday, arriving by 4pm", to="taxi_bot")
+    await chat.say("actually, setting off at 5pm", expect="leaving at 17:00")
+
+
+@pytest.mark.parametrize(
+    ("bot", "text"),
+    [("train_bot", "I'd like to go by rail"), ("attraction_bot", "I'm after something to do")],
+)
+async def test_a_service_after_by_or_after_can_be_a_request(chat, bot, text):
+    assert (await chat.say(text, to=bot)).question
+
+
+@pytest.mark.parametrize("text", ["sure, why not?", "I don't have a preference", "let's go with that"])
+async def test_an_offer_is_taken_in_other_words(chat, text):
+    await chat.say("a cheap hotel in the north")
+    await chat.say(text, expect="Which day")
+
+
+async def test_a_question_about_the_list_takes_no_offer(chat):
+    await chat.say("a 4 star hotel in the east")
+    await chat.say("are there any with 4 stars?", expect="Would you like to book")
+
+
+async def test_an_unknown_name_is_not_taken_for_the_offer(chat):
+    await chat.say("a cheap hotel in the north")
+    await chat.say("could you book the Wexcombe for one night?", expect="don't know a place of that name")
+
+
+async def test_repeating_a_detail_shows_the_booking_again_without_making_it(confirming):
+    await confirming.say("it will be 2 people", expect=["for 2 people", "Shall I book it?"])
+    assert not confirming.memory("hotel_bot")
+
+
+async def test_a_confirmation_declares_the_booking_and_offers_buttons(chat):
+    text = "book Gull House for 2 people for 3 nights from Friday"
+    turn = Turn(id="1", conversation="1", text=text, person=Person("ada", "Ada"), now=chat.now)
+    await HotelBot().handle(turn)
+    declared = {act.slot: act.value for act in turn.acts if act.intent == "CONFIRM"}
+    assert {"name": "Gull House", "day": "2027-03-05", "nights": "3"}.items() <= declared.items()
+    assert [choice.label for choice in turn.choices[0]] == ["Yes", "No"]
