@@ -9,6 +9,8 @@ from pydantic_settings import BaseSettings, SettingsConfigDict
 from orchestrator.errors import OperatorError
 from orchestrator.tomlfile import describe
 
+DATABASE = "floorkeeper.db"
+
 _NOT_UTF_8 = ".env is not UTF-8 text. Save it as UTF-8."
 
 
@@ -40,7 +42,7 @@ class Environment(BaseSettings):
     def channels(self) -> list[str]:
         return self.floorkeeper_channels.replace(",", " ").split()
 
-    def database_url(self, default_file: str) -> str:
+    def database_url(self, default_file: str = DATABASE) -> str:
         url = self.floorkeeper_database_url
         return url.get_secret_value() if url else f"sqlite:///{default_file}"
 

@@ -141,6 +141,8 @@ async def test_run_serves_discord_and_slack_at_once_and_stops_cleanly(tmp_path, 
             await slack.say(ana, "find me a cheap hotel")
             assert (await discord.next_post()).name == "Taxi"
             await slack.wait_for_posts(1)
+            second = await asyncio.to_thread(floorkeeper, tmp_path, "run", **variables)
+            assert "Another hub is already running" in second.stderr
             hub.send_signal(signal.SIGTERM)
             assert await hub.wait() == 0
         assert (len(discord.posts), len(slack.posts)) == (1, 1)

@@ -1,17 +1,21 @@
 """`floorkeeper run`: one hub, and every platform that has tokens."""
 
 import asyncio
+import contextlib
 import logging
 import signal
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable, Coroutine, Iterator
 from pathlib import Path
 from typing import Any
+
+from filelock import FileLock, Timeout
 
 from orchestrator.config import Config, load_config
 from orchestrator.environment import Environment, read_environment
 from orchestrator.errors import OperatorError
 from orchestrator.hub.hub import Hub
 from orchestrator.running import running_hub
+from orchestrator.store.database import file_url
 
 log = logging.getLogger(__name__)
 
@@ -23,7 +27,25 @@ _GRACE_SECONDS = 5
 def run(path: Path | None) -> None:
     config, env = load_config(path), read_environment()
     platforms = _platforms(env)
-    asyncio.run(_serve(config, env, platforms))
+    with _sole_hub(env.database_url()):
+        asyncio.run(_serve(config, env, platforms))
+
+
+@contextlib.contextmanager
+def _sole_hub(database_url: str) -> Iterator[None]:
+    """Two hubs on one file would each answer, and each take the other's turns for crashed ones."""
+    database = file_url(database_url).database
+    try:
+        lock = FileLock(f"{database}.lock").acquire(blocking=False)
+    except Timeout:
+        raise OperatorError(
+            f"Another hub is already running on {database}. Stop it, or give this one its own "
+            "FLOORKEEPER_DATABASE_URL and its own tokens."
+        ) from None
+    except OSError as error:
+        raise OperatorError(f"The folder of {database} cannot be written: {error.strerror}.") from error
+    with lock:
+        yield
 
 
 def _platforms(env: Environment) -> list[Serve]:
@@ -51,7 +73,7 @@ async def _serve(config: Config, env: Environment, platforms: list[Serve]) -> No
     loop, interrupted, stopping = asyncio.get_running_loop(), asyncio.Event(), asyncio.Event()
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: loop.call_soon_threadsafe(interrupted.set))
-    async with running_hub(config, env.database_url("floorkeeper.db"), env.channels) as hub:
+    async with running_hub(config, env.database_url(), env.channels) as hub:
         if not (hub.channels() or config.hub.direct_messages):
             log.warning("No channel is enabled, so the hub reads nothing. Put ids in FLOORKEEPER_CHANNELS.")
         serving = [asyncio.create_task(serve(hub, env, stopping)) for serve in platforms]

@@ -34,7 +34,7 @@ def run_import(
 ) -> Iterator[str]:
     from orchestrator.lab.importing.importer import Importer, Source, find_sources  # loads both platforms
 
-    config, url = load_config(config_path), read_environment().database_url("floorkeeper.db")
+    config, url = load_config(config_path), read_environment().database_url()
     bots = BotMap(config, pairs)
 
     async def store_all(sources: Sequence[Source], bar: Progress) -> Tally:
@@ -62,7 +62,7 @@ def run_import(
 
 def run_export(out: Path | None, config_path: Path | None) -> str:
     with redirect_stdout(sys.stderr):  # importing a bot may print
-        config, url = load_config(config_path), read_environment().database_url("floorkeeper.db")
+        config, url = load_config(config_path), read_environment().database_url()
     database = database_file(url)
     if not database.is_file():
         raise OperatorError(

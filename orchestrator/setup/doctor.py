@@ -37,7 +37,7 @@ def examine(path: Path | None) -> Findings:
                 "environment", "warning", f"Anyone here can read {ENV_FILE}. Run: chmod 600 {ENV_FILE}"
             )
         with findings.checking("database"):
-            by_command = check_database(env.database_url("floorkeeper.db"), findings)
+            by_command = check_database(env.database_url(), findings)
         enabled = dict.fromkeys([*env.channels, *(config.channels if config else ())], True) | by_command
         asyncio.run(_check_platforms(env, [channel for channel, on in enabled.items() if on], findings))
     return findings
