@@ -17,7 +17,8 @@ OPENINGS = (
 ENDINGS = (" please", ", thanks", " pls", ", any ideas?", ", can you help?", " asap", ", can someone help")
 CIRCUMSTANCES = (
     "today", "this morning", "again", "for the team", "this month", "right now", "at work", "in the office",
-    "this week", "for my colleague", "by friday", "at home", "from last night", "on the 3rd", "for our project",
+    "this week", "for my colleague", "by friday", "at home", "from last night", "on the 3rd",
+    "for our project",
 )  # fmt: skip
 RESULTS = (
     "Done.", "Here is what I found.", "Anything else?", "I have passed that on.", "That is set up.",

@@ -18,6 +18,9 @@ _LEAD_IN = re.compile(r"(?:^|[.?!]\s)((?:[\w'’]+\s){1,7}?)(?:an?|some|my)\s", 
 _ATTACHING = re.compile(
     r"\b(?:with|without|near|has|have\s(?!an?\b)|includes?|including|close\sto|next\sto)\b", re.I
 )
+_LANDMARK = re.compile(
+    r"\s(?:near|close\sto|next\sto|not\sfar\sfrom)\s(?:the|my|our|that)\s[^.?!,]*[.?!]*$", re.I
+)
 _OPEN_PAIR = re.compile(r"\bbetween\b(?!.*\band\b)", re.IGNORECASE)
 
 
@@ -48,8 +51,13 @@ def clauses(text: str) -> list[Clause]:
     ]
 
 
+def without_landmark(text: str) -> str:
+    """In "a cafe near the station", the station is not what is asked for."""
+    return _LANDMARK.sub("", text) if len(text) <= _MAX_CHARACTERS else text
+
+
 def _is_thing(piece: str) -> bool:
-    """ "A cab to the station" is, and "my screen is broken" is a sentence."""
+    """True of "a cab to the station", but "my screen is broken" is a sentence."""
     return bool(_THING.match(piece)) and (not piece.lower().startswith("my") or len(piece.split()) <= 3)
 
 

@@ -20,6 +20,10 @@ from orchestrator.turns.prediction import Exchange, Situation
 from orchestrator.turns.roster import Profile
 
 _RECENT = 4
+_NO_PREFERENCE = re.compile(
+    r"((i )?don['’]?t (mind|care)|(it )?doesn['’]?t matter|no preference|any(where|thing)?|either)[.!]?",
+    re.IGNORECASE,
+)
 _CHAT = MANNERS.index("chat")
 
 
@@ -154,7 +158,7 @@ def answers_question(situation: Situation) -> bool:
     """A bare "yes" or "friday" from someone who has dealt with nobody since a bot asked them something."""
     return (
         bool(situation.floor and situation.question)
-        and wording(situation.text).bare_answer
+        and (wording(situation.text).bare_answer or bool(_NO_PREFERENCE.fullmatch(situation.text.strip())))
         and (situation.alone or not situation.history or situation.history[-1].bot is not None)
         and not _called(situation, _since_answered(situation))
     )

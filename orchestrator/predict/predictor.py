@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from orchestrator.predict.policy import Policy
 from orchestrator.predict.requests import requests
 from orchestrator.predict.settings import PredictorSettings
-from orchestrator.turns.prediction import Prediction, Request, Situation
+from orchestrator.turns.prediction import Prediction, Situation
 from orchestrator.turns.roster import Profile
 
 
@@ -24,11 +24,10 @@ class PolicyPredictor:
             return Prediction(None, self._policy.name, scores, silence, off_topic=opinion.off_topic)
 
         bot, *others = sorted(shares, key=shares.__getitem__, reverse=True)
-        also: list[Request] = []
-        if others and settings.split_requests and len(asked := requests(situation, self._policy)) > 1:
-            first, *also = asked
+        asked = requests(situation, self._policy) if others and settings.split_requests else []
+        if asked:
             others = [other for other in (bot, *others) if all(other != each.bot for each in asked)]
-            bot = first.bot
+            bot = asked[0].bot
         second = others[0] if others else None
         tied = second is not None and shares[bot] - shares[second] < settings.tie_margin
         return Prediction(
@@ -36,8 +35,8 @@ class PolicyPredictor:
             self._policy.name,
             scores,
             silence,
-            unsure=tied and not also and situation.floor not in (bot, second),
+            unsure=tied and not asked and situation.floor not in (bot, second),
             runner_up=second if second and shares[second] >= settings.min_runner_up else None,
-            also=tuple(also),
+            also=tuple(asked[1:]),
             off_topic=opinion.off_topic,
         )
