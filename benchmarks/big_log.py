@@ -75,12 +75,13 @@ async def build(url, bots, messages, days):
 
 
 async def timed(name, act):
-    took = []
+    took, cpu = [], time.process_time()
     for _ in range(RUNS):
         started = time.perf_counter()
         await act()
         took.append((time.perf_counter() - started) * 1000)
-    print(f"{name:<42}{statistics.median(took):>8.0f}{max(took):>8.0f}", flush=True)
+    cpu = (time.process_time() - cpu) * 1000 / RUNS
+    print(f"{name:<42}{statistics.median(took):>8.0f}{max(took):>8.0f}{cpu:>8.0f}", flush=True)
     return statistics.median(took)
 
 
@@ -123,11 +124,12 @@ async def measure(hub, session):
         "Search, a common word": page("/api/search?q=the"),
         "Search, by bot": page("/api/search?bot=taxi_bot"),
         "Search, an absent word, first slice": page("/api/search?q=zebra"),
+        "Search, a Cyrillic word, first slice": page("/api/search?q=зебра"),
         "Rules": page("/api/rules"),
         "Playground": page("/api/playground"),
         "/metrics": partial(get, "/metrics"),
     }
-    print(f"{f'ms, {RUNS} runs, target {TARGET_MS}':<42}{'median':>8}{'worst':>8}")
+    print(f"{f'ms, {RUNS} runs, target {TARGET_MS}':<42}{'median':>8}{'worst':>8}{'CPU':>8}")
     slowest = max([await timed(name, act) for name, act in cases.items()])
     await timed("(Search, an absent word, to the end)", partial(whole_search, "zebra"))
     return slowest
