@@ -7,7 +7,7 @@ from bots.travel.slots import Reading
 
 _TYPES = {
     "museum": "museums?|galler(?:y|ies)|art|exhibitions?",
-    "park": "parks?|gardens?|outdoors?|nature",
+    "park": "(?<!car )parks?|gardens?|outdoors?|nature",
     "college": "colleges?|university",
     "landmark": r"landmarks?|architect\w+|church(?:es)?|cathedral|castles?|abbey|histor\w+",
     "theatre": "theatres?|a play|a show|concerts?(?: ?halls?)?|entertainment",

@@ -12,7 +12,7 @@ from bots.travel.words import Words
 def redirect(exchange: Exchange) -> bool:
     """Pass on a message that is plainly a colleague's, or say whose it is. False if it is ours."""
     desk, turn = exchange.desk, exchange.turn
-    if not (owner := _owner(exchange)) or owner == desk.name:
+    if not (owner := _interrupted(exchange) or _owner(exchange)) or owner == desk.name:
         return False
     colleague = turn.colleagues.get(owner)
     if colleague and not turn.addressed and not turn.handed_from:
@@ -39,6 +39,20 @@ def is_off_topic(exchange: Exchange) -> bool:
     if words.has(ours) or words.has(labels) or take_topics(words.afresh(), offered=True):
         return False
     return not _details(exchange, words.afresh()) - {"day", "time", "people", "nights"}
+
+
+def _interrupted(exchange: Exchange) -> str | None:
+    """The colleague who spoke last, if this names the stop that it asked for, or asks about its offer."""
+    turn, words = exchange.turn, exchange.words.afresh()
+    bot, asked = exchange.trip.last_turn
+    if bot not in turn.colleagues or turn.addressed or turn.handed_from:
+        return None
+    named, topics = find_names(words), take_topics(words, offered=True)
+    if named and not topics:
+        asking = words.has("need|want|find|book|reserve|looking|table|room|tickets?|trains?|taxi|cab")
+        return bot if asked in ("origin", "destination") and not asking else None
+    bare = topics and not (named or exchange.wanted or exchange.task.values or _details(exchange, words))
+    return bot if bare else None
 
 
 def _owner(exchange: Exchange) -> str | None:

@@ -65,7 +65,7 @@ class Exchange:
             self.declare(_INTENTS[asked])
         else:
             self.turn.act("ELICIT", asked)
-        self.turn.state["task"] = dict(vars(self.task))
+        self._save()
 
     def declare(self, intent: str) -> None:
         for slot, value in self.task.details.items():
@@ -88,7 +88,11 @@ class Exchange:
         )
         self.turn.done()
         self.turn.act("OFFER_MORE" if offer_more else "END")
+        self._save()
+
+    def _save(self) -> None:
         self.turn.state["task"] = dict(vars(self.task))
+        self.trip.last_turn = self.desk.name, self.task.asked
 
     def _preamble(self) -> str:
         return " ".join(dict.fromkeys(filter(None, self.notes))).replace("\n ", "\n")

@@ -17,6 +17,16 @@ class Trip:
     def entries(self) -> list[dict[str, Any]]:
         return list(self._shared.get("trip", []))
 
+    @property
+    def last_turn(self) -> tuple[str, str]:
+        """The desk that spoke last, and what it asked."""
+        bot, asked = self._shared.get("last_turn", ("", ""))
+        return bot, asked
+
+    @last_turn.setter
+    def last_turn(self, turn: tuple[str, str]) -> None:
+        self._shared["last_turn"] = list(turn)
+
     def note(self, bot: str, **details: Any) -> None:
         known = {key: value for key, value in details.items() if value is not None}
         self._shared["trip"] = [{"bot": bot, **known}, *self.others(bot)]

@@ -45,7 +45,6 @@ def simulate(
     import contextlib
     import json
     import sys
-    from dataclasses import replace
 
     from rich.console import Console
 
@@ -55,13 +54,12 @@ def simulate(
     from orchestrator.lab.simulation.run import Plan
     from orchestrator.predict.learned.versions import current_model
 
-    loaded = Setup(config, model, closed_loop=False, no_memoization=False, rules=rules).load()
-    files = {"interaction_model": interaction_model, "history": history}
-    given = {name: str(path.absolute()) for name, path in files.items() if path}
-    loaded = replace(loaded, simulation=loaded.simulation.model_copy(update=given))
+    setup = Setup(config, model, closed_loop=False, no_memoization=False, rules=rules)
+    source = command.Source(setup.load, interaction_model, history)
+    loaded = source.load()
     command.check_outputs(loaded, [html, export])
     with contextlib.redirect_stdout(sys.stderr):  # a bot's stray print must not spoil the report
-        rehearsal = command.run(loaded, Plan(dialogues, seed, people, model or current_model(loaded)))
+        rehearsal = command.run(source, loaded, Plan(dialogues, seed, people, model or current_model(loaded)))
     report = summarise(rehearsal, limit)
     if as_json:
         typer.echo(json.dumps(report))

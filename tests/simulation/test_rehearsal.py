@@ -45,17 +45,20 @@ async def reported(config, dialogues=8, **plan):
 
 
 def said(rehearsal):
-    return [line for channel in rehearsal.channels for line in channel.lines]
+    return [line for take in rehearsal.takes for line in take.lines]
 
 
 async def test_the_bundled_bots_meet_goals_in_words_the_router_never_saw(tmp_path):
     config = configured(tmp_path)
-    first, again, other = [await rehearse(config, Plan(12, seed)) for seed in (1, 1, 2)]
+    first, other = await rehearse(config, Plan(12, 1)), await rehearse(config, Plan(4, 2))
+    odd, even = [await rehearse(config, Plan(12, 1, share=(part, 2))) for part in (1, 0)]
+    again = odd.joined(even)
     report = summarise(first, 100)
     assert report["success_rate"] >= 0.75
     assert report["violations"] == 0
     transcripts = [[(x.text, [p.text for p in x.posts]) for x in said(run)] for run in (first, again, other)]
-    assert transcripts[0] == transcripts[1] != transcripts[2]
+    assert transcripts[0] == transcripts[1]
+    assert transcripts[0][:5] != transcripts[2][:5]
     assert report == summarise(again, 100)
     examples = {example.lower() for bot in BOTS for example in bot.examples}
     assert not examples & {line.text.lower() for line in said(first)}

@@ -3,7 +3,7 @@
 import pytest
 
 from bots import Person, Turn
-from bots.travel import HotelBot
+from bots.travel import AttractionBot, HotelBot, TrainBot
 from bots.travel.spelling import mend
 
 
@@ -67,3 +67,17 @@ async def test_a_confirmation_declares_the_booking_and_offers_buttons(chat):
     declared = {act.slot: act.value for act in turn.acts if act.intent == "CONFIRM"}
     assert {"name": "Gull House", "day": "2027-03-05", "nights": "3"}.items() <= declared.items()
     assert [choice.label for choice in turn.choices[0]] == ["Yes", "No"]
+
+
+async def test_a_stop_that_reaches_the_wrong_desk_goes_back_to_the_one_that_asked(chat):
+    await chat.say("a taxi from Gull House", to="taxi_bot")
+    assert await handed_to(chat, AttractionBot(), "Loom Museum please") == "taxi_bot"
+    assert await handed_to(chat, AttractionBot(), "what's the address of Loom Museum?") is None
+    assert await handed_to(chat, TrainBot(), "how long does it take?") == "taxi_bot"
+    assert await handed_to(chat, TrainBot(), "how long is the train to Ashwick?") is None
+
+
+async def handed_to(chat, bot, text):
+    turn = chat._turn(bot.name, text, "Ada")
+    await bot.handle(turn)
+    return turn.handing_off and turn.handing_off.bot

@@ -1,5 +1,6 @@
 """Prepares a roster for rehearsal: stand-ins, goals, and the examples to keep from the router."""
 
+import re
 import zlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -27,7 +28,10 @@ class StandIn(Bot):
     repeatable = True
 
     async def handle(self, turn: Turn) -> None:
-        if not turn.state.pop("asked", False) and zlib.crc32(turn.id.encode()) % 2:
+        if re.search(r"\b(?:bye|goodbye|cheers|that's all|thanks a lot|sorted|nothing more)\b", turn.text):
+            turn.say("You're welcome.")
+            turn.act("END")
+        elif not turn.state.pop("asked", False) and zlib.crc32(turn.id.encode()) % 2:
             slot = Random(turn.id).choice(("day", "time", "name", "reference"))
             turn.state["asked"] = True
             turn.ask(PHRASES["bot_questions"][f"ELICIT {slot}"][0], after="I can help with that.")
@@ -48,6 +52,21 @@ class Cast:
 
 def stands_in(member: Member) -> bool:
     return member.code is None or member.self_hosted
+
+
+def runs_own_code(member: Member) -> bool:
+    """Whether rehearsing with it runs any of the operator's Python."""
+
+    def handled(interjections: Sequence[Interjection]) -> bool:
+        return any(each.handler or handled(each.branches) for each in interjections)
+
+    foreign = not (member.remote or stands_in(member) or is_bundled(member.code))
+    return foreign or handled(member.profile.interjections)
+
+
+def calls_servers(config: Config) -> bool:
+    remote = any(member.remote for member in config.members.values())
+    return bool(remote or config.classifier or config.simulation.writer)
 
 
 def for_rehearsal(config: Config) -> Config:

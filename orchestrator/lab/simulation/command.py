@@ -3,8 +3,13 @@
 import asyncio
 import gzip
 import json
+import os
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import dataclass, replace
+from functools import reduce
+from multiprocessing import get_context
 from pathlib import Path
 
 from rich.console import Console
@@ -13,21 +18,47 @@ from rich.progress import Progress
 from orchestrator.config import Config
 from orchestrator.errors import OperatorError
 from orchestrator.lab.report.wording import percent
-from orchestrator.lab.simulation.cast import stands_in
+from orchestrator.lab.simulation.cast import calls_servers, runs_own_code, stands_in
 from orchestrator.lab.simulation.report import Report, as_log
 from orchestrator.lab.simulation.run import Plan, Rehearsal, rehearse
-from orchestrator.lab.simulation.travel import is_bundled
+
+_DIALOGUES_A_PROCESS = 200
+_MAX_PROCESSES = 4
 
 
-def run(config: Config, plan: Plan) -> Rehearsal:
+@dataclass(frozen=True, slots=True)
+class Source:
+    """What a config is made from. Unlike the config, it can be sent to another process."""
+
+    config: Callable[[], Config]
+    interaction_model: Path | None
+    history: Path | None
+
+    def load(self) -> Config:
+        config, files = self.config(), {"interaction_model": self.interaction_model, "history": self.history}
+        given = {name: str(path.absolute()) for name, path in files.items() if path}
+        return replace(config, simulation=config.simulation.model_copy(update=given))
+
+
+def run(source: Source, config: Config, plan: Plan) -> Rehearsal:
+    """Channels are independent, so a long run that reaches nothing outside is shared among processes."""
     for notice in _notices(config):
         sys.stderr.write(f"{notice}\n")
+    parts = min(os.cpu_count() or 1, _MAX_PROCESSES, plan.dialogues // _DIALOGUES_A_PROCESS) or 1
+    if calls_servers(config) or any(map(runs_own_code, config.members.values())):
+        parts = 1
+    own, *others = (replace(plan, share=(part, parts)) for part in range(parts))
     console = Console(stderr=True)
-    with Progress(
-        console=console, transient=True, redirect_stdout=False, disable=not console.is_terminal
-    ) as bar:
-        task = bar.add_task("Rehearsing", total=plan.dialogues)
-        return asyncio.run(rehearse(config, plan, lambda count: bar.advance(task, count)))
+    bar = Progress(console=console, transient=True, redirect_stdout=False, disable=not console.is_terminal)
+    with bar, ProcessPoolExecutor(parts, get_context("spawn")) as pool:
+        task = bar.add_task("Rehearsing", total=plan.dialogues / parts)
+        elsewhere = [pool.submit(_play_share, source, share) for share in others]
+        rehearsal = asyncio.run(rehearse(config, own, lambda count: bar.advance(task, count)))
+        return reduce(Rehearsal.joined, (future.result() for future in elsewhere), rehearsal)
+
+
+def _play_share(source: Source, plan: Plan) -> Rehearsal:
+    return asyncio.run(rehearse(source.load(), plan))
 
 
 def _notices(config: Config) -> Iterator[str]:
@@ -37,7 +68,7 @@ def _notices(config: Config) -> Iterator[str]:
             f"Warning: these remote bots will really be called: {', '.join(remote)}. "
             "What they book, send or charge is real. Press Ctrl-C to stop."
         )
-    if own := [key for key, bot in members if not (bot.remote or stands_in(bot) or is_bundled(bot.code))]:
+    if own := [key for key, bot in members if runs_own_code(bot)]:
         yield f"Warning: the code of these bots will really run: {', '.join(own)}."
     if config.classifier or config.simulation.writer:
         yield "Warning: the config's language model will really be called, about once a message."
@@ -59,7 +90,7 @@ def check_outputs(config: Config, outputs: Iterable[Path | None]) -> None:
 
 
 def export(rehearsal: Rehearsal, path: Path) -> None:
-    write(path, "".join(f"{json.dumps(as_log(channel))}\n" for channel in rehearsal.channels))
+    write(path, "".join(f"{json.dumps(as_log(take))}\n" for take in rehearsal.takes))
 
 
 def write(path: Path, text: str) -> None:

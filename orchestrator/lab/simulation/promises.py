@@ -9,7 +9,7 @@ from typing import Any, Self
 from sqlalchemy import Table, select
 
 from orchestrator.config import Config
-from orchestrator.lab.simulation.records import Line, author
+from orchestrator.lab.simulation.records import Line, Violation, author
 from orchestrator.lab.simulation.stage import CLOSED, Stage
 from orchestrator.store import tables
 from orchestrator.store.records import message_key
@@ -17,14 +17,6 @@ from orchestrator.store.store import Store
 from orchestrator.turns.messages import Place
 
 _Rows = defaultdict[str, list[Any]]
-
-
-@dataclass(frozen=True, slots=True)
-class Violation:
-    promise: str
-    message: str
-    """Its id."""
-    detail: str
 
 
 @dataclass(frozen=True, slots=True)

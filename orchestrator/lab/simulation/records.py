@@ -1,9 +1,11 @@
 """What was said in a rehearsal."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
 from bots import Act
+from orchestrator.lab.simulation.goals import Task
 from orchestrator.platforms.base import Post
 from orchestrator.turns.messages import HUB
 
@@ -30,11 +32,41 @@ class Line:
     at: float = 0.0
     posts: list[Post] = field(default_factory=list)
     verdict: Verdict = "right"
+    reason: str = ""
+    """The hub's, for its decision."""
+    taken_for: str | None = None
+    """The interjection that the hub took it for."""
 
     @property
     def bots(self) -> list[str]:
         """Who answered, in order, the hub's notices aside."""
         return list(dict.fromkeys(post.bot.key for post in self.posts if post.bot))
+
+
+@dataclass(frozen=True, slots=True)
+class Dialogue:
+    id: str
+    tasks: Sequence[Task]
+    lines: Sequence[Line]
+    faults: Sequence[tuple[str, str]]
+    """Each bot that let the person down, and how."""
+
+
+@dataclass(frozen=True, slots=True)
+class Violation:
+    promise: str
+    message: str
+    """Its id."""
+    detail: str
+
+
+@dataclass(frozen=True, slots=True)
+class Take:
+    """All that happened in one channel."""
+
+    number: int
+    lines: Sequence[Line]
+    dialogues: Sequence[Dialogue]
 
 
 def author(post: Post) -> str:

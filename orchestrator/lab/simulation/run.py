@@ -5,30 +5,32 @@ import contextlib
 import json
 import tempfile
 from collections import defaultdict, deque
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from random import Random
-from typing import Any
+from typing import Any, Self
 
 from sqlalchemy import select
 
 from orchestrator.assembly import build_decider
 from orchestrator.config import Config
 from orchestrator.hub.hub import Hub, open_hub
-from orchestrator.lab.simulation.cast import casts, for_rehearsal
+from orchestrator.lab.simulation.cast import calls_servers, casts, for_rehearsal
 from orchestrator.lab.simulation.goals import Subject
 from orchestrator.lab.simulation.history import History, read_history
 from orchestrator.lab.simulation.model import BUILT_IN, InteractionModel
 from orchestrator.lab.simulation.person import Person, Script
-from orchestrator.lab.simulation.promises import Logged, Violation, violations
+from orchestrator.lab.simulation.promises import Logged, violations
 from orchestrator.lab.simulation.reading import Reader
+from orchestrator.lab.simulation.records import Dialogue, Take, Violation
 from orchestrator.lab.simulation.stage import NAME, Channel, OnSimulatedTime, Stage
 from orchestrator.lab.simulation.writer import Writer
 from orchestrator.predict.encoder import Encoder
-from orchestrator.store.records import person_key
+from orchestrator.store.records import message_key, person_key
 from orchestrator.store.store import Store
 from orchestrator.store.tables import bot_data
+from orchestrator.turns.messages import Place
 
 NAMES = (
     "Ada", "Bruno", "Chen", "Dara", "Emeka", "Freya", "Goran", "Hana", "Imran", "Jonas",
@@ -47,17 +49,20 @@ class Plan:
     """To a channel."""
     model: Path | None = None
     """A trained model for the router."""
+    share: tuple[int, int] = (0, 1)
+    """Which part of the channels to play, of how many."""
 
 
 @dataclass(frozen=True, slots=True)
 class Rehearsal:
     plan: Plan
     model: InteractionModel
-    channels: Sequence[Channel]
-    logged: Logged
-    faults: dict[str, list[tuple[str, str]]]
-    """By person: each bot that let them down, and how."""
+    takes: Sequence[Take]
     violations: Sequence[Violation]
+
+    def joined(self, other: Self) -> Self:
+        takes = sorted([*self.takes, *other.takes], key=lambda take: take.number)
+        return replace(self, takes=takes, violations=[*self.violations, *other.violations])
 
 
 async def rehearse(config: Config, plan: Plan, progress: Callable[[int], object] = int) -> Rehearsal:
@@ -82,30 +87,30 @@ async def rehearse(config: Config, plan: Plan, progress: Callable[[int], object]
             for script in scripts
         ]
         channels = _channels(plan, scripts)
-        stage.channels.update((channel.place.channel, channel) for channel in channels)
+        stage.channels.update((channel.place.channel, channel) for channel in channels.values())
         url = f"sqlite:///{scratch / 'hub.db'}"
         hub = await stack.enter_async_context(
             open_hub(for_rehearsal(config), deciders[0], url, [*stage.channels])
         )
         hub.allow(NAME, NAME)
         hub.attach(stage)
-        servers = writer or config.classifier or any(member.remote for member in config.members.values())
-        at_once = _CHANNELS_AT_ONCE_WITH_SERVERS if servers else _CHANNELS_AT_ONCE
+        at_once = _CHANNELS_AT_ONCE_WITH_SERVERS if calls_servers(config) else _CHANNELS_AT_ONCE
         for fold, decider in enumerate(deciders):
             hub.services.decider = decider
-            await _play(hub, stage, deque(channels[fold :: len(deciders)]), at_once, progress)
+            waiting = deque(each for number, each in channels.items() if number % len(deciders) == fold)
+            await _play(hub, stage, waiting, at_once, progress)
         logged = await Logged.read(hub.services.store)
-        faults = await _faults(hub.services.store, channels, scripts[0].cast.subjects)
-    return Rehearsal(plan, model, channels, logged, faults, violations(stage, logged, config))
+        takes = await _takes(hub.services.store, channels, logged, scripts[0].cast.subjects)
+    return Rehearsal(plan, model, takes, violations(stage, logged, config))
 
 
-def _channels(plan: Plan, scripts: Sequence[Script]) -> list[Channel]:
-    channels = []
-    for number, first in enumerate(range(0, plan.dialogues, plan.people)):
+def _channels(plan: Plan, scripts: Sequence[Script]) -> dict[int, Channel]:
+    channels, (part, parts) = {}, plan.share
+    for number, first in [*enumerate(range(0, plan.dialogues, plan.people))][part::parts]:
         random, script = Random(f"{plan.seed} {number}"), scripts[number % len(scripts)]
         names = random.sample(NAMES, min(plan.people, plan.dialogues - first))
         people = [Person(f"c{number}-{name}", name, script, Random(random.random())) for name in names]
-        channels.append(Channel(f"c{number}", people, random))
+        channels[number] = Channel(f"c{number}", people, random)
     return channels
 
 
@@ -124,21 +129,28 @@ async def _play(
         live = [channel for channel in live if not channel.finished]
 
 
-async def _faults(
-    store: Store, channels: Iterable[Channel], subjects: Sequence[Subject]
-) -> dict[str, list[tuple[str, str]]]:
+async def _takes(
+    store: Store, channels: Mapping[int, Channel], logged: Logged, subjects: Sequence[Subject]
+) -> list[Take]:
     """Hold each goal against what the bots have stored, which may not be what they said."""
     memory: defaultdict[tuple[str, str], dict[str, Any]] = defaultdict(dict)
     for row in await store.rows(select(bot_data).where(bot_data.c.kind == "memory", bot_data.c.value != "")):
         memory[row.owner, row.bot][row.key] = json.loads(row.value)
-    faults = {}
-    for channel in channels:
-        for person in channel.people:
-            tasks, found = {task.bot: task for task in person.tasks}, []
-            for subject in subjects:
-                task = tasks.get(bot := subject.profile.key)
-                stored = memory[person_key(channel.place, person.key), bot]
-                if fault := (task and task.given_up) or subject.fault(task, stored):
-                    found.append((bot, fault))
-            faults[person.key] = found
-    return faults
+
+    def dialogue(place: Place, person: Person) -> Dialogue:
+        tasks, faults = {task.bot: task for task in person.tasks}, []
+        for subject in subjects:
+            task = tasks.get(bot := subject.profile.key)
+            stored = memory[person_key(place, person.key), bot]
+            if fault := (task and task.given_up) or subject.fault(task, stored):
+                faults.append((bot, fault))
+        return Dialogue(person.key, person.tasks, person.lines, faults)
+
+    for channel in channels.values():
+        for line in channel.lines:
+            for decision in logged.decisions[message_key(channel.place, line.id)]:
+                line.reason, line.taken_for = decision.reason, decision.interjection
+    return [
+        Take(number, channel.lines, [dialogue(channel.place, person) for person in channel.people])
+        for number, channel in channels.items()
+    ]

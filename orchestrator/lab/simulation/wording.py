@@ -15,7 +15,8 @@ _FIRST_PERSON = {"ask": "I wanted to ask ", "want": "I want ", "say": "", "tell"
 
 
 def frame(style: str, random: Random, text: str = "", name: str = "") -> str:
-    return random.choice(_FRAMES[style]).format(text, name=name)
+    chosen = random.choice(_FRAMES[style])
+    return chosen.format(text.rstrip(".?!") if chosen.endswith("please") else text, name=name)
 
 
 def word(moves: Sequence[Move], random: Random, *, first: bool) -> str:
@@ -30,6 +31,8 @@ def word(moves: Sequence[Move], random: Random, *, first: bool) -> str:
         return random.choice(task.subject.questions.get(lead.slot or "", _FRAMES["INQUIRE"]))
     if lead.role not in (Role.DISCLOSE, Role.REVISE):
         return random.choice(PHRASES["roles"][lead.role])
+    if not task.wish(lead.slot):
+        return _value(lead, random)
     if lead.prompted and not rest:
         return frame("answer", random, _value(lead, random))
     style = "correction" if lead.role is Role.DISCLOSE and lead.slot in task.told else lead.role
