@@ -14,7 +14,9 @@ from orchestrator.turns.rules import NOBODY
 FALLBACK = "fallback"
 
 _WORTH_STORING = 1e-4
-_USUAL = 0.6
+_USUAL = 0.75
+_ONE_SUBJECT = 0.99
+"""A message that asks two bots for something leaves the trained policy less sure than this."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,6 +37,7 @@ class Ensemble:
         self._policies = policies
         self._config = config
         self._bots = config.members.keys()
+        self._unsplit = config.predictor.model_copy(update={"split_requests": False})
 
     def predict(self, situation: Situation) -> Prediction:
         opinions = [self._within_roster(policy.weigh(situation)) for policy in self._policies]
@@ -47,8 +50,11 @@ class Ensemble:
             policy, opinion = self._policies[chosen or 0], opinions[chosen or 0]
             weigh = policy.glance if isinstance(policy, TrainedPolicy) else policy.weigh
             winner = _Winner(policy.name, situation, opinion, lambda part: self._within_roster(weigh(part)))
-        prediction = PolicyPredictor(winner, self._config.profiles, self._config.predictor).predict(situation)
-        if prediction.also and winner.name == TrainedPolicy.name:
+        trained = winner.name == TrainedPolicy.name
+        one_subject = trained and max(opinion.shares.values()) >= _ONE_SUBJECT
+        settings = self._unsplit if one_subject else self._config.predictor
+        prediction = PolicyPredictor(winner, self._config.profiles, settings).predict(situation)
+        if prediction.also and trained:
             prediction = _in_learned_order(prediction, winner)
         names = (policy.name for policy in self._policies)
         return replace(prediction, opinions=dict(zip(names, scores, strict=True)))

@@ -7,8 +7,6 @@ for each bot as far as the logs have not, which is what makes a new bot routable
 from collections import Counter
 from collections.abc import Sequence
 
-import numpy as np
-
 from orchestrator.predict.learned.calibration import Calibration, as_logits, maturity
 from orchestrator.predict.learned.cues import Cues, cues, word_hashes
 from orchestrator.predict.learned.model import NAME, Model, Reading
@@ -22,9 +20,13 @@ _TO_KNOW_SILENCE = 100
 _TO_ANSWER_ALONE = 4000
 
 _KNOWN = 0.99
-_DOUBT = 0.35
-_FAMILIAR = 0.72
-_RARE = 0.001
+_DOUBT = 0.4
+_FAMILIAR = 0.7
+_PLAUSIBLE = 0.3
+
+# Shares of the messages to bots in which a word is found.
+_RARE = 0.0002
+_UNCOMMON = 0.002
 
 
 def doubt_allowed(ordinary_messages: int) -> float:
@@ -83,11 +85,13 @@ class TrainedPolicy:
 
     def _may_be_young(self, situation: Situation, found: Cues, reading: Reading) -> bool:
         """Whether the message could be for a bot that the logs have hardly shown."""
-        return bool(self._young) and (
-            reading.new_word
-            or situation.floor in self._young
-            or not self._young_words.isdisjoint(found.hashes[: found.words])
-        )
+        if not self._young or situation.floor in self._young:
+            return bool(self._young)
+        if not reading.new_word and self._young_words.isdisjoint(found.hashes[: found.words]):
+            return False
+        # With no dialogue to compare it with, the text costs one pass of the encoder and not several.
+        alone = self._cold.weigh(Situation(situation.text))
+        return not self._young.isdisjoint(bot for bot, share in alone.shares.items() if share >= _PLAUSIBLE)
 
     def _pool(self, reading: Reading, cold: Opinion, *, usual: bool) -> Opinion:
         logits, silence_logit = as_logits(cold, self._keys)
@@ -112,7 +116,7 @@ class TrainedPolicy:
 
 
 def _telling_words(profiles: Sequence[Profile], young: set[str], model: Model) -> set[int]:
-    """The words of young bots that are mostly one bot's own, or that the logs have seldom shown."""
+    """The words of young bots that the logs have hardly shown, or that are mostly one bot's own."""
     uses = {
         bot.key: Counter(
             word for text in (*bot.names, bot.description, *bot.examples) for word in word_hashes(text)
@@ -123,12 +127,10 @@ def _telling_words(profiles: Sequence[Profile], young: set[str], model: Model) -
     for counts in uses.values():
         everyone.update(counts)
     telling: set[int] = set()
-    for key in young:
-        said = list(uses[key])
-        rare = model.times_heard(said) <= _RARE * np.sum(model.counts)
-        telling.update(
-            word
-            for word, seldom in zip(said, rare.tolist(), strict=True)
-            if seldom or 2 * uses[key][word] > everyone[word] + 1
-        )
+    for bot in (bot for bot in profiles if bot.key in young):
+        said, name = uses[bot.key], word_hashes(" ".join(bot.names))
+        for word, rate in zip(said, (model.times_heard([*said]) / model.counts.sum()).tolist(), strict=True):
+            own = 2 * said[word] > everyone[word] + 1
+            if rate <= _RARE or (own and (rate <= _UNCOMMON or word in name)):
+                telling.add(word)
     return telling
