@@ -71,6 +71,11 @@ class Member:
         return self.settings.kind == "floor"
 
     @property
+    def keeps_memory(self) -> bool:
+        """Whether it can use `Turn.memory`. The other protocols have no way to."""
+        return self.settings.kind in (None, "python", "http")
+
+    @property
     def repeatable(self) -> bool:
         return bool(self.code and self.code.repeatable)
 

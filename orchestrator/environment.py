@@ -34,6 +34,7 @@ class Environment(BaseSettings):
     floorkeeper_http_port: int = 3000
     floorkeeper_web_host: str = "127.0.0.1"
     floorkeeper_web_port: int = 8350
+    floorkeeper_web_names: str = ""
     floorkeeper_web_token: SecretStr | None = None
     floorkeeper_channels: str = ""
     floorkeeper_database_url: SecretStr | None = None

@@ -100,8 +100,8 @@ async def test_the_migrations_build_the_schema_that_the_code_uses(tmp_path):
     with (engine := create_engine(url)).connect() as connection:
         differences = compare_metadata(MigrationContext.configure(connection), metadata)
     engine.dispose()
-    # Reporting adds tables and indexes that only its own queries know.
-    assert [change for change in differences if change[0] not in ("remove_table", "remove_index")] == []
+    # Triggers keep the tallies, and only reporting's own queries know that table.
+    assert [(change[0], change[1].name) for change in differences] == [("remove_table", "tallies")]
 
 
 async def test_a_database_from_a_newer_version_is_refused(tmp_path):

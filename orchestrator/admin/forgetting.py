@@ -47,12 +47,12 @@ async def forget(services: Services, place: Place, person: Author) -> str:
         await store.commit([])
         found = await steering.footprint(store, place, person.id)
         ids = found.conversation_ids | {cell.value.id for cell in cells if cell.value and cell.value.id}
-        if found.pending or any(conversation in ids for conversation, _ in services.working):
+        owners = {*ids, person_key(place, person.id)}
+        if found.pending or any(owner in owners for owner, _ in services.working):
             raise OperatorError(
                 "A bot is still working on a message of yours, and its answer would be stored afterwards. "
                 "Nothing was erased. Try again once it has answered."
             )
-        owners = {*ids, person_key(place, person.id)}
         await steering.erase(store, found, keys, sorted(owners))
         for cell in cells:
             cell.value = None

@@ -4,11 +4,10 @@ import time
 from dataclasses import replace
 
 from orchestrator.hub.services import Services
+from orchestrator.hub.wording import CHOICE_GONE
 from orchestrator.store.records import Stored, conversation_key
 from orchestrator.turns.conversation import Conversation
 from orchestrator.turns.messages import LOCAL, Author, Message, Place
-
-_GONE = "That choice is no longer open."
 
 
 async def pressed(
@@ -20,20 +19,26 @@ async def pressed(
     post = await store.message(place, post_id) if services.channels.listens(place) else None
     choices = await store.choices(post.reply) if post and post.reply else ()
     if post is None or not 0 <= index < len(choices):
-        return _GONE
+        return CHOICE_GONE
     if post.person != person.id:
         return "That question is for someone else."
     place, choice = post.message.place, choices[index]
     press = Message(place, f"{LOCAL}{post_id}", person, choice.label, time.time(), reply_to=post_id)
     cell = await services.memory.conversations.get(conversation_key(place, person.id))
-    if await store.message(place, press.id) or not _stands(
+    if await store.message(place, press.id) or not stands(
         post, services.decider.resume(cell.value, press.at, "")
     ):
-        return _GONE
+        return CHOICE_GONE
     return replace(press, chosen=choice.value)
 
 
-def _stands(post: Stored, conversation: Conversation) -> bool:
+async def overtaken(services: Services, press: Message, conversation: Conversation) -> bool:
+    """Whether the bot asked something else while a press was waiting its turn."""
+    post = await services.store.message(press.place, press.reply_to or "")
+    return post is None or not stands(post, conversation)
+
+
+def stands(post: Stored, conversation: Conversation) -> bool:
     """Whether the post is from that bot's latest turn: an old "Yes" must not answer a new question."""
     turns = [old for old in conversation.history if old.bot == post.message.author.id]
     asked = [old for old in conversation.history if old.id == post.message.reply_to]

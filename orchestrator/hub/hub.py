@@ -164,10 +164,13 @@ class Hub:
         """Finish the turns in flight. What arrives meanwhile is stored, and answered after the next start."""
         self._draining = True
         with contextlib.suppress(TimeoutError):
-            await asyncio.wait_for(self.settle(), seconds)
+            async with asyncio.timeout(seconds):
+                await self.settle()
+                await self.services.stragglers.wait()
 
     async def close(self) -> None:
         await self._lanes.close()
+        await self.services.stragglers.cancel()
         await self.services.background.cancel()
         await self.services.close_bots()
 

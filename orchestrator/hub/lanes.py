@@ -8,14 +8,15 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import partial
 
-from bots.turn import closing_question
 from orchestrator.hub import wording
+from orchestrator.hub.buttons import overtaken
 from orchestrator.hub.classifying import with_classifier
 from orchestrator.hub.history import History
 from orchestrator.hub.ledger import Ledger, Seat
 from orchestrator.hub.round import Round
 from orchestrator.hub.services import Services
 from orchestrator.hub.tasks import Tasks
+from orchestrator.hub.threads import carried_on, close_parents_question
 from orchestrator.store import writes
 from orchestrator.store.records import Reply, conversation_key, stable_id
 from orchestrator.turns.conversation import Conversation
@@ -41,7 +42,16 @@ class _Lane:
     waiting: deque[_Waiting] = field(default_factory=deque)
     leftovers: deque[tuple[Reply, int] | Message] = field(default_factory=deque)
     """From before a restart: replies to finish posting, and messages whose turn was cut off."""
+    taken: list[_Waiting] = field(default_factory=list)
+    """Being decided, but not yet acted on."""
     answering_in: Place | None = None
+
+    def answer_in(self, place: Place) -> None:
+        """What was typed in the same breath goes to the same new thread, if there is one."""
+        self.answering_in = place
+        for item in self.waiting:
+            if item.place != item.message.place:
+                item.place = place
 
 
 class Lanes:
@@ -73,7 +83,9 @@ class Lanes:
     def reword(self, message: Message) -> bool:
         """Change a message that is still waiting. False if it no longer is."""
         lane = self._lanes.get(conversation_key(message.place, message.author.id))
-        found = [item for item in lane.waiting if item.message.id == message.id] if lane else []
+        found = (
+            [item for item in (*lane.taken, *lane.waiting) if item.message.id == message.id] if lane else []
+        )
         for item in found:
             item.message = message
         return bool(found)
@@ -98,7 +110,7 @@ class Lanes:
                 else:
                     await self._services.outbox.deliver(leftover[0], resume_at=leftover[1])
             while lane.waiting:
-                item = lane.waiting.popleft()
+                lane.taken = [item := lane.waiting.popleft()]
                 try:
                     await self._serve(item, lane)
                 except Exception:
@@ -112,11 +124,7 @@ class Lanes:
 
     async def _serve(self, item: _Waiting, lane: _Lane) -> None:
         services, message = self._services, item.message
-        if (
-            item.edited
-            and (earlier := await services.store.explain(message.place, message.id))
-            and earlier.bot
-        ):
+        if item.edited and await self._was_answered(message):
             return
         if not message.text and not message.to_hub:
             reason = writes.unanswered(message, "no-text", "the message has no text", time.time())
@@ -125,13 +133,32 @@ class Lanes:
             return
         seat = await Seat.take(services, message, item.place)
         async with seat.stored.claim:  # in a channel that answers in threads, two lanes can meet in one
-            stored = seat.stored.value or await self._carried_on(message)
+            stored = seat.stored.value or await carried_on(services, message)
             seat.conversation = services.decider.resume(stored, message.at, stable_id(message))
-            decisions = [await self._decide(services, message, seat, seat.conversation)]
-            lane.answering_in = item.place if decisions[0].bot else None
+            if message.chosen is not None and await overtaken(services, message, seat.conversation):
+                await self._give_up(message, wording.CHOICE_GONE, "the bot has asked something else since")
+                return
+            lead = await self._decide(services, message, seat, seat.conversation)
+            if lead.bot:
+                lane.answer_in(item.place)
+            decisions = [lead]
             await self._join_waiting(services, decisions, lane, seat)
-            history = await self._history.before(message, seat.room.value, in_full=bool(decisions[0].bot))
+            history = await self._history.before(message, seat.room.value, in_full=bool(lead.bot))
+            taken, lane.taken = lane.taken, []
+            if any(
+                each.message is not decision.message for each, decision in zip(taken, decisions, strict=True)
+            ):
+                lane.waiting.extendleft(reversed(taken))  # edited or deleted meanwhile, so decide again
+                return
             await Round(Ledger(services, seat, message), decisions, history).run()
+        if message.place.thread and lead.bot and not lead.beside_the_task:
+            await close_parents_question(services, seat, message.author.id, lead.bot)
+
+    async def _was_answered(self, message: Message) -> bool:
+        """A turn that left nothing but a decline does not count."""
+        store = self._services.store
+        earlier = await store.explain(message.place, message.id)
+        return bool(earlier and earlier.bot and (not earlier.events or await store.replies_to(message)))
 
     async def _join_waiting(
         self, services: Services, decisions: list[Decision], lane: _Lane, seat: Seat
@@ -156,7 +183,7 @@ class Lanes:
             if decision.bot is None and not decision.to_person:
                 return  # it may well be for the bot once its answer is known
             decisions.append(decision)
-            lane.waiting.popleft()
+            lane.taken.append(lane.waiting.popleft())
 
     async def _decide(
         self, services: Services, message: Message, seat: Seat, conversation: Conversation
@@ -176,27 +203,15 @@ class Lanes:
             return await think(decide)
         return await with_classifier(services.classifier, lambda chooser: think(decide, chooser))
 
-    async def _carried_on(self, message: Message) -> Conversation | None:
-        """The conversation that a thread continues, if its root is a bot's answer to this person."""
-        services, place, person = self._services, message.place, message.author.id
-        root = await services.store.message(place, place.thread) if place.thread else None
-        if root is None or root.person != person:
-            return None
-        parent = await services.memory.conversations.get(conversation_key(root.message.place, person))
-        conversation = services.decider.resume(parent.value, message.at, stable_id(message))
-        if (bot := root.message.author.id) not in services.config.members:
-            return conversation
-        return conversation.in_thread(bot, closing_question(root.message.text), message.at)
-
-    async def _give_up(self, message: Message, notice: str | None) -> None:
+    async def _give_up(
+        self, message: Message, notice: str | None, reason: str = "the hub failed on this message"
+    ) -> None:
         services, place = self._services, self._services.channels.answer_place(message)
         ledger = Ledger(services, await Seat.take(services, message, place), message, purpose="cut off")
         if notice:
             ledger.notice(notice)
         if not await services.store.explain(message.place, message.id):
-            ledger.writes.append(
-                writes.unanswered(message, "fault", "the hub failed on this message", time.time())
-            )
+            ledger.writes.append(writes.unanswered(message, "given-up", reason, time.time()))
         await ledger.commit(writes.progress(message, None))
 
 

@@ -76,6 +76,11 @@ class Ledger:
         ledger.conversation_id = self.conversation_id
         return ledger
 
+    def work_key(self, bot: str) -> tuple[str, str]:
+        """Names the data that this bot's turn may change: its memory of the person, or the conversation."""
+        keeps_memory = self.services.config.members[bot].keeps_memory
+        return self.seat.person_key if keeps_memory else self.conversation_id, bot
+
     def say(self, bot: str, text: str, *, late: bool = False, **details: Any) -> None:
         """`details` are further fields of the `Reply`."""
         floor_seconds = self.services.config.hub.floor_seconds
@@ -94,11 +99,11 @@ class Ledger:
             writes.reply(replace(self._reply(bot, text), status="refused", reason=reason)) for text in texts
         )
 
-    def withhold(self, bot: str) -> None:
-        """A pause or a mute stopped a reply after the bot had acted. Say so, once."""
+    def withhold(self, bot: str, *, by_operator: bool = True) -> None:
+        """A pause, a mute or the platform stopped a reply after the bot had acted. Say so, once."""
         if bot not in self._withheld:
             self._withheld.add(bot)
-            self.notice(wording.withheld(self.services.name(bot)))
+            self.notice(wording.withheld(self.services.name(bot), by_operator=by_operator))
 
     def end_turn(self, turn: TurnRecord, outcome: Outcome, reason: str = "") -> None:
         self.writes.append(writes.turn(replace(turn, outcome=outcome, reason=reason, ended_at=time.time())))
@@ -114,8 +119,11 @@ class Ledger:
         replies, self._replies = self._replies, []
         await self.services.store.commit(pending)
         for reply in replies:
-            if await self.services.outbox.deliver(reply) == "refused" and reply.bot != HUB:
-                self.withhold(reply.bot)
+            status = await self.services.outbox.deliver(reply)
+            if status in ("refused", "failed") and reply.bot != HUB and self.message.text:
+                self.withhold(reply.bot, by_operator=status == "refused")
+                if self.seat.conversation.floor == reply.bot:  # nobody can answer a question they never saw
+                    self.seat.conversation = self.seat.conversation.lapsed()
         if self._replies:
             await self.commit()
 

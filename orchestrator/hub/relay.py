@@ -71,6 +71,7 @@ class Relay:
         self._reports: asyncio.Queue[Report] = asyncio.Queue()
         self._attempts: dict[str, Attempt] = {}
         self._running: set[str] = set()
+        self.overdue = False
 
     async def ask(
         self, bots: Sequence[str], checkpoint: Callable[[], Sequence[writes.Write]]
@@ -82,7 +83,7 @@ class Relay:
         members = self._services.config.members
         try:
             for bot in bots:
-                work = self._services.working[self._ledger.conversation_id, bot] = Work()
+                work = self._services.working[self._ledger.work_key(bot)] = Work()
                 self._running.add(bot)
                 self._attempts[bot] = replace(await self._prepare(bot), work=work)
                 self._ledger.writes += self._services.guard.calling(bot)
@@ -107,7 +108,7 @@ class Relay:
         settled = self._gate.speaker or (bots[0] if len(bots) == 1 else None)
         for bot in self._running if settled is None else self._running & {settled}:
             attempt = self._attempts[bot]
-            attempt.outcome, attempt.work.overdue = "late", True
+            attempt.outcome, attempt.work.overdue, self.overdue = "late", True, True
             self._ledger.end_turn(attempt.record, "late", "it missed its deadline")
             self._services.guard.failed(bot)
         # The round moves on, but those still running are judged as if it were still their turn.
@@ -118,7 +119,7 @@ class Relay:
         """Keep listening to the bots that are still running. Call once the turn's end is committed."""
         if self._running:
             self._ledger = self._ledger.branch(f"late {min(self._running)}")
-            self._services.background.spawn(self._await_stragglers())
+            self._services.stragglers.spawn(self._await_stragglers())
 
     async def tell(self, bot: str) -> None:
         """Let a prohibited bot hear the message."""
@@ -137,24 +138,28 @@ class Relay:
         limit = _now() + self._services.config.hub.late_seconds
         try:
             while self._running and (report := await self._next_report(limit)):
-                attempt = self._attempts[report.bot]
                 self._judge(report, late=True)
-                if report.finished and len(self._attempts) == 1 and attempt.outcome in ("failed", "declined"):
-                    name = self._services.name(report.bot)
-                    if report.failure or not attempt.said:
-                        self._ledger.notice(
-                            wording.failed(name, harmless=attempt.harmless)
-                            if report.failure
-                            else wording.declined(name)
-                        )
-                await self._ledger.commit()
+                if report.finished and len(self._attempts) == 1:
+                    self._explain_late_end(self._attempts[report.bot])
+                if self._running:
+                    await self._ledger.commit()
             for bot in self._running:
                 self._ledger.end_turn(
                     self._attempts[bot].record, "failed", "it never finished and was cancelled"
                 )
         finally:
             self._abandon()
-        await self._ledger.commit()
+        await self._ledger.commit(*[writes.progress(self._ledger.message, None)] * self.overdue)
+
+    def _explain_late_end(self, attempt: Attempt) -> None:
+        name = self._services.name(attempt.record.bot)
+        if attempt.outcome == "failed":
+            self._ledger.notice(wording.failed(name, harmless=attempt.harmless))
+        elif attempt.outcome == "declined":
+            self._ledger.notice(wording.declined(name))
+        elif attempt.hand_off:
+            self._ledger.end_turn(attempt.record, "answered", "its hand-off was refused: it came too late")
+            self._ledger.notice(wording.not_handed_off(name))
 
     async def _next_report(self, deadline: float) -> Report | None:
         try:
@@ -238,7 +243,7 @@ class Relay:
 
     def _release(self, bot: str) -> None:
         self._running.discard(bot)
-        self._services.working.pop((self._ledger.conversation_id, bot)).ended.set()
+        self._services.working.pop(self._ledger.work_key(bot)).ended.set()
 
     def _abandon(self) -> None:
         for bot in list(self._running):

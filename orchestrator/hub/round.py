@@ -10,6 +10,7 @@ from dataclasses import replace
 from bots import Said
 from bots.turn import closing_question
 from orchestrator.hub import wording
+from orchestrator.hub.availability import Availability
 from orchestrator.hub.floor import Grant
 from orchestrator.hub.history import shown
 from orchestrator.hub.interjecting import answer_interjection
@@ -17,7 +18,6 @@ from orchestrator.hub.ledger import Ledger
 from orchestrator.hub.probing import answer_choice, answer_probe
 from orchestrator.hub.relay import Attempt, Brief, Relay
 from orchestrator.store import writes
-from orchestrator.store.records import TurnRecord
 from orchestrator.turns.built_ins import START_OVER
 from orchestrator.turns.conversation import Deferred
 from orchestrator.turns.decide import Decision, after_message
@@ -58,6 +58,8 @@ class Round:
             chosen=lead.message.chosen,
             handler=lead.interjections[-1].handler if lead.interjections else None,
         )
+        self._wanted = any(decision.wanted for decision in self._joined)
+        self._available = Availability(ledger, self._brief.norm)
 
     async def run(self) -> None:
         ledger, lead, seat = self._ledger, self._lead, self._seat
@@ -71,10 +73,16 @@ class Round:
         try:
             if lead.bot and shadow:
                 self._suppose(lead.bot)
-            elif lead.bot and self._may_go_ahead(lead.bot):
+            elif lead.bot and self._available.person_may(
+                lead.bot, ends_quiet=START_OVER in lead.interjections
+            ):
                 settled = lead.beside_the_task or lead.answer == "dismiss"
                 await (self._answer_for(lead.bot) if settled else self._take_turns())
-            await ledger.commit(*self._progress(None))
+            # An overdue turn stays open in the store, so that a restart tells the person what it cut off.
+            overdue = [writes.progress(lead.message, "working")] * any(
+                relay.overdue for relay in self._relays
+            )
+            await ledger.commit(*self._progress(None), *overdue)
         finally:
             self._tell_floor(set())
             for relay in self._relays:
@@ -97,23 +105,6 @@ class Round:
             asked = tuple(decision.message.id for decision in self._joined)
             self._seat.conversation = self._seat.conversation.answered(asked, bot, "", "", time.time())
 
-    def _may_go_ahead(self, bot: str) -> bool:
-        """Whether this person may have a turn at all just now."""
-        seat, message, config = self._seat, self._lead.message, self._services.config
-        if seat.conversation.quiet_since is not None and START_OVER not in self._lead.interjections:
-            self._unavailable(bot, "the person has asked for a human being", wording.KEEPING_QUIET, True)
-            return False
-        if config.is_operator(message.place, message.author.id):
-            return True
-        standing = seat.standing.value
-        spent = standing.with_turn(message.at, config.hub.turns_per_minute)
-        seat.standing.value = spent or replace(standing, told_to_slow_down=True)
-        if spent is None:
-            self._unavailable(
-                bot, "the person is over their rate", wording.SLOW_DOWN, not standing.told_to_slow_down
-            )
-        return spent is not None
-
     async def _answer_for(self, bot: str) -> None:
         """Settle what needs no call to the bot's handler: probes, interjections, answers to the hub."""
         lead, seat, speakers = self._lead, self._seat, []
@@ -122,7 +113,8 @@ class Round:
                 bot if bot in asked else asked[0],
                 self._services.channels.controls(seat.place),
             )
-            if self._free(speaker, to_call=False) and not self._gate.admit(speaker, controls):
+            free = self._available.bot_may(speaker, owed=self._owed(speaker), to_call=False)
+            if free and not self._gate.admit(speaker, controls):
                 speakers.append(speaker)
         if not speakers:
             return
@@ -148,7 +140,12 @@ class Round:
             if self._relays:  # one bot's answer does not wait for the next bot
                 await self._ledger.commit(*self._progress("working"))
             racers = self._racers(asked)
-            bots = [bot for bot in racers if self._free(bot) and await self._idle(bot, wait=len(racers) == 1)]
+            bots = [
+                bot
+                for bot in racers
+                if self._available.bot_may(bot, owed=self._owed(bot))
+                and await self._available.idle(bot, wait=len(racers) == 1)
+            ]
             if bots:
                 self._relays.append(relay := Relay(self._ledger, self._gate, self._brief_for(bots[0])))
                 with self._showing_work():
@@ -199,39 +196,11 @@ class Round:
             for pending in (timer, *showing):
                 pending.cancel()
 
-    def _free(self, bot: str, *, to_call: bool = True) -> bool:
-        services, place, person = self._services, self._seat.place, self._lead.message.author.id
-        name, guard = services.name(bot), services.guard
-        if refusal := services.channels.controls(place).refusal(bot):
-            self._unavailable(bot, refusal, wording.restrained(name, refusal), self._owed(bot))
-            return False
-        barred = guard.barred(self._members[bot], place, person)
-        if obstacle := guard.obstacle(bot, place, person) if to_call else barred:
-            due = self._owed(bot) or (self._brief.norm == "obligation" and not barred)
-            self._unavailable(bot, f"it {obstacle}", f"{name} {obstacle}.", due)
-        return not obstacle
-
-    async def _idle(self, bot: str, *, wait: bool) -> bool:
-        key = (self._ledger.conversation_id, bot)
-        if wait and (work := self._services.working.get(key)) and not work.overdue:
-            with contextlib.suppress(TimeoutError):
-                await asyncio.wait_for(work.ended.wait(), self._services.deadline_seconds(bot))
-        if key not in self._services.working:
-            return True
-        self._unavailable(bot, "it is still on an earlier turn", wording.busy(self._services.name(bot)), wait)
-        return False
-
-    def _unavailable(self, bot: str, reason: str, notice: str, tell: bool) -> None:
-        record = TurnRecord(self._ledger.message, bot, self._brief.norm, time.time())
-        self._ledger.end_turn(record, "unavailable", reason)
-        if tell:
-            self._ledger.notice(notice)
-
     def _owed(self, bot: str) -> bool:
         """Whether the person is waiting for this bot in particular, and must be told if it stays silent."""
         if bot in self._briefs and self._briefs[bot].handed_from:
             return True
-        return self._brief.norm == "obligation" and (self._lead.wanted or bot == self._mid_task)
+        return self._brief.norm == "obligation" and (self._wanted or bot == self._mid_task)
 
     async def _conclude(self, attempt: Attempt) -> None:
         bot = attempt.record.bot
@@ -256,6 +225,7 @@ class Round:
                 request.bot: Deferred(decision.message.id, request)
                 for decision in self._joined
                 if decision.prediction.bot == decision.bot
+                and any(old.id == decision.message.id for old in conversation.history)  # not deleted since
                 for request in decision.prediction.also
                 if request.bot not in waiting and not self._members[request.bot].self_hosted
             }
@@ -264,6 +234,12 @@ class Round:
             conversation = replace(conversation, suspended=None)  # the person came back by themselves
         reply = "\n".join(attempt.said)
         seat.conversation = conversation.answered(asked, bot, reply, attempt.question, time.time())
+        if self._answered and conversation.floor and conversation.question and bot not in self._briefs:
+            # Several bots were named, and the one before this is still waiting for its answer.
+            earlier = Request(conversation.floor, conversation.question)
+            seat.conversation = replace(seat.conversation, suspended=earlier)
+            if not attempt.question:
+                seat.conversation = seat.conversation.taken_up(earlier)
         seat.standing.value = seat.standing.value.moved_on()
         self._answered = attempt.outcome == "answered"
 
@@ -297,7 +273,7 @@ class Round:
     async def _after_decline(self, bot: str) -> None:
         lead, prediction, seat = self._lead, self._lead.prediction, self._seat
         second = prediction.runner_up if bot == prediction.bot else prediction.bot
-        opening = not lead.addressed and bot != self._mid_task and bot not in self._briefs
+        opening = not self._brief.addressed and bot != self._mid_task and bot not in self._briefs
         self_hosted = self._members[bot].self_hosted
         if opening and second and not self._members[second].self_hosted and self._gate.second_choice(second):
             self._briefs[second] = replace(
@@ -323,9 +299,7 @@ class Round:
         if conversation.question or conversation.offer:
             return
         if task := conversation.suspended:
-            self._seat.conversation = replace(
-                conversation, floor=task.bot, partner=task.bot, question=task.text, suspended=None
-            )
+            self._seat.conversation = conversation.taken_up(task)
             self._ledger.notice(wording.back_to(name(task.bot), task.text))
         elif conversation.deferred:
             first, *rest = conversation.deferred
@@ -335,7 +309,10 @@ class Round:
     def _let_others_hear(self) -> None:
         services, place, person = self._services, self._seat.place, self._lead.message.author.id
         for bot in services.config.hearers:
-            if services.channels.controls(place).refusal(bot) or services.guard.obstacle(bot, place, person):
+            hindered = services.channels.controls(place).refusal(bot) or services.guard.obstacle(
+                bot, place, person
+            )
+            if hindered or not services.guard.healthy(bot):  # a failing bot's one trial is for a real turn
                 continue
             for decision in self._decisions:
                 if decision.ruling.norms[bot] == "prohibition" and bot not in self._briefs:

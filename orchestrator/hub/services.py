@@ -50,8 +50,10 @@ class Services:
         self.platforms: dict[str, Platform] = {}
         self.background = Tasks()
         """Work that no conversation waits for, and that a shutdown does not wait for either."""
+        self.stragglers = Tasks()
+        """Calls that have outlasted their turn."""
         self.working: dict[tuple[str, str], Work] = {}
-        """By conversation id and bot: a bot never runs twice at once on the same data."""
+        """By `Ledger.work_key`: a bot never runs twice at once on the same data."""
         self._adopt(config, decider)
 
     def successor(self, config: Config, decider: Decider) -> Self:

@@ -1,5 +1,6 @@
 """Messages that answer nothing just said: a bot's later news, and the hub's own announcements."""
 
+import contextlib
 import time
 from dataclasses import replace
 
@@ -19,10 +20,12 @@ async def post_unprompted(
     author = person or Author(bot, bot, "bot")
     request = Message(place, f"{LOCAL}{bot}:{request_id}", author, "", time.time())
     seat = await Seat.take(services, request, place)
-    async with seat.stored.claim:  # never in the middle of another bot's turn for this person
+    ledger, text = Ledger(services, seat, request), well_formed(text)
+    # It waits for another bot's turn for this person to end, but a bot that waited for its own would hang.
+    own_turn = bot != HUB and ledger.work_key(bot) in services.working
+    async with contextlib.nullcontext() if own_turn else seat.stored.claim:
         if earlier := await services.store.replies_to(request):
             return earlier[0] or None
-        ledger, text = Ledger(services, seat, request), well_formed(text)
         refusal = None if bot == HUB else await _refusal(ledger, bot, text)
         if refusal:
             ledger.refuse(bot, [text], refusal)

@@ -17,6 +17,7 @@ DISMISSED = "All right, I'll leave that."
 STARTED_OVER = f"All right, starting afresh. {OPEN_QUESTION}"
 CANCELLED = "All right, I've dropped that. Anything that was already confirmed still stands."
 NEW_TOPIC = "Of course. What would you like to do instead?"
+CHOICE_GONE = "That choice is no longer open."
 SLOW_DOWN = "You're sending requests faster than the bots may take them. Wait a minute, then carry on."
 KEEPING_QUIET = 'You asked for a person, so the bots are keeping quiet. Say "start over" to bring them back.'
 
@@ -86,8 +87,11 @@ def restrained(name: str, refusal: Refusal) -> str:
     return f"The bots are paused in this channel, so {name} can't answer."
 
 
-def withheld(name: str) -> str:
-    return f"{name} was stopped by an operator before it could answer. {MAY_HAVE_GONE_THROUGH}"
+def withheld(name: str, *, by_operator: bool) -> str:
+    cause = (
+        "was stopped by an operator before it could answer" if by_operator else "could not post its answer"
+    )
+    return f"{name} {cause}. {MAY_HAVE_GONE_THROUGH}"
 
 
 def busy(name: str) -> str:

@@ -37,6 +37,7 @@ messages = Table(
     Column("part", Integer),
     Column("person", Text),
     Index("ix_messages_place", "platform", "channel", "thread", "at"),
+    Index("ix_messages_channel", "platform", "channel", "at"),
     Index("ix_messages_at", "at"),
 )
 _unfinished = messages.c.progress.is_not(None)

@@ -97,6 +97,10 @@ class Conversation:
         """A bot answered a probe, which leaves the task and the history as they were."""
         return replace(self, partner=bot, answered_at=at, at_red=at_red)
 
+    def taken_up(self, task: Request) -> Self:
+        """Give the floor back to a bot that is still waiting for the answer to its question."""
+        return replace(self, floor=task.bot, partner=task.bot, question=task.text, suspended=None)
+
     def closed(self) -> Self:
         """Forget everything. The next message starts a conversation with a new id."""
         return type(self)("", self.at)

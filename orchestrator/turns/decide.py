@@ -88,7 +88,7 @@ class Decider:
         self._bots = {profile.key: profile for profile in profiles}
         self._accounts = {account: profile.key for profile in profiles for account in profile.accounts}
         self._addresser = Addresser(profiles)
-        self._rules = rules
+        self.rules = rules
         self._predictor = predictor
         self._recogniser = recogniser
         self._fallback = fallback
@@ -109,7 +109,7 @@ class Decider:
 
     def under(self, rules: Rules) -> Self:
         decider = copy.copy(self)
-        decider._rules = rules
+        decider.rules = rules
         return decider
 
     def names_bot(self, text: str) -> bool:
@@ -160,13 +160,11 @@ class Decider:
             "unsure": prediction.unsure,
         }
         if probe and standing.cooling:
-            ruling = self._rules.silence("cool-down", "probes get silence for now", conversation.state)
+            ruling = self.rules.silence("cool-down", "probes get silence for now", conversation.state)
         elif controls.mode == "mentions" and not wanted:
-            ruling = self._rules.silence("mentions", "bots answer only mentions here", conversation.state)
+            ruling = self.rules.silence("mentions", "bots answer only mentions here", conversation.state)
         elif conversation.quiet_since is not None and not wanted and START_OVER not in interjections:
-            ruling = self._rules.silence(
-                "quiet", "the person has asked for a human being", conversation.state
-            )
+            ruling = self.rules.silence("quiet", "the person has asked for a human being", conversation.state)
         else:
             ruling = self._apply(
                 conversation,
@@ -275,7 +273,7 @@ class Decider:
         variables = {
             name: (who,) for name, who in single.items() if who is not None and who in (*self._bots, PERSON)
         }
-        return self._rules.apply(conversation.state, Utterance({**variables, "receivers": receivers}, flags))
+        return self.rules.apply(conversation.state, Utterance({**variables, "receivers": receivers}, flags))
 
 
 def after_message(conversation: Conversation, decision: Decision) -> Conversation:

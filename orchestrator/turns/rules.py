@@ -99,7 +99,7 @@ class BadRule(ValueError):
 
 class Rules:
     def __init__(self, file: RuleFile, profiles: Sequence[Profile]) -> None:
-        self._file = file
+        self.file = file
         self._bots = tuple(profile.key for profile in profiles)
         self._groups: dict[str, tuple[str, ...]] = {
             **{role: tuple(p.key for p in profiles if role in p.roles) for p in profiles for role in p.roles},
@@ -113,8 +113,8 @@ class Rules:
         self._conditions = [(rule, rule.when.model_dump(exclude_defaults=True)) for rule in file.transitions]
 
     def apply(self, state: str | None, utterance: Utterance) -> Ruling:
-        if state not in self._file.states:  # a new conversation, or one stored under other rules
-            state = self._file.states[0]
+        if state not in self.file.states:  # a new conversation, or one stored under other rules
+            state = self.file.states[0]
         for rule, conditions in self._conditions:
             if (not rule.sources or state in rule.sources) and all(
                 self._holds(name, wanted, utterance) for name, wanted in conditions.items()
@@ -140,8 +140,8 @@ class Rules:
 
     def _norms(self, names: tuple[str, ...], utterance: Utterance) -> dict[str, Mode]:
         norms: dict[str, Mode] = {}
-        for name in names + self._file.always:
-            norm = self._file.norms[name]
+        for name in names + self.file.always:
+            norm = self.file.norms[name]
             for who in self._select(norm.who, utterance):
                 norms.setdefault(who, norm.mode)
         for bot in self._bots:
@@ -149,7 +149,7 @@ class Rules:
         return norms
 
     def _check(self) -> None:
-        file = self._file
+        file = self.file
         if not file.states:
             raise BadRule(("states",), 'list at least one state, such as states = ["open"]')
         if not file.transitions:
@@ -173,7 +173,7 @@ class Rules:
                 )
 
     def _most_obliged(self, names: tuple[str, ...]) -> int:
-        norms = [self._file.norms[name] for name in names]
+        norms = [self.file.norms[name] for name in names]
         words = {word for norm in norms if norm.mode == "obligation" for word in norm.who}
         return len({who for word in words for who in self._groups.get(word, (word,))} - {PERSON})
 

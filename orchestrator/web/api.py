@@ -175,12 +175,12 @@ class Api:
                 users.setdefault(controls.rules, []).append(channel)
         if (name := asked.name or config.hub.rules) not in users:
             raise OperatorError("No channel uses that set of rules.")
-        rules = services.decider._rules
+        rules = services.decider.rules
         if name != config.hub.rules:
             rules = await asyncio.to_thread(load_rules, name, config.folder, config.profiles)
         span, starts = _starts("week")
         fired = (await reporting.overall(self._store, span, starts[0])).by_detail("decision")
-        file = rules._file.model_dump(exclude_defaults=True)
+        file = rules.file.model_dump(exclude_defaults=True)
         return {"name": name, "sets": list(users.items()), "file": file, "fired": fired}
 
 

@@ -43,7 +43,7 @@ async def listening(
     source: Source, env: Environment, routes: Sequence[web.RouteDef] = ()
 ) -> AsyncIterator[URL]:
     token = await asyncio.to_thread(access.login_token, env, source.database_url)
-    names = source.services().config.environ.get("FLOORKEEPER_WEB_NAMES", "").replace(",", " ").split()
+    names = env.floorkeeper_web_names.replace(",", " ").split()
     gatekeeper = access.gatekeeper(token, [env.floorkeeper_web_host, *names])
     app = web.Application(middlewares=[gatekeeper, _explain_faults], client_max_size=MAX_BODY_BYTES)
     app.on_response_prepare.append(access.add_headers)

@@ -13,5 +13,5 @@ async def serve_database(config: Config, env: Environment) -> None:
     loop, stopping = asyncio.get_running_loop(), asyncio.Event()
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: loop.call_soon_threadsafe(stopping.set))
-    async with from_database(config, env.database_url("floorkeeper.db")) as source, listening(source, env):
+    async with from_database(config, env.database_url()) as source, listening(source, env):
         await stopping.wait()

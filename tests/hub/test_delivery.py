@@ -12,8 +12,9 @@ import pytest
 from orchestrator.platforms.base import PostDeferred, PostRefused, PostUncertain
 from orchestrator.store.writer import StoreUnavailable
 from orchestrator.turns.messages import Place
+from orchestrator.turns.prediction import Request
 from tests.harness import GENERAL, channel_with, rows, speakers, until
-from tests.office import helpdesk, leave
+from tests.office import Fixed, helpdesk, leave
 
 
 def failing_once(error, then=None):
@@ -111,13 +112,55 @@ async def test_a_post_of_unknown_outcome_is_looked_up_and_appears_once(tmp_path,
     assert rows(tmp_path, "select status from replies") == [{"status": "posted"}]
 
 
-async def test_a_post_that_the_platform_refuses_is_logged_with_the_cause(tmp_path):
-    async with channel_with(tmp_path, helpdesk()) as channel:
-        channel.before_post = failing_once(PostRefused("invite the app"))
-        assert await channel.who("ada", "helpdesk: go") == []
-    assert rows(tmp_path, "select status, reason from replies") == [
-        {"status": "failed", "reason": "invite the app"}
-    ]
+async def test_a_question_that_the_platform_refuses_is_logged_and_holds_no_floor(tmp_path):
+    desk = helpdesk(lambda turn: "Shall I wipe it?")
+    async with channel_with(tmp_path, desk) as channel:
+        await channel.say("bob", "@ada are we still on for lunch?")
+        channel.before_post = failing_once(PostRefused("AutoMod"))
+        [notice] = await channel.say("ada", "helpdesk: go")
+        assert "could not post" in notice.text
+        await channel.say("ada", "yes")
+    assert len(desk.turns) == 1
+    assert rows(tmp_path, "select status, reason from replies")[0] == {
+        "status": "failed",
+        "reason": "AutoMod",
+    }
+
+
+async def test_a_late_turn_that_a_restart_cuts_off_gets_a_notice(tmp_path, latch):
+    config = "[hub]\ndeadline_seconds = 0.05"
+    async with channel_with(tmp_path, helpdesk(lambda turn: latch.hold()), config=config) as channel:
+        assert await channel.who("ada", "helpdesk: go") == ["hub"]
+    for expected in (1, 0):
+        async with channel_with(tmp_path, helpdesk()) as channel:
+            await channel.hub.settle()
+        assert ["may have gone through" in text for text in channel.texts] == [True] * expected
+
+
+async def test_a_mention_edited_into_a_declined_message_gets_its_turn(tmp_path):
+    async with channel_with(
+        tmp_path, helpdesk(lambda turn: None), leave(), predictor=Fixed("helpdesk")
+    ) as channel:
+        assert await channel.who("ada", "the portal is down") == []
+        await channel.hub.edit(replace(channel.last, text="@leave the portal is down"))
+        await channel.hub.settle()
+        assert speakers(channel.posts.values()) == ["leave"]
+
+
+async def test_a_message_deleted_while_the_bot_works_is_not_offered_on(tmp_path, latch):
+    async def work(turn):
+        await latch.hold()
+        return "Booked."
+
+    both = Fixed("leave", also=(Request("helpdesk", "my password is hunter2"),))
+    async with channel_with(tmp_path, helpdesk(), leave(work), predictor=both) as channel:
+        await channel.send("ada", "book Friday, and my password is hunter2", id="oops")
+        await until(latch.reached.is_set)
+        await channel.hub.delete(GENERAL, "oops")
+        latch.open()
+        await channel.hub.settle()
+        assert channel.texts == ["Booked."]
+    assert "hunter2" not in str(rows(tmp_path, "select * from conversations"))
 
 
 async def test_the_gate_is_asked_again_after_waiting_out_a_rate_limit(tmp_path):

@@ -108,6 +108,22 @@ async def test_a_button_works_once_for_the_person_asked_while_the_question_stand
     assert [(turn.text, turn.chosen) for turn in hr.turns[2:]] == [("Cancel", "Cancel"), ("Book", "yes")]
 
 
+async def test_a_press_that_waited_does_not_answer_a_newer_question(tmp_path, latch):
+    async def ask(turn):
+        if turn.text == "all of August":
+            await latch.hold()
+        turn.ask(f"Book {turn.text}?", choices=["Yes"])
+
+    async with channel_with(tmp_path, hr := leave(ask)) as channel:
+        await channel.say("ada", "leave: Monday")
+        await channel.send("ada", "leave: all of August")
+        await until(latch.reached.is_set)
+        assert await channel.hub.press(GENERAL, channel.last_post_id, ADA, 0) is None
+        latch.open()
+        await channel.hub.settle()
+    assert (len(hr.turns), channel.texts[-1]) == (2, "That choice is no longer open.")
+
+
 async def test_pausing_a_channel_does_not_keep_it_enabled_once_it_leaves_the_config(tmp_path):
     config = "[hub]\nworkspaces = ['acme']"
     async with channel_with(tmp_path, helpdesk(), config=config) as channel:

@@ -1,6 +1,7 @@
 """What a turn may hold, and how a faulty bot is kept from harming anyone else."""
 
 import asyncio
+import json
 import sys
 
 import pytest
@@ -152,20 +153,32 @@ async def test_state_is_per_conversation_shared_is_for_all_bots_and_memory_outla
         assert channel.texts == ["2 3 2", "1 1 3"]
 
 
-async def test_one_persons_two_threads_do_not_overwrite_each_others_bookings(tmp_path, latch):
+async def test_one_persons_two_threads_do_not_overwrite_each_others_bookings(tmp_path):
     async def book(turn):
-        await latch.hold()
-        turn.memory[turn.text] = True
+        await asyncio.sleep(0.05)
+        turn.memory.setdefault("days", []).append(turn.text)
         return "Booked."
 
-    hr = leave(book)
-    async with channel_with(tmp_path, hr) as channel:
-        await channel.send("ada", "leave: Monday", thread="t1")
-        await channel.send("ada", "leave: Friday", thread="t2")
-        await until(lambda: len(hr.turns) == 2)
-        latch.open()
+    async with channel_with(tmp_path, leave(book)) as channel:
+        await asyncio.gather(
+            *(channel.send("ada", f"leave: {day}", thread=day) for day in ("Mon", "Tue", "Wed"))
+        )
         await channel.hub.settle()
-    assert {row["key"] for row in rows(tmp_path, "select key from bot_data")} == {"Monday", "Friday"}
+    [row] = rows(tmp_path, "select value from bot_data")
+    assert sorted(json.loads(row["value"])) == ["Mon", "Tue", "Wed"]
+
+
+async def test_a_hand_off_after_the_deadline_is_refused_with_a_notice(tmp_path, latch):
+    async def dither(turn):
+        await latch.hold()
+        turn.hand_off("leave")
+
+    config = "[hub]\ndeadline_seconds = 0.05"
+    async with channel_with(tmp_path, helpdesk(dither), leave(), config=config) as channel:
+        await channel.say("ada", "helpdesk: go")
+        latch.open()
+        await until(lambda: "no other bot could take it" in channel.texts[-1])
+        assert speakers(channel.posts.values()) == ["hub", "hub"]
 
 
 async def test_broken_unicode_is_stored_and_answered(tmp_path):

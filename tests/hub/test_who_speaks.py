@@ -1,5 +1,6 @@
 """The ways in which channels with several bots go wrong, each as a conversation with the real predictor."""
 
+import asyncio
 import time
 
 import pytest
@@ -335,3 +336,46 @@ async def test_mentioning_the_hub_or_writing_to_it_directly_always_gets_a_bot(tm
     async with channel_with(tmp_path, helpdesk(), leave(), config="[hub]\ndirect_messages = true") as channel:
         assert len(await channel.who("ada", "lovely weather today", to_hub=True)) == 1
         assert len(await channel.who("bob", "lovely weather today", place=direct)) == 1
+
+
+async def test_a_burst_in_a_channel_that_answers_in_threads_opens_one_thread(tmp_path):
+    config = "[channels.general]\nthreads = true"
+    async with channel_with(tmp_path, leave(), config=config, predictor=Fixed("leave")) as channel:
+        await asyncio.gather(
+            *(channel.send("ada", text, id=text) for text in ("time off", "Monday", "half a day"))
+        )
+        await channel.hub.settle()
+    assert {post.place.thread for post in channel.posts.values()} == {"time off"}
+
+
+def confirming(turn):
+    if turn.text == "yes":
+        return f"Booked {turn.state.pop('days', 'nothing')}."
+    turn.state["days"] = turn.text
+    return f"Shall I book {turn.text}?"
+
+
+async def test_a_thread_on_an_old_question_does_not_confirm_a_newer_one(tmp_path):
+    async with channel_with(tmp_path, leave(confirming)) as channel:
+        await channel.say("ada", "leave: Monday")
+        old = channel.last_post_id
+        await channel.say("ada", "leave: all of August")
+        new = channel.last_post_id
+        await channel.say("ada", "yes", thread=old)
+        await channel.say("ada", "yes", thread=new)
+    assert channel.texts[2:] == ["Booked nothing.", "Booked all of August."]
+
+
+async def test_of_two_named_bots_the_one_that_asked_gets_the_yes_and_the_second_may_hand_off(tmp_path):
+    async with channel_with(tmp_path, helpdesk(), leave(confirming), host(passing_to("leave"))) as channel:
+        assert await channel.who("ada", "@leave @helpdesk Monday") == ["leave", "helpdesk"]
+        assert await channel.who("ada", "yes") == ["leave"]
+        assert await channel.who("bob", "@helpdesk @host Friday") == ["helpdesk", "host", "leave"]
+
+
+async def test_a_mention_in_any_of_the_joined_messages_rules_out_a_stand_in(tmp_path):
+    bots, predictor = (helpdesk(), leave(lambda turn: None)), Fixed("leave", runner_up="helpdesk")
+    async with channel_with(tmp_path, *bots, predictor=predictor) as channel:
+        await asyncio.gather(channel.send("ada", "Monday off"), channel.send("ada", "@leave and Tuesday"))
+        await channel.hub.settle()
+    assert speakers(channel.posts.values()) == ["hub"]

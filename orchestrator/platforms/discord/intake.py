@@ -15,6 +15,7 @@ import discord
 from orchestrator.platforms.base import Inbox
 from orchestrator.platforms.discord.access import READ_ERRORS
 from orchestrator.platforms.discord.reading import PLATFORM, Reader
+from orchestrator.store.writer import StoreUnavailable
 from orchestrator.turns.messages import Place
 
 log = logging.getLogger(__name__)
@@ -22,6 +23,7 @@ log = logging.getLogger(__name__)
 Job = Callable[[], Awaitable[None]]
 
 _RETRY_DELAYS_SECONDS = (0.2, 1.0, 5.0)
+_STORE_RETRY_SECONDS = 1.0
 _FRONT = ""
 
 
@@ -133,15 +135,18 @@ class Intake:
 
 async def _persist(job: Job) -> None:
     """Discord does not deliver an event again, so one that could not be stored is retried here."""
-    for delay in (*_RETRY_DELAYS_SECONDS, None):
+    delays = iter(_RETRY_DELAYS_SECONDS)
+    while True:
         try:
             return await job()
+        except StoreUnavailable as error:  # however long it lasts, since catch-up would skip this one
+            log.warning("The database cannot be written (%s). Trying again.", error)
+            await asyncio.sleep(_STORE_RETRY_SECONDS)
         except Exception:
-            if delay is None:
+            if (delay := next(delays, None)) is None:
                 log.exception("Gave up on a Discord event")
-            else:
-                await asyncio.sleep(delay)
-    return None
+                return None
+            await asyncio.sleep(delay)
 
 
 def _guild_id(message: discord.Message) -> int | None:
