@@ -17,6 +17,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import cycle, islice, product
 from pathlib import Path
+from statistics import fmean
 
 from rich.console import Console
 from rich.table import Table
@@ -32,6 +33,8 @@ from orchestrator.predict.encoder import Encoder
 CORPORA = ("travel", "services", "busy")
 CROWD = 100
 THRESHOLDS = [step / 50 for step in range(150)]
+WARM_UP = Log(id=0, messages=[{"speaker": "ada", "role": "user", "text": "are you a bot?"}])
+"""The first probe makes the recogniser study the bots' examples, which is a cost of starting."""
 
 
 class Stopwatch:
@@ -39,7 +42,7 @@ class Stopwatch:
         self.encoder = Encoder.load()
         self._seen: set[str] = set()
         self._seconds = 0.0
-        self._encoded = 0
+        self._passes: list[int] = []
 
     def new_conversation(self) -> None:
         self.encoder.encode.cache_clear()
@@ -53,11 +56,15 @@ class Stopwatch:
         if text.casefold() not in self._seen:
             self._seen.add(text.casefold())
             self._seconds += seconds
-            self._encoded += self.encoder.read.cache_info().misses > passes
+            self._passes.append(self.encoder.read.cache_info().misses - passes)
 
     def result(self, missed: int, interrupted: int) -> "Result":
         return Result(
-            missed, interrupted, 1000 * self._seconds / len(self._seen), self._encoded / len(self._seen)
+            missed,
+            interrupted,
+            1000 * self._seconds / len(self._seen),
+            fmean(map(bool, self._passes)),
+            fmean(self._passes),
         )
 
 
@@ -69,11 +76,14 @@ class Result:
     milliseconds: float
     encoded: float
     """The share of messages that needed the full encoder."""
+    passes: float
+    """Of the encoder, on average."""
 
 
 class TimedDecider:
     def __init__(self, config: Config, model: Path | None, watch: Stopwatch) -> None:
         self._decider, self._watch = build_decider(config, watch.encoder, model=model), watch
+        list(replay(WARM_UP, self._decider, config))
 
     def __getattr__(self, name: str):
         return getattr(self._decider, name)
@@ -97,7 +107,10 @@ def floorkeeper(config_path: Path, logs: list[Log], model: Path | None) -> Resul
 
 
 def semantic_router(config_path: Path, logs: list[Log]) -> tuple[Result, Result]:
-    """As it comes, and staying with the person's last bot below the threshold. Each gets its best one."""
+    """As it comes, and below the threshold staying with the bot that answered the person's last message.
+
+    Each gets the threshold that is best on these very logs.
+    """
     from semantic_router import IndexedRouter, Route
     from semantic_router.encoders import DenseEncoder
 
@@ -128,7 +141,7 @@ def semantic_router(config_path: Path, logs: list[Log]) -> tuple[Result, Result]
                 elif entry.role == "user":
                     with watch.timing(entry.text):
                         choice = await router.acall(entry.text)
-                    found.append((choice, last.get(entry.speaker), due.get(index)))
+                    found.append((choice, last.pop(entry.speaker, None), due.get(index)))
         return found
 
     found = asyncio.run(choices())
@@ -184,7 +197,9 @@ def race(title: str, config: Path, logs: list[Log], model: Path) -> dict[str, Re
     }
     due = sum(len(set(log.answered().values())) for log in logs)
     quiet = sum(entry.role == "user" for log in logs for entry in log.messages) - due
-    table = Table(title, "Routing errors", "Interruptions", "ms", "Of its time", "Encoded", box=None)
+    table = Table(
+        title, "Routing errors", "Interruptions", "ms", "Of its time", "Encoded", "Passes", box=None
+    )
     for name, result in results.items():
         table.add_row(
             name,
@@ -193,8 +208,9 @@ def race(title: str, config: Path, logs: list[Log], model: Path) -> dict[str, Re
             f"{result.milliseconds:.2f}",
             f"{result.milliseconds / plain.milliseconds:.2f}",
             f"{result.encoded:.0%}",
+            f"{result.passes:.2f}",
         )
-    Console().print(table, "")
+    Console(width=110).print(table, "")
     return results
 
 
