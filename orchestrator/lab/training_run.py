@@ -18,7 +18,7 @@ from orchestrator.lab.training_models import Trainer
 from orchestrator.lab.training_samples import samples_from
 from orchestrator.predict.encoder import Encoder
 
-_NICENESS = 10
+_NICENESS = 4
 
 
 def run_training(config: Config, paths: Sequence[Path], out: Path | None) -> str:

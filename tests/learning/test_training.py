@@ -92,6 +92,7 @@ def test_bad_input_is_named(config, tmp_path, logs, options, complaint):
         floorkeeper("train", write(tmp_path / "log.jsonl", logs), *options)
 
 
+@pytest.mark.timeout(600)  # the child yields to whatever else the machine is doing
 async def test_it_learns_from_the_database_of_a_running_hub(config, tmp_path):
     async with running_hub(tmp_path, bots=[helpdesk(), leave()]) as hub:
         channel = Channel(hub)
