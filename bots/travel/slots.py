@@ -16,6 +16,7 @@ Values = dict[str, Any]
 
 NUMBER = r"(?<![\d:./£$])(-?\d{1,9}(?:\.\d)?)(?![:/]\d|\.\d)"
 _STATION_MINUTES = 10
+_LATE_MINUTES = 22 * 60
 _WE = r"(?:me|myself|i)"
 _COMPANION = (
     r"(?:my|a) (?:wife|husband|partner|friend|girlfriend|boyfriend|mum|mom|dad|son|daughter|colleague)"
@@ -267,8 +268,12 @@ def journey_time_slot(question: str, *, optional_answer: bool) -> Slot:
             if "time" in e and e.get("place", "") == reading.current("destination")
         ]
         booking = there[0] if there else reading.trip.recall("time", words, reading.bot)
-        near = before.get("minutes") or booking.get("time") or 12 * 60 + 30
-        if not (optional_answer or booking or reading.current("day")):
+        day = reading.current("day")
+        that_day = booking if not day or booking.get("day", day) == day else {}
+        near = before.get("minutes") or that_day.get("time") or 12 * 60 + 30
+        if before and near >= _LATE_MINUTES and words.has(when.show_time(near - 12 * 60)):
+            near -= 12 * 60  # to say "11:30" again is to object to 23:30
+        if not (optional_answer or booking or day):
             near = when.minutes_now(reading.now) + 6 * 60
         if soon := words.take_last(r"in (?:(\d{1,3}) (min|hour|hr)\w*|(half )?an hour)"):
             wait = int(soon[1]) * (1 if soon[2] == "min" else 60) if soon[1] else 30 if soon[3] else 60

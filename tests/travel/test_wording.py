@@ -81,3 +81,14 @@ async def handed_to(chat, bot, text):
     turn = chat._turn(bot.name, text, "Ada")
     await bot.handle(turn)
     return turn.handing_off and turn.handing_off.bot
+
+
+async def test_a_dinner_on_another_day_does_not_make_a_morning_ride_a_late_one(chat):
+    await chat.say("table at Jade Lantern for 2 on Friday at 8pm", to="restaurant_bot")
+    await chat.say("taxi from Gull House to the station on Sunday at 11:30", expect="leaving at 11:30")
+
+
+async def test_saying_a_time_again_objects_to_its_late_reading(chat):
+    await chat.say("taxi from Gull House to the station on Sunday at 7pm", to="taxi_bot")
+    await chat.say("make it 11:30", expect="leaving at 23:30")
+    await chat.say("I said 11:30", expect="leaving at 11:30")
