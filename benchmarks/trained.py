@@ -25,7 +25,6 @@ RUNS = {
     "busy": ("busy", "travel", None),
     "travel-20": ("travel", "travel", 20),
     "travel-200": ("travel", "travel", 200),
-    "services-200": ("services", "services", 200),
 }
 """The corpus, whose bots it uses, and how many of its first conversations to learn from."""
 

@@ -98,8 +98,7 @@ def _errors(outputs: Vector, roles: Vector, labels: NDArray[np.intp]) -> Vector:
     shares[right] -= 1
     shares *= belief[:, None]
     silence = (1 + np.tanh(outputs[:, -1] / 2)) / 2 - silent
-    errors: Vector = np.column_stack([shares, np.einsum("nb,nbr->nr", shares, roles), silence])
-    return errors
+    return np.column_stack([shares, np.einsum("nb,nbr->nr", shares, roles), silence])
 
 
 def _logits(outputs: Vector, roles: Vector) -> Vector:
@@ -114,4 +113,4 @@ def _one_hot(roles: NDArray[np.int8]) -> Vector:
 
 
 def _dropout(random: np.random.Generator, shape: tuple[int, ...], share: float) -> Vector:
-    return (random.random(shape, np.float32) >= share) / np.float32(1 - share)
+    return (random.random(shape, np.float32) >= share).astype(np.float32) / np.float32(1 - share)
