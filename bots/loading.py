@@ -29,7 +29,7 @@ def load_bot(path: str, folder: Path) -> Bot:
 
 
 def load_handler(path: str, folder: Path) -> Callable[[Turn], Awaitable[str | None]]:
-    handler = _load(path, folder)
+    handler: Callable[[Turn], Awaitable[str | None]] = _load(path, folder)
     if not inspect.iscoroutinefunction(handler):
         raise BotNotLoaded(f"{path!r} is not an async function. The path is module:function")
     return handler

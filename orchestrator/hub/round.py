@@ -193,8 +193,9 @@ class Round:
         try:
             yield
         finally:
-            for pending in (timer, *showing):
-                pending.cancel()
+            timer.cancel()
+            for task in showing:
+                task.cancel()
 
     def _owed(self, bot: str) -> bool:
         """Whether the person is waiting for this bot in particular, and must be told if it stays silent."""

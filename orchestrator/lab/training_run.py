@@ -50,7 +50,7 @@ async def _stored_logs(config: Config) -> list[Log]:
     from orchestrator.store.archive import database_file
     from orchestrator.store.store import Store
 
-    url = read_environment().database_url("floorkeeper.db")
+    url = read_environment().database_url()
     if not (file := database_file(url)).is_file():
         raise OperatorError(
             f"There is no database at {file}. Name a log to learn from, run this where the hub runs, "

@@ -44,6 +44,8 @@ class Likeness:
         self._encoder = encoder
         self._requests = tuple(requests)
         self._vectors = lru_cache(None)(encoder.encode_all)
+        if requests:  # now, while the encoder still has them from studying the roster
+            self._vectors(self._requests)
 
     def to_examples(self, text: str, examples: tuple[str, ...]) -> float:
         """The centre of the nearest examples keeps what they share, and loses their accidents of wording."""

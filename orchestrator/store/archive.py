@@ -7,7 +7,7 @@ from contextlib import asynccontextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Row, Select, case, delete, exists, func, select, tuple_
+from sqlalchemy import ColumnElement, Row, Select, and_, case, delete, exists, func, select, tuple_
 from sqlalchemy.dialects.sqlite import insert
 from sqlalchemy.exc import OperationalError
 from sqlalchemy.ext.asyncio import AsyncConnection
@@ -145,7 +145,7 @@ async def beside(store: Store, row: Logged, message_id: str) -> Logged | None:
 
 
 def _in_channel(row: Logged) -> ColumnElement[bool]:
-    return (_m.platform == row.platform) & (_m.channel == row.channel)
+    return and_(_m.platform == row.platform, _m.channel == row.channel)
 
 
 def log_message_id(place: Place, index: int) -> str:

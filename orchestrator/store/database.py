@@ -3,10 +3,7 @@
 from importlib.resources import files
 from typing import Any
 
-from alembic import command
-from alembic.config import Config
-from alembic.util import CommandError
-from sqlalchemy import URL, Connection, event, make_url
+from sqlalchemy import URL, Connection, event, inspect, make_url
 from sqlalchemy.exc import ArgumentError, DBAPIError
 from sqlalchemy.ext.asyncio import AsyncEngine, create_async_engine
 
@@ -31,12 +28,9 @@ async def open_database(address: str) -> AsyncEngine:
             f"The database {url.database} could not be opened: {error.orig}. Check that its folder exists "
             "and is writable, or set FLOORKEEPER_DATABASE_URL to another file."
         ) from error
-    except CommandError as error:
+    except OperatorError:
         await engine.dispose()
-        raise OperatorError(
-            f"The database {url.database} was made by a newer Floorkeeper or by another program ({error}). "
-            "Upgrade, or set FLOORKEEPER_DATABASE_URL to another file."
-        ) from error
+        raise
     return engine
 
 
@@ -65,6 +59,26 @@ def _begin(connection: Connection) -> None:
 
 
 def _migrate(connection: Connection) -> None:
+    # Migrations are named by their revision, which spares most starts the slow import of Alembic.
+    newest = max(
+        script.name[:4]
+        for script in (files("migrations") / "versions").iterdir()
+        if script.name[:4].isdecimal()
+    )
+    versioned = inspect(connection).has_table("alembic_version")
+    if versioned and connection.exec_driver_sql("SELECT version_num FROM alembic_version").scalar() == newest:
+        return
+
+    from alembic import command
+    from alembic.config import Config
+    from alembic.util import CommandError
+
     config = Config(attributes={"connection": connection})
     config.set_main_option("script_location", str(files("migrations")).replace("%", "%%"))
-    command.upgrade(config, "head")
+    try:
+        command.upgrade(config, "head")
+    except CommandError as error:
+        raise OperatorError(
+            f"The database {connection.engine.url.database} was made by a newer Floorkeeper or by another "
+            f"program ({error}). Upgrade, or set FLOORKEEPER_DATABASE_URL to another file."
+        ) from error

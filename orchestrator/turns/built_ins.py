@@ -53,13 +53,14 @@ _MAX_CHARACTERS = 90
 _CUES = {
     START_OVER.name: r"(?:start|begin)\w* (?:\w+ )?(?:over|again|a?fresh|anew)|restart|reset|redo|scratch"
     r"|(?:from|to) the (?:top|start|beginning)|square one",
-    CANCEL.name: r"cancel|never ?mind|nvm|forget|abort|stop|quit|exit|drop it|scrap|bother|leave it",
-    CAPABILITIES.name: r"(?:what|which) (?:\w+ ){0,4}(?:you|u|your|i ask|commands)"
-    r"|^\W*help\W*$|capab|features|commands",
+    CANCEL.name: r"(?:cancel|never ?mind|nvm|forget|abort|stop|quit|exit|drop it|scrap|bother|leave it)\b",
+    CAPABILITIES.name: r"(?:what|which) (?:\w+ ){0,4}(?:you|u|i) (?:\w+ ){0,2}(?:do|help|offer|for|ask)\b"
+    r"|^\W*help\W*$|capab|features|commands|your skills",
     CHANGE_TOPIC.name: r"topic|subject|(?:talk|ask|discuss)\w* (?:\w+ ){0,3}"
     r"(?:else|different|unrelated|another)|(?:new|different) question",
     GET_A_PERSON.name: r"human|(?:real|live|actual|(?:me|to|with|want|need) an?) person|agent|operator"
-    r"|staff|manager|representative|admin|moderator|customer (?:service|support)|some(?:one|body)",
+    r"|staff|manager|representative|admin|moderator|customer (?:service|support)"
+    r"|(?:to|with) some(?:one|body)|some(?:one|body) (?:\w+ ){0,2}(?:talk|speak)",
 }
 _CUE_PATTERNS = {name: re.compile(rf"(?<!\w)(?:{cue})", re.IGNORECASE) for name, cue in _CUES.items()}
 

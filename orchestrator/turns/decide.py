@@ -91,6 +91,7 @@ class Decider:
         self.rules = rules
         self._predictor = predictor
         self._recogniser = recogniser
+        self._chooser = recogniser if isinstance(recogniser, Chooser) else None
         self._fallback = fallback
         self._floor_seconds = floor_seconds
         self._conversation_seconds = conversation_seconds
@@ -225,7 +226,7 @@ class Decider:
         chooser: Chooser | None,
     ) -> tuple[tuple[Interjection, ...], Prediction]:
         """Only someone who is talking to the bots can interject. The result stands in for the prediction."""
-        chooser = chooser or (self._recogniser if isinstance(self._recogniser, Chooser) else None)
+        chooser = chooser or self._chooser
         bot = addressed[0] if addressed else conversation.partner or prediction.bot
         if bot is None and (situation.alone or conversation.quiet_since is not None):
             bot = self._fallback or _likeliest(prediction)

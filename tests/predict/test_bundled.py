@@ -3,10 +3,10 @@
 import pytest
 
 from orchestrator.config import load_config
-from orchestrator.predict.build import build_predictor
 from orchestrator.predict.settings import PredictorSettings
 from orchestrator.turns.messages import Author, Line
 from orchestrator.turns.prediction import Exchange, Request, Situation
+from tests.predict.cold_start import build_predictor
 
 ADA, BEN = Author("ada", "Ada"), Author("ben", "Ben")
 OPENINGS = {

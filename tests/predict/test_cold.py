@@ -11,11 +11,11 @@ import numpy as np
 import pytest
 
 from benchmarks.cold.rosters import Roster
-from orchestrator.predict.build import build_predictor
 from orchestrator.predict.encoder import Encoder, Reading
 from orchestrator.predict.settings import PredictorSettings
 from orchestrator.turns.prediction import Exchange, Situation
 from orchestrator.turns.roster import Profile
+from tests.predict.cold_start import build_predictor
 
 ROSTERS = Path(__file__).with_name("rosters")
 

@@ -1,4 +1,4 @@
-"""Assembles the predictor for a roster."""
+"""The cold predictor alone, for a roster."""
 
 from collections.abc import Sequence
 
