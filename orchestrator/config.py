@@ -84,6 +84,11 @@ class Member:
         return self.settings.hears if self.remote else self.code is not None
 
     @property
+    def shares(self) -> bool:
+        """Whether it may read and write what other bots put in `Turn.shared`."""
+        return self.settings.shares or not self.remote
+
+    @property
     def deadline_seconds(self) -> float | None:
         return self.settings.deadline_seconds or (self.code.deadline_seconds if self.code else None)
 

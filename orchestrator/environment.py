@@ -10,6 +10,7 @@ from orchestrator.errors import OperatorError
 from orchestrator.tomlfile import describe
 
 DATABASE = "floorkeeper.db"
+CHAT_DATABASE = "floorkeeper-chat.db"
 
 _NOT_UTF_8 = ".env is not UTF-8 text. Save it as UTF-8."
 

@@ -92,6 +92,7 @@ class BotSettings(Section):
     channels: tuple[Id, ...] | None = None
     people: tuple[Id, ...] | None = None
     hears: bool = False
+    shares: bool = False
     deadline_seconds: PositiveFloat | None = None
     concurrency: PositiveInt | None = None
     daily_calls: PositiveInt | None = None

@@ -36,6 +36,8 @@ async def _ask(call: Call) -> str:
     call.need_enabled()
     bot = call.bot()
     name = call.services.name(bot)
+    if call.services.config.members[bot].self_hosted:
+        raise OperatorError(f"{name} reads the channel itself and cannot see commands. Mention it there.")
     if refusal := call.controls.refusal(bot):
         raise OperatorError(f"{name} cannot be asked: {refusal}.")
     if obstacle := call.services.guard.obstacle(bot, call.place, call.person.id):

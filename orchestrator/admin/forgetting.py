@@ -18,7 +18,7 @@ _KEPT = (
     "- The messages in the chat itself, other people's words about you, and whatever a bot outside the hub "
     "has stored.\n"
     "- Your user id beside your probe counts, cool-down and rate limit, and in the audit log.\n"
-    "- Exports and backups made earlier.\n"
+    "- Exports and backups made earlier, and imported logs that do not hold your user id.\n"
     "- What a model that was already trained has learnt from you. It holds no whole messages, but may hold "
     "single words or hashes of words and phrases, with their weights. The next training leaves you out."
 )

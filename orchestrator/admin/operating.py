@@ -1,9 +1,11 @@
 """The commands for the operator alone, which reach every server and workspace."""
 
 import asyncio
+from pathlib import Path
 from weakref import WeakSet
 
 from orchestrator.admin.call import Call, Group
+from orchestrator.environment import CHAT_DATABASE, DATABASE
 from orchestrator.errors import OperatorError
 from orchestrator.predict.learned.versions import current_model, rollback
 
@@ -18,6 +20,7 @@ async def _train(call: Call) -> str:
     from orchestrator.lab.training import train_in_background
 
     services = call.services
+    _leave_the_live_models_alone(call)
     if call.hub in _training:
         raise OperatorError("A model is already being trained. `/floor status` shows the one in use.")
     _training.add(call.hub)
@@ -34,6 +37,7 @@ async def _train(call: Call) -> str:
 
 @commands.add("rollback", "Go back to the model that was in use before")
 async def _rollback(call: Call) -> str:
+    _leave_the_live_models_alone(call)
     report = await asyncio.to_thread(rollback, call.services.config)
     await call.audit(report)
     return await _load_model(call, report)
@@ -47,6 +51,15 @@ async def _reload(call: Call) -> str:
         raise OperatorError(f"Nothing was reloaded, and the old config is still running.\n{error}") from error
     await call.audit()
     return f"Reloaded. The bots are {', '.join(bot.name for bot in call.services.config.profiles)}."
+
+
+def _leave_the_live_models_alone(call: Call) -> None:
+    """The terminal keeps a log of its own, but routes with the same models as the live hub."""
+    if call.hub.database_url.endswith(CHAT_DATABASE) and Path(DATABASE).exists():
+        raise OperatorError(
+            "That would change the live hub's model from this chat. "
+            "Use `floorkeeper train` or `floorkeeper train --rollback`."
+        )
 
 
 async def _load_model(call: Call, report: str) -> str:

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TextIO, TypeVar
 
 from orchestrator.config import load_config
-from orchestrator.environment import read_environment
+from orchestrator.environment import CHAT_DATABASE, read_environment
 from orchestrator.errors import OperatorError
 from orchestrator.hub.hub import Hub
 from orchestrator.platforms.terminal.channel import PLACE
@@ -28,7 +28,7 @@ def chat_json(path: Path | None, out: TextIO) -> None:
 
 
 def _with_hub(path: Path | None, use: Callable[[Hub], Awaitable[T]]) -> T:
-    config, url = load_config(path), read_environment().database_url("floorkeeper-chat.db")
+    config, url = load_config(path), read_environment().database_url(CHAT_DATABASE)
 
     async def serve() -> T:
         async with running_hub(config, url, [PLACE.channel]) as hub:

@@ -1,5 +1,6 @@
 """Where the hub listens, and what operators have set there."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -23,7 +24,7 @@ class Channels:
         self._from_start = dict.fromkeys(from_start)
         self._store = store
         self._controls = stored
-        self._workspaces: set[tuple[str, str]] = set()
+        self._workspaces: dict[tuple[str, str], frozenset[str] | None] = {}
 
     @property
     def enabled(self) -> list[str]:
@@ -38,15 +39,17 @@ class Channels:
     def configured(self, channel: str) -> bool:
         return channel in self._from_start or channel in self.config.channels
 
-    def allow(self, platform: str, workspace: str) -> None:
-        self._workspaces.add((platform, workspace))
+    def allow(self, platform: str, workspace: str, channels: Sequence[str] | None) -> None:
+        """For as long as one of these channels is configured, or with none given, for good."""
+        self._workspaces[platform, workspace] = None if channels is None else frozenset(channels)
 
     def allows(self, place: Place) -> bool:
         """Whether the operator let this server or workspace in, by name or by one of its channels."""
-        return (
-            place.workspace in self.config.hub.workspaces
-            or (place.platform, place.workspace) in self._workspaces
-            or self.configured(place.channel)
+        if place.workspace in self.config.hub.workspaces or self.configured(place.channel):
+            return True
+        held = self._workspaces.get((place.platform, place.workspace), frozenset())
+        return held is None or not (
+            held.isdisjoint(self._from_start) and held.isdisjoint(self.config.channels)
         )
 
     def listens(self, place: Place) -> bool:

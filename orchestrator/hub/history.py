@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import time
 
 from bots import Said
 from orchestrator.config import Member
@@ -20,14 +21,14 @@ def shown(
 ) -> list[Said]:
     """A remote bot sees only its own exchanges, unless it hears everything or is called into a thread."""
     key, message = member.profile.key, decision.message
-    own = [old for old in conversation.history if old.bot == key]
+    own = [(old, reply) for old in conversation.history if (reply := old.reply_of(key)) is not None]
     if not member.remote or member.hears or (message.place.thread and key in decision.addressed):
         return everything
     said: list[Said] = []
-    for old, following in zip(own, [*own[1:], None], strict=False):
+    for (old, reply), following in zip(own, [*own[1:], None], strict=False):
         said.append(Said(message.author.name, "person", old.text))
-        if following is None or following.replied_at != old.replied_at:  # else one reply answered both
-            said.append(Said(key, "bot", old.reply))
+        if following is None or following[0].replied_at != old.replied_at:  # else one reply answered both
+            said.append(Said(key, "bot", reply))
     return said
 
 
@@ -57,7 +58,10 @@ class History:
         with contextlib.suppress(TimeoutError):
             async with asyncio.timeout(_FETCH_SECONDS):
                 found = await self._services.platforms[place.platform].thread_history(place)
-            older = [writes.message(message) for message in found if (message.at or 0) < oldest]
+            # What retention has dropped, perhaps after its author had it erased, must not come back.
+            days = self._services.config.hub.retention_days
+            since = time.time() - days * 86_400 if days else 0
+            older = [writes.message(message) for message in found if since <= (message.at or 0) < oldest]
             await store.commit(older)
             return bool(older)
         return False

@@ -52,8 +52,7 @@ class Hub:
         self._reloading = asyncio.Lock()
 
     def allow(self, platform: str, workspace: str, channels: Sequence[str] | None = None) -> None:
-        if channels is None or any(map(self.services.channels.configured, channels)):
-            self.services.channels.allow(platform, workspace)
+        self.services.channels.allow(platform, workspace, channels)
 
     def attach(self, platform: Platform) -> None:
         name = platform.name

@@ -252,10 +252,10 @@ class Relay:
             self._release(bot)
 
     async def _prepare(self, bot: str) -> Attempt:
-        ledger = self._ledger
+        ledger, shares = self._ledger, self._services.config.members[bot].shares
         names = (
             Shelf("state", ledger.conversation_id, bot),
-            Shelf("shared", ledger.conversation_id, ""),
+            Shelf("shared", ledger.conversation_id, "" if shares else bot),
             Shelf("memory", ledger.seat.person_key, bot),
         )
         shelves = {shelf: await self._services.memory.shelves.get(shelf) for shelf in names}

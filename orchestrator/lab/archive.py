@@ -119,7 +119,8 @@ def _labels(rows: Sequence[Logged], addresser: Addresser, config: Config) -> _La
         to_person |= row.parent_role == "person" and row.parent_author != author.id
 
         if row.corrected_in in config.learning.trusted_workspaces:
-            labels[row.id] = row.corrected_to
+            if row.corrected_to or not addressed:  # a log cannot say that a named bot was not wanted
+                labels[row.id] = row.corrected_to
         elif row.confirmed:
             labels[row.id] = row.labelled
         elif row.confirmed is False or row.beside_the_task:

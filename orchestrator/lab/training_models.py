@@ -20,6 +20,7 @@ from orchestrator.predict.learned.versions import current_model, models_folder, 
 from orchestrator.predict.paper import MODELS
 
 _HELD_BACK_ONE_IN = 10
+_MIN_SCORED = 5
 _MAX_SCORED = 2000
 
 
@@ -46,7 +47,7 @@ class Trainer:
         """Learn from most conversations, and use the result if it does no worse on the others."""
         self._bots(samples)
         learned, held = split(samples)
-        if not held or not any(sample.bot for sample in learned):
+        if len(held) < _MIN_SCORED or not any(sample.bot for sample in learned):
             return (
                 "Nothing changed: there are too few labelled conversations yet to check a model on. "
                 "`floorkeeper train --out DIR` writes one without the check."
@@ -108,4 +109,4 @@ def split(samples: Sequence[Sample]) -> tuple[list[Sample], list[Sample]]:
     bar = max(2**32 // _HELD_BACK_ONE_IN, min(lots.values()))
     held = [sample for sample in scored if lots[sample.conversation] <= bar]
     learned = [sample for sample in samples if lots.get(sample.conversation, 2**32) > bar]
-    return learned, held[-_MAX_SCORED:]
+    return learned, sorted(held, key=lambda sample: lots[sample.conversation])[:_MAX_SCORED]

@@ -106,6 +106,7 @@ async def changes(store: Store, place: Place, channel: str | None, count: int) -
 async def correct(store: Store, message: Found, context: str, bot: str | None, by: str) -> None:
     place = Place(message.platform, message.workspace, message.channel)
     row = {"platform": place.platform, "workspace": place.workspace, "context": context, "bot": bot, "by": by}
+    row["author"] = message.author_id
     async with store.transaction() as connection:
         await connection.execute(delete(t.corrections).filter_by(message=message.key))
         await connection.execute(insert(t.corrections).values(message=message.key, at=time.time(), **row))
@@ -121,19 +122,26 @@ async def footprint(store: Store, place: Place, person: str) -> Footprint:
     )
     own = [row.key for row in found if row.role != "bot"]
     ids: set[str] = set()
-    corrected: set[str] = set()
+    of_theirs = select(t.corrections).filter_by(
+        platform=place.platform, workspace=place.workspace, author=person
+    )
+    corrected = {row.message: row.context for row in await store.rows(of_theirs)}
     pending = any(row.progress for row in found)
     for keys in _batches(own):
-        r, c = t.replies.c, t.corrections.c
+        r = t.replies.c
         replies = await store.rows(select(r.conversation, r.status).where(r.message.in_(keys)).distinct())
         ids.update(row.conversation for row in [*replies, *(await decisions(store, keys)).values()])
-        corrected.update(
-            row.context for row in await store.rows(select(c.context).where(c.message.in_(keys)))
-        )
         pending |= any(row.status == "queued" for row in replies)
     answers = [row.key for row in found if row.role == "bot"]
     said = sum(row.role == "person" for row in found)
-    return Footprint(own, said, answers, set(filter(None, ids)), corrected, pending)
+    return Footprint(
+        list(dict.fromkeys([*own, *corrected])),
+        said,
+        answers,
+        set(filter(None, ids)),
+        set(corrected.values()),
+        pending,
+    )
 
 
 async def erase(store: Store, found: Footprint, conversations: Sequence[str], owners: Sequence[str]) -> None:

@@ -143,6 +143,7 @@ corrections = Table(
     Column("workspace", Text, nullable=False),
     Column("context", Text, nullable=False),
     Column("bot", Text),  # null for nobody
+    Column("author", Text, nullable=False),  # of the message, which retention may drop first
     Column("by", Text, nullable=False),
     Column("at", Double, nullable=False),
 )

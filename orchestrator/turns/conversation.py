@@ -82,8 +82,7 @@ class Conversation:
         return replace(
             self,
             history=tuple(
-                replace(old, bot=bot, reply=reply, replied_at=at) if old.id in message_ids else old
-                for old in self.history
+                old.with_reply(bot, reply, at) if old.id in message_ids else old for old in self.history
             ),
             floor=bot,
             question=question,

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from hashlib import blake2b
 from typing import Protocol
 
@@ -21,6 +21,15 @@ class Exchange:
     bot: str | None = None
     reply: str = ""
     replied_at: float | None = None
+    earlier: tuple[tuple[str, str], ...] = ()
+    """Where several bots answered, the others and their replies."""
+
+    def reply_of(self, bot: str) -> str | None:
+        return self.reply if bot == self.bot else dict(self.earlier).get(bot)
+
+    def with_reply(self, bot: str, reply: str, at: float | None) -> "Exchange":
+        earlier = (*self.earlier, (self.bot, self.reply)) if self.bot and self.bot != bot else self.earlier
+        return replace(self, bot=bot, reply=reply, replied_at=at, earlier=earlier)
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,6 +57,8 @@ class Situation:
     @property
     def context(self) -> str:
         """Names these words in this state of the dialogue, so that a correction applies to both at once."""
+        if not self.text:  # a bare quotation or mention, which says nothing to recognise it by
+            return ""
         words = [re.findall(r"\w+", text.casefold()) or text.split() for text in (self.text, self.question)]
         return blake2b(repr((words, self.floor)).encode(), digest_size=12).hexdigest()
 

@@ -131,3 +131,28 @@ async def test_pausing_a_channel_does_not_keep_it_enabled_once_it_leaves_the_con
     async with channel_with(tmp_path, helpdesk(), config=config, channels=[]) as channel:
         await channel.say("ada", "helpdesk: go")
     assert rows(tmp_path, "select * from messages") == []
+
+
+async def test_a_reload_withdraws_a_workspace_whose_channels_have_left_the_config(tmp_path):
+    (tmp_path / "config.toml").write_text("")
+    other = Place("test", "acme", "other")
+    async with channel_with(tmp_path, helpdesk(), config="[channels.general]", channels=[]) as channel:
+        channel.hub.allow("test", "acme", ["general", "other"])
+        await channel.hub.services.channels.change(other, enabled=True)
+        assert channel.hub.listens(other)
+        await channel.hub.reload()
+        assert not channel.hub.listens(other)
+
+
+async def test_a_remote_bot_sees_its_own_exchanges_and_none_of_the_shared_data(tmp_path):
+    def keep_secret(turn):
+        turn.shared["salary"] = 91_000
+        return "Noted."
+
+    desk = helpdesk(lambda turn: "Which laptop?")
+    config = "[bots.helpdesk]\nkind = 'http'\nurl = 'http://127.0.0.1:9'"
+    async with channel_with(tmp_path, desk, leave(keep_secret), config=config) as channel:
+        for text in ("leave: about my salary", "@helpdesk @leave my laptop broke", "helpdesk: the grey one"):
+            await channel.say("ada", text)
+    assert [said.text for said in desk.turns[-1].history] == ["my laptop broke", "Which laptop?"]
+    assert desk.turns[-1].shared == {}

@@ -14,7 +14,8 @@ async def test_the_travel_bots_book_a_trip_from_their_own_processes(tmp_path, mo
     async with bot_processes(tmp_path, *(f"{bot.__module__}:{bot.__name__}" for bot in BOTS)) as started:
         processes = {bot.name: process for bot, process in zip(BOTS, started, strict=True)}
         config = f'[hub]\nfallback = "{HOST}"\n' + "".join(
-            f'[bots.{name}]\nkind = "http"\nurl = "{process.url}"\n' for name, process in processes.items()
+            f'[bots.{name}]\nkind = "http"\nurl = "{process.url}"\nshares = true\n'
+            for name, process in processes.items()
         )
         async with channel_with(tmp_path, config=config) as channel:
 

@@ -40,7 +40,9 @@ async def logs_of(channel, **filters):
 async def correct(channel, bot):
     row = {"message": message_key(GENERAL, channel.last.id), "platform": "test", "workspace": "acme"}
     async with channel.hub.services.store.transaction() as connection:
-        await connection.execute(insert(corrections), row | {"context": "", "bot": bot, "by": "x", "at": 0})
+        await connection.execute(
+            insert(corrections), row | {"context": "", "bot": bot, "author": "ada", "by": "x", "at": 0}
+        )
 
 
 async def test_mentions_replies_and_colleagues_are_labels_and_guesses_are_not(tmp_path):
