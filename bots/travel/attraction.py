@@ -1,5 +1,7 @@
 """Places to visit. None needs booking."""
 
+from dataclasses import replace
+
 from bots.travel import venues
 from bots.travel.city import CITY, Place
 from bots.travel.desk import TWEMOJI
@@ -16,6 +18,28 @@ _TYPES = {
     "swimming pool": "(?:swimming ?)?pools?|swim(?:ming)?|lido",
     "boat trip": "boats?(?: trips?)?|boating|cruises?|punting",
 }
+_OCCASIONS = {
+    r"rain\w*|wet|indoors?|bad weather": {"museum", "theatre", "cinema"},
+    r"kids?|child(?:ren)?|family|toddlers?": {"museum", "park", "cinema", "swimming pool", "boat trip"},
+}
+_TYPE = venues.type_slot(
+    _TYPES,
+    "What sort of place: a museum, a park, a landmark, a theatre, or some nightlife?",
+    lacking="zoos?|aquariums?|casinos?|(?:theme|amusement|water) parks?|sports?|stadium|bowling|golf",
+    apology=f"{CITY} has nothing of that sort.",
+)
+
+
+def _read_type(reading: Reading) -> list[str] | None:
+    """The sorts of place that are named, or else those that suit the weather and the company."""
+    named: list[str] | None = _TYPE.read(reading)
+    if named or "name" in reading.found:
+        return named
+    suitable = [types for occasion, types in _OCCASIONS.items() if reading.words.take_last(occasion)]
+    if not suitable:
+        return None
+    fitting = set.intersection(*suitable)
+    return sorted(fitting.intersection(reading.values.get("type") or ()) or fitting)
 
 
 class AttractionBot(venues.VenueDesk):
@@ -50,12 +74,7 @@ class AttractionBot(venues.VenueDesk):
         venues.name_slot("attraction"),
         venues.BUDGET,
         venues.AREA,
-        venues.type_slot(
-            _TYPES,
-            "What sort of place: a museum, a park, a landmark, a theatre, or some nightlife?",
-            lacking="zoos?|aquariums?|casinos?|(?:theme|amusement|water) parks?|sports?|stadium|bowling|golf",
-            apology=f"{CITY} has nothing of that sort.",
-        ),
+        replace(_TYPE, read=_read_type),
         venues.PRICE,
     )
     search_slots = ("name", "type", "area", "price", "budget")

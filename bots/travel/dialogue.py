@@ -11,7 +11,7 @@ from bots.travel.names import find_names
 from bots.travel.offers import Offers
 from bots.travel.questions import take_pick, take_topics
 from bots.travel.slots import NUMBER, Reading, read_slots
-from bots.travel.stray import is_off_topic, redirect
+from bots.travel.stray import is_aside, is_off_topic, redirect
 from bots.travel.task import Task
 
 _SHORT_ANSWER_WORDS = 8
@@ -20,7 +20,7 @@ _NO_OBJECTION = r"why not|dont (?:have a preference|mind)|doesnt matter|not (?:f
 
 class Dialogue(Offers):
     def respond(self) -> None:
-        if redirect(self):
+        if is_aside(self) or redirect(self):
             return
         intents.drop_other_requests(self.words, self.desk.name)
         if is_off_topic(self) or manage(self):
@@ -75,7 +75,8 @@ class Dialogue(Offers):
         leaving = words.has(intents.ABANDON) or (
             words.has(intents.JUST_LOOKING) and not topics and not self.wanted
         )
-        if leaving and not details:
+        keeping = task.editing and words.has(intents.UNCHANGED) and not (changed or reading.problems)
+        if keeping or (leaving and not details):
             self._drop()
         elif pick is not None:
             if pick >= len(task.shown):

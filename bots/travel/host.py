@@ -1,6 +1,7 @@
 """The host: greets, explains and closes, and finds the right colleague when the hub is unsure."""
 
 import re
+from itertools import takewhile
 from typing import Any
 
 from bots import Bot, Choice, Turn
@@ -13,6 +14,9 @@ from bots.travel.trip import Trip
 from bots.travel.words import MAX_CHARACTERS, Words, listing, normalise
 
 _COURTESY = f"{intents.THANKS}|{intents.GOODBYE}|{intents.GREETING}|{intents.HELP}"
+_PLAIN_ANSWER = r"^\W*(?:ye[sap]|yeah|yup)|(?:book|reserve|confirm) (?:it|that|this|them)|go ahead"
+_BRIEF_ANSWER = f"{intents.THANKS}|{intents.NO}|{intents.ABANDON}|{intents.UNCHANGED}"
+_SHORT_REPLY_WORDS = 8
 
 
 class TravelBot(Bot):
@@ -46,7 +50,11 @@ class TravelBot(Bot):
             return
         named = _named(turn, words)
         candidates = [bot for bot in turn.candidates if bot in turn.colleagues]
-        if len(candidates) > 1 and len(named) != 1:
+        if not turn.addressed and (named or not candidates) and intents.is_remark(words):
+            return
+        if (asker := _asker(turn)) and set(named) <= {asker} and _is_reply(turn, words):
+            _pass_on(turn, asker)
+        elif len(candidates) > 1 and len(named) != 1:
             _ask_which(turn, candidates)
         elif named and not words.has(f"{intents.GOODBYE}|(?:{intents.THANKS}) (?:you )?for"):
             _pass_on(turn, named[0])
@@ -56,6 +64,8 @@ class TravelBot(Bot):
             _find_booking(turn, words)
         else:
             _chat(turn, words)
+        if turn.messages:
+            Trip(turn).interrupt()
 
 
 def _named(turn: Turn, words: Words, *, answering: bool = False) -> list[str]:
@@ -76,6 +86,30 @@ def _named(turn: Turn, words: Words, *, answering: bool = False) -> list[str]:
         if answering
         and words.has(f"{re.escape(normalise(bot))}|{re.escape(normalise(colleague.display_name))}")
     ]
+
+
+def _asker(turn: Turn) -> str | None:
+    """The desk whose question to this person is still open, unless another kind of bot has spoken since."""
+    desk, asked = Trip(turn).last_turn
+    if desk not in turn.colleagues or asked in ("", "more") or turn.handed_from:
+        return None
+    others = turn.colleagues.keys() - intents.SERVICES
+    return None if _spoke_since(turn, desk) & others else desk
+
+
+def _spoke_since(turn: Turn, bot: str) -> set[str]:
+    speakers = (said.speaker for said in reversed(turn.history) if said.role == "bot")
+    return set(takewhile(lambda speaker: speaker != bot, speakers))
+
+
+def _is_reply(turn: Turn, words: Words) -> bool:
+    """Whether a message answers a colleague's question. After the host has spoken, "great" may not."""
+    if words.has(_PLAIN_ANSWER):
+        return True
+    if turn.addressed or Trip(turn).interrupted or words.has(intents.GOODBYE):
+        return False
+    short = len(words.text.split()) <= _SHORT_REPLY_WORDS
+    return intents.agrees(words, intents.BOOK) or bool(short and words.has(_BRIEF_ANSWER))
 
 
 def _pass_on(turn: Turn, bot: str) -> None:
@@ -134,6 +168,7 @@ def _find_booking(turn: Turn, words: Words) -> None:
 
 def _chat(turn: Turn, words: Words) -> None:
     if words.has(f"{intents.GOODBYE}|{intents.NO}|{intents.ABANDON}"):
+        Trip(turn).last_turn = "", ""
         turn.say(f"{'My pleasure!' if words.has(intents.THANKS) else 'All right.'} Goodbye for now.")
     elif words.has(intents.THANKS):
         turn.say("You're welcome! Just ask if you need anything else.")

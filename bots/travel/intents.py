@@ -55,6 +55,12 @@ CORRECTION = r"actually|instead|make (?:it|that)|i meant?|sorry|^no|not|rather|b
 CHANGE = r"change|move|amend|modify|reschedule|switch|update|extend|push"
 CANCEL = r"cancel(?:l?ed|l?ing)?|cancell|call (?:it )?off|scrap"
 KEEP = rf"(?:dont|not|never|no need|didnt|wont|without)(?: \w+){{0,3}} (?:{CANCEL})|keep (?:it|the|my|that)"
+UNCHANGED = (
+    r"(?:keep|leave) (?:it|that|things|everything|(?:my|the|our) (?:booking|reservation|original|old))"
+    r"(?!.* but )|as (?:it (?:was|is)|is|before)\W*$|stick (?:with|to) (?:the original|what)"
+    r"|(?:dont|no need to)(?: want to)? (?:change|move) (?:it|that|anything)|no changes?"
+    r"|(?:put|change) it back"
+)
 BOOKING = r"bookings?|reservations?"
 LIST = (
     r"(?:show|list|see|check|what|whats|which|when|any|find"
@@ -77,6 +83,21 @@ _SMALL_TALK = (
 _TRIVIA = (
     r"^\W*(?:who|why(?! not)|whats|what(?! about| else| other)|how(?! about)|tell me|write|sing|explain"
     r"|did you|do you (?:like|think|believe))"
+)
+_PAST = (
+    r"was|wasnt|werent|(?:we|they|\w+s) were|had|didnt|went|took|ate|saw|got|missed|stayed"
+    r"|visited|loved|hated"
+    r"|liked|enjoyed|broke|ran|came|left|lost|forgot|arrived|turned up|used to"
+)
+_LONG_AGO = r"yesterday|ago|last (?:night|week|weekend|month|year|time|summer|winter|spring|autumn)"
+_ASKING = (
+    rf"{BOOK}|{BOOKING}|{CHANGE}|{THANKS}|{ANOTHER}|{REFERENCE}|cancel|need\w*|want\w*|find|look\w*|hop(?:e|ing)"
+    r"|wonder\w*|think\w*|plann?\w*|recommend\w*|suggest\w*|please|pls|help|can|could|would|will|should|id|ill"
+    r"|lets|get|give|show|tell|send|try|make|meant?|actually|instead|sorry|told|asked"
+    r"|after an?|any\w*|some\w+"
+    r"|am|im|is|are|ive|have|has|now|today|tonight|tomorrow|next|this time"
+    r"|(?:mon|tues|wednes|thurs|fri|satur|sun)day"
+    r"|for \d+|^\W*(?:what\w*|when|where|which|how|was|did|ye[sap]|yeah|no|ok|an?)"
 )
 _AGREEABLE = (
     "a absolutely ahead all also and as be booking can cheers code confirmation could do exactly excellent "
@@ -119,7 +140,13 @@ SERVICES = {
     "attraction_bot": Service(
         r"attractions?|museums?|galler(?:y|ies)|colleges?|(?<!car )(?<!to )(?<!i )parks?|theatres?|cinemas?"
         r"|night ?clubs?|nightlife|sights|sightseeing|entertainment|boat trips?"
-        r"|(?:places?|somewhere|things?|something|what)(?: fun)? to (?:do|see|visit)"
+        r"|(?:places?|(?:some|any)(?:where|thing)|things?|stuff|much|what(?:s| is)(?: there)?|what)"
+        r"(?: (?:fun|good|nice|interesting|indoors?))?(?: for (?:\w+ ){1,2}?| )to (?:do|see|visit)"
+        r"(?! with (?:it|that|this|you))"
+        r"|what (?:else )?(?:can|could|should|shall) (?:we|i|(?:the )?(?:kids|children)) (?:do|see|visit)"
+        r"(?! about| to | if (?!it))"
+        r"|(?:where (?:\w+ ){1,2}|somewhere to )take (?:the|my|our) (?:kids|children|family)"
+        r"|(?:kids|children) (?:busy|entertained|amused)|activities|rainy (?:day|morning|afternoon)"
         r"|(?:places?|somewhere) to go(?! for| to| out)"
         r"|worth (?:seeing|a visit)|day out|tourists?"
     ),
@@ -182,6 +209,13 @@ def agrees(words: Words, verb: str) -> bool:
 
 def is_small_talk(words: Words) -> bool:
     return bool(words.has(_SMALL_TALK))
+
+
+def is_remark(words: Words) -> bool:
+    """Whether a message only tells of a past journey, stay or outing, and asks for nothing."""
+    if "?" in words.text or not words.has(_PAST) or words.has(_ASKING):
+        return False
+    return bool(requested(words) or words.has(_LONG_AGO))
 
 
 def is_general_question(words: Words) -> bool:

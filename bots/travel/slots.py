@@ -9,7 +9,7 @@ from typing import Any
 from bots.travel import when
 from bots.travel.intents import CHANGE, CORRECTION
 from bots.travel.trip import Trip
-from bots.travel.words import Unusable, Words, counted
+from bots.travel.words import Unusable, Words, counted, pattern
 
 Values = dict[str, Any]
 """By slot name. An empty list means "any", and None that the last answer could not be used."""
@@ -19,8 +19,15 @@ _STATION_MINUTES = 10
 _LATE_MINUTES = 22 * 60
 _WE = r"(?:me|myself|i)"
 _COMPANION = (
-    r"(?:my|a) (?:wife|husband|partner|friend|girlfriend|boyfriend|mum|mom|dad|son|daughter|colleague)"
+    r"(?:my|an?|our|his|her) (?:(?:best|old|older|elder|younger|little|big|baby|twin|work|business) )?"
+    r"(?:(?:step|grand)-?)?(?:wife|husband|spouse|partner|fiancee?|other half"
+    r"|(?:girl|boy)?friend|(?:flat|room)?mate"
+    r"|m[uo]m(?:my)?|mother|dad(?:dy)?|father|sister|brother|sibling|son|daughter|child|kid|aunt(?:ie)?|uncle"
+    r"|cousin|niece|nephew|grand[mp]a|gran(?:ny|dad)?|nan|colleague|co-?worker|boss|manager|client|neighbou?r"
+    r"|parents)(?:[ -]in[ -]law)?"
 )
+_AND = r"(?:,? (?:and|plus|&|\+)|,) "
+_COMPANY = rf"{_WE}(?:{_AND}{_COMPANION})+|(?:{_COMPANION}{_AND})+{_WE}"
 _HEADS = r"people|persons?|ppl|pax|guests?|of us|tickets?|seats?|passengers?|diners?"
 _ANY = r"(?:doesnt|dont|not) (?:really )?(?:matter|mind|care|important|an issue|a concern)"
 
@@ -157,7 +164,10 @@ def people_slot(most: int, question: str = "For how many people?", *, required: 
         )
         if found:
             return _within(float(found[1]), most, "person")
-        if words.take(rf"{_WE} and {_COMPANION}|{_COMPANION} and {_WE}|both of us|a couple|double room"):
+        if company := words.take_last(_COMPANY):
+            others = pattern(_COMPANION).findall(company[0])
+            return _within(1 + sum(2 if "parents" in other else 1 for other in others), most, "person")
+        if words.take("both of us|a couple|double room"):
             return 2
         if words.take(
             r"(?:just|only) (?:for |be )?(?:me|myself)|(?:by|for) myself|^me\W*$|alone|solo|single room"

@@ -23,6 +23,14 @@ def redirect(exchange: Exchange) -> bool:
     return True
 
 
+def is_aside(exchange: Exchange) -> bool:
+    """Whether a message is a remark about the past, made to nobody, that answers no question of ours."""
+    turn, words = exchange.turn, exchange.words
+    if turn.addressed or turn.handed_from or not intents.is_remark(words):
+        return False
+    return not (exchange.task.open and _details(exchange, words.afresh()) - {"day", "time"})
+
+
 def is_off_topic(exchange: Exchange) -> bool:
     words = exchange.words
     if exchange.wanted or words.has(f"{intents.BOOK}|{intents.BOOKING}"):

@@ -26,6 +26,15 @@ class Trip:
     @last_turn.setter
     def last_turn(self, turn: tuple[str, str]) -> None:
         self._shared["last_turn"] = list(turn)
+        self._shared.pop("interrupted", None)
+
+    @property
+    def interrupted(self) -> bool:
+        """Whether the host has spoken since the last desk did."""
+        return "interrupted" in self._shared
+
+    def interrupt(self) -> None:
+        self._shared["interrupted"] = True
 
     def note(self, bot: str, **details: Any) -> None:
         known = {key: value for key, value in details.items() if value is not None}
