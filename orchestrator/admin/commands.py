@@ -101,7 +101,10 @@ def _refusal(call: Call, spec: Spec) -> str | None:
         return None
     if spec.level == "admin":
         return "Only an admin of this server or workspace may do that."
-    return "Only the hub's operator may do that. Operators are named under `[hub]` in the config."
+    return (
+        "Only the hub's operator may do that. "
+        f"To become one, add {code(call.person.id)} to `operators` under `[hub]` in the config and restart."
+    )
 
 
 def _checked(request: Request, spec: Spec) -> Request:

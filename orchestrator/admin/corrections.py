@@ -2,8 +2,11 @@
 
 from orchestrator.errors import OperatorError
 from orchestrator.hub.services import Services
-from orchestrator.store import steering
+from orchestrator.store import steering, writes
+from orchestrator.store.records import conversation_key
 from orchestrator.store.steering import Found
+from orchestrator.store.store import message_from
+from orchestrator.turns.messages import Message
 
 
 async def correct(services: Services, message_key: str, bot: str | None, by: str) -> Found:
@@ -24,4 +27,16 @@ async def correct(services: Services, message_key: str, bot: str | None, by: str
         raise OperatorError("No prediction was made for that message, so there is nothing to correct.")
     await steering.correct(store, message, decision.context, bot, by)
     services.corrections[message.workspace, decision.context] = bot
+    await _take_the_floor_back(services, message_from(message), bot)
     return decision
+
+
+async def _take_the_floor_back(services: Services, message: Message, right: str | None) -> None:
+    """If the wrong bot is still waiting on that message, saying it again must reach the right one."""
+    key = conversation_key(services.channels.answer_place(message), message.author.id)
+    cell = await services.memory.conversations.get(key)
+    if (conversation := cell.value) and conversation.floor not in (None, right):
+        answered = [old.id for old in conversation.history if old.bot]
+        if answered[-1:] == [message.id]:
+            cell.value = conversation.lapsed()
+            await services.store.commit([writes.conversation(key, cell.value)])

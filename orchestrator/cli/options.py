@@ -5,9 +5,22 @@ from typing import Annotated
 
 import typer
 
+CONFIG_FILE = Path("floorkeeper.toml")
+
+
+def _or_the_one_here(path: Path | None) -> Path | None:
+    """Forgetting the option must not put the bundled bots in a channel that has bots of its own."""
+    return path or (CONFIG_FILE if CONFIG_FILE.is_file() else None)
+
+
 ConfigOption = Annotated[
     Path | None,
-    typer.Option("--config", metavar="FILE", help="A TOML config. Without one, the bundled bots run."),
+    typer.Option(
+        "--config",
+        metavar="FILE",
+        callback=_or_the_one_here,
+        help="A TOML config: floorkeeper.toml if it is here. Without one, the bundled bots run.",
+    ),
 ]
 LogArgument = Annotated[Path, typer.Argument(metavar="LOG", help="A JSON Lines log, gzipped or not.")]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON and nothing else.")]

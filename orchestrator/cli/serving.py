@@ -74,6 +74,7 @@ async def _serve(config: Config, env: Environment, platforms: list[Serve]) -> No
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: loop.call_soon_threadsafe(interrupted.set))
     async with running_hub(config, env.database_url(), env.channels) as hub:
+        log.info("The bots are %s, from %s.", ", ".join(config.members), config.path or "no config")
         if not (hub.channels() or config.hub.direct_messages):
             log.warning("No channel is enabled, so the hub reads nothing. Put ids in FLOORKEEPER_CHANNELS.")
         serving = [asyncio.create_task(serve(hub, env, stopping)) for serve in platforms]

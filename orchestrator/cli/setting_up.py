@@ -9,7 +9,7 @@ from typing import Annotated
 
 import typer
 
-from orchestrator.cli.options import ConfigOption, JsonOption
+from orchestrator.cli.options import CONFIG_FILE, ConfigOption, JsonOption
 
 commands = typer.Typer()
 
@@ -23,7 +23,7 @@ def init(
     ] = None,
 ) -> None:
     """Write a commented config and a .env. Existing files are kept."""
-    from orchestrator.setup.starting import CONFIG_FILE, write_starters
+    from orchestrator.setup.starting import write_starters
 
     for line in write_starters(config or CONFIG_FILE):
         typer.echo(line)

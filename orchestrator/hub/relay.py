@@ -71,6 +71,7 @@ class Relay:
         self._reports: asyncio.Queue[Report] = asyncio.Queue()
         self._attempts: dict[str, Attempt] = {}
         self._running: set[str] = set()
+        self._followed = False
         self.overdue = False
 
     async def ask(
@@ -117,7 +118,8 @@ class Relay:
 
     def follow_up(self) -> None:
         """Keep listening to the bots that are still running. Call once the turn's end is committed."""
-        if self._running:
+        if self._running and not self._followed:
+            self._followed = True
             self._ledger = self._ledger.branch(f"late {min(self._running)}")
             self._services.stragglers.spawn(self._await_stragglers())
 

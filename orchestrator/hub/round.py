@@ -139,6 +139,7 @@ class Round:
         while asked := self._gate.next_turn():
             if self._relays:  # one bot's answer does not wait for the next bot
                 await self._ledger.commit(*self._progress("working"))
+                self._relays[-1].follow_up()  # the next bot may be one that has just lost a race
             racers = self._racers(asked)
             bots = [
                 bot

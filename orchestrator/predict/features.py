@@ -8,22 +8,19 @@ import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import takewhile
 
 import numpy as np
 
 from orchestrator.predict.encoder import Vector
 from orchestrator.predict.space import MANNERS, Space
 from orchestrator.predict.subjects import Subjects
-from orchestrator.predict.wording import wording
+from orchestrator.predict.wording import is_bare_answer, wording
 from orchestrator.turns.messages import Line
 from orchestrator.turns.prediction import Exchange, Situation
 from orchestrator.turns.roster import Profile
 
 _RECENT = 4
-_NO_PREFERENCE = re.compile(
-    r"((i )?don['’]?t (mind|care)|(it )?doesn['’]?t matter|no preference|any(where|thing)?|either)[.!]?",
-    re.IGNORECASE,
-)
 _CHAT = MANNERS.index("chat")
 
 
@@ -155,13 +152,19 @@ class Describer:
 
 
 def answers_question(situation: Situation) -> bool:
-    """A bare "yes" or "friday" from someone who has dealt with nobody since a bot asked them something."""
-    return (
-        bool(situation.floor and situation.question)
-        and (wording(situation.text).bare_answer or bool(_NO_PREFERENCE.fullmatch(situation.text.strip())))
-        and (situation.alone or not situation.history or situation.history[-1].bot is not None)
-        and not _called(situation, _since_answered(situation))
-    )
+    """A bare "yes" or "friday" from someone who has dealt with nobody since a bot asked them something.
+
+    Someone who says the same thing again, having been met with silence, is also still answering.
+    """
+    if not (situation.floor and situation.question) or _called(situation, _since_answered(situation)):
+        return False
+    aside = list(takewhile(lambda old: old.bot is None, reversed(situation.history)))
+    repeated = [
+        old for old in aside if not old.to_person and old.text.casefold() == situation.text.casefold()
+    ]
+    if aside and len(repeated) == len(aside) and not wording(situation.text).social:
+        return True
+    return is_bare_answer(situation.text) and (situation.alone or not aside)
 
 
 def _since_answered(situation: Situation) -> list[Line]:

@@ -53,6 +53,20 @@ _SOCIAL = _words(
     wonderful beautiful crazy wild miss believe swear reckon agree agreed true fair"""
 )
 _KINDS = {"<trouble>": _TROUBLE, "<command>": _COMMANDS, "<social>": _SOCIAL}
+_VERDICT = re.compile(
+    r"""(?:(?:yes|yeah|yep|no|ok|okay|sure|oh|well|um|just|i|im|its|it|thats|that|is|really|please|honestly)\s)*
+    (?:
+        (?:all\s)?(?:right|correct|fine|perfect|ok|okay)|confirm(?:ed)?|go\s(?:ahead|for\sit)|do\sit|please\sdo
+        |(?:sounds|looks|seems)\s(?:good|great|fine|right|perfect)|works|will\sdo|why\snot|of\scourse
+        |not\s(?:now|yet|really|that\sone|fussed|fussy|bothered|picky|sure)|rather\snot
+        |(?:dont|do\snot|doesnt|does\snot)\s(?:really\s)?(?:mind|care|matter|know)|(?:have\s)?no\spreference
+        |(?:any(?:where|thing|time)?|either|whatever|whichever|wherever|whenever)
+            (?:\s(?:one|you|think|like|recommend|suggest|is|best|fine|works|will|do|ok))*
+        |you\s(?:choose|pick|decide)|up\sto\syou|your\s(?:choice|call)|surprise\sme
+    )(?:\s(?:please|thanks|then|really|(?:for|to|by|with)\s(?:me|us)))*""",
+    re.VERBOSE,
+)
+_VERDICT_CHARACTERS = 60
 _QUESTION_WORDS = _words("what whats which when whens where wheres who whos why how hows")
 
 GRAMMAR = YES_OR_NO.union(
@@ -107,6 +121,10 @@ class Wording:
         return not _THANKS.isdisjoint(self.shape)
 
     @property
+    def social(self) -> bool:
+        return "<social>" in self.shape or not _COMPANY.isdisjoint(self.shape)
+
+    @property
     def bare_answer(self) -> bool:
         """It is no more than a yes, a no, a number or a time."""
         words = set(self.shape) - _AROUND_ANSWERS
@@ -123,9 +141,20 @@ class Wording:
         return not {"else", "anything", "other", "all"}.isdisjoint(self.shape)
 
 
+def is_bare_answer(text: str) -> bool:
+    """It only answers a question: it agrees, refuses, has no preference, or gives a number or a time."""
+    if wording(text).bare_answer:
+        return True
+    return len(text) <= _VERDICT_CHARACTERS and bool(_VERDICT.fullmatch(" ".join(_split(text))))
+
+
+def _split(text: str) -> list[str]:
+    return _WORD.findall(text[:_MAX_CHARACTERS].lower().replace("'", "").replace("’", ""))
+
+
 @lru_cache(4096)
 def wording(text: str) -> Wording:
-    words = _WORD.findall(text[:_MAX_CHARACTERS].lower().replace("'", "").replace("’", ""))
+    words = _split(text)
     shape = tuple(map(_shape, words))
     stems, introduced, new = [], set(), False
     for word, kind in zip(words, shape, strict=True):

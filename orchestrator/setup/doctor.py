@@ -15,7 +15,7 @@ from orchestrator.rulesets import load_rules
 from orchestrator.setup.database import check_database
 from orchestrator.setup.findings import Findings
 from orchestrator.setup.roster import check_bots, check_overlap
-from orchestrator.setup.starting import CONFIG_FILE, ENV_FILE
+from orchestrator.setup.starting import ENV_FILE
 
 _SLACK_ID = re.compile(r"[CGD][A-Z0-9]+")
 
@@ -25,8 +25,6 @@ def examine(path: Path | None) -> Findings:
     with findings.checking("config"):
         config = load_config(path)
         findings.add("config", "ok", f"{path or 'The bundled config'} has {len(config.members)} bots.")
-    if path is None and CONFIG_FILE.is_file():
-        findings.add("config", "warning", f"{CONFIG_FILE} is not read unless you add --config {CONFIG_FILE}.")
     if config:
         _check_deciding(config, findings)
         asyncio.run(check_bots(config, findings))

@@ -9,7 +9,6 @@ from pathlib import Path
 
 from orchestrator.errors import OperatorError
 
-CONFIG_FILE = Path("floorkeeper.toml")
 ENV_FILE = Path(".env")
 
 

@@ -129,6 +129,17 @@ async def test_of_several_permitted_bots_the_first_to_speak_wins(tmp_path, latch
     assert rows(tmp_path, "select key from bot_data") == [{"key": "won"}]
 
 
+async def test_the_winner_of_a_race_can_hand_off_to_a_loser(tmp_path):
+    async def slow(turn):
+        await asyncio.sleep(0 if turn.handed_from else 0.2)
+        return "Mine."
+
+    async with channel_with(
+        tmp_path, helpdesk(slow), leave(lambda turn: turn.hand_off("helpdesk")), config=SCENARIO_A
+    ) as channel:
+        assert await channel.who("ada", "anything at all") == ["helpdesk"]
+
+
 async def test_scenario_b_follows_the_predictor(tmp_path):
     desk, config = helpdesk(), "[hub]\nrules = 'scenario-b'"
     async with channel_with(tmp_path, desk, leave(), config=config, predictor=Fixed("leave")) as channel:

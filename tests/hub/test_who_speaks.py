@@ -40,6 +40,14 @@ async def test_yes_goes_to_the_bot_that_asked_although_others_spoke(tmp_path):
     assert [turn.text for turn in hr.turns] == ["I'd like a day off on Friday", "yes"]
 
 
+@pytest.mark.parametrize("lines", [["that's right"], ["I'm not bothered, really"], ["my cat is asleep"] * 2])
+async def test_a_plain_answer_or_a_repeated_one_reaches_the_bot_that_asked(tmp_path, lines):
+    async with channel_with(tmp_path, helpdesk(), leave(lambda turn: "Is it for a holiday?")) as channel:
+        await channel.say("ada", "I'd like a day off on Friday")
+        await channel.say("cy", "did anyone watch the match last night?")
+        assert [await channel.who("ada", text) for text in lines][-1] == ["leave"]
+
+
 async def test_two_people_mid_booking_both_say_for_two(tmp_path):
     async with channel_with(tmp_path) as channel:
         await channel.say("ada", "book a room at a cheap hotel in the north from tomorrow for 3 nights")

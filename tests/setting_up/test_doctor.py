@@ -68,7 +68,7 @@ def test_a_new_set_up_has_no_fault_and_gets_no_database(folder):
     CliRunner().invoke(app, ["init"])
     result = CliRunner().invoke(app, ["doctor"], catch_exceptions=False)
     assert result.exit_code == 0
-    for words in ("add --config floorkeeper.toml", "`chat` works", "bot hotel_bot: Ready", "No two bots"):
+    for words in ("floorkeeper.toml has 6 bots", "`chat` works", "bot hotel_bot: Ready", "No two bots"):
         assert words in result.stdout
     assert not list(folder.glob("*.db*"))
 

@@ -136,7 +136,7 @@ class Importer:
         self.tally.new += new
         self.tally.repeated += read - new
         if since := self._kept_since:
-            self.tally.expired += sum((message.at or 0) < since for message, _ in rows)
+            self.tally.expired += sum(archive.NO_TIME < (message.at or 0) < since for message, _ in rows)
 
 
 def _batches(path: Path) -> Iterator[list[Log]]:

@@ -24,7 +24,7 @@ def summary(tally: Tally, bots: BotMap) -> Iterator[str]:
         yield f"Private conversations left out: {tally.private:,}. Add --include-private to import them."
     if tally.expired:
         yield (
-            f"{tally.expired:,} messages are undated or older than retention_days, so a running hub will "
+            f"{tally.expired:,} messages are older than retention_days, so a running hub will "
             "soon delete them. Train now, or import into another file with FLOORKEEPER_DATABASE_URL."
         )
     speakers = bots.speakers.most_common()

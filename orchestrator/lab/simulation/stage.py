@@ -4,6 +4,7 @@ Each channel has one message in flight at a time, so what happens in it depends 
 """
 
 import contextlib
+import secrets
 import time
 from collections.abc import AsyncIterator, Mapping, Sequence
 from dataclasses import replace
@@ -19,6 +20,7 @@ from orchestrator.turns.messages import LOCAL, Author, Message, Place
 from orchestrator.turns.prediction import Prediction, Predictor, Situation
 
 NAME = "simulation"
+_RUN = f"-{secrets.token_hex(4)}"
 CLOSED = Place(NAME, NAME, "not-enabled")
 
 _PAUSE_SECONDS = (2, 12)
@@ -53,14 +55,17 @@ class Channel:
             self._speaker, author, line = None, _APP, Line(_APP.name, "app", text)
         else:
             self._speaker, author, line = person, Author(person.key, person.name), await person.speak()
-        line.id = f"{LOCAL}{line.press[0]}" if line.press else f"{self.place.channel}-{len(self.lines)}"
+        # A remote bot remembers the ids of an earlier run, and would carry its conversations on.
+        remote = any(member.remote for member in hub.services.config.members.values())
+        typed_id = f"{self.place.channel}-{len(self.lines)}{_RUN if remote else ''}"
+        line.id = f"{LOCAL}{line.press[0]}" if line.press else typed_id
         line.at = (self.lines[-1].at if self.lines else 0) + random.randint(*_PAUSE_SECONDS)
         times[line.id] = times[author.id] = line.at
         self.lines.append(line)
         if line.press and await hub.press(self.place, line.press[0], author, line.press[1]) is None:
             return
         if line.press:  # the button is no longer open, so its label is typed
-            line.id, line.press = f"{self.place.channel}-{len(self.lines) - 1}", None
+            line.id, line.press = typed_id, None
             times[line.id] = line.at
         message = Message(self.place, line.id, author, line.text, time.time())
         for _ in range(1 + (random.random() < _DELIVERED_TWICE)):
