@@ -66,6 +66,8 @@ class Decision:
         scores = [*self.prediction.scores.items(), ("silence", self.prediction.silence)]
         best = sorted((pair for pair in scores if pair[1] >= 0.01), key=lambda pair: -pair[1])[:3]
         details = [f"probe {self.probe}"] if self.probe else [f"{who} {score:.2f}" for who, score in best]
+        if self.prediction.also and not self.probe:
+            details.insert(0, f"the first of {len(self.prediction.also) + 1} requests")
         if self.answer:
             details = [f"answer {self.answer}"]
         elif self.interjection:
