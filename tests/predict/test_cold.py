@@ -41,6 +41,12 @@ def test_requests_reach_their_bot_and_small_talk_is_left_alone(encoder, name, re
     assert roster(name).accuracy(predictor, "small talk after a bot") >= 0.85
 
 
+def test_an_office_whose_requests_were_written_blind(encoder):
+    predictor = build_predictor(roster("workplace").profiles, PredictorSettings(), encoder)
+    assert roster("workplace").accuracy(predictor, "requests") >= 0.82
+    assert roster("workplace").accuracy(predictor, "small talk") >= 0.85
+
+
 def test_follow_ups_stay_with_their_bot_and_are_never_ties(company):
     assert roster("company").accuracy(company, "follow-ups") >= 0.85
     assert not any(company.predict(trial).unsure for trial, _ in roster("company").trials["follow-ups"])
