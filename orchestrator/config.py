@@ -30,7 +30,7 @@ from orchestrator.settings import (
 from orchestrator.tomlfile import describe, fault, read_toml
 from orchestrator.turns.addressing import normal
 from orchestrator.turns.built_ins import BUILT_IN, is_built_in
-from orchestrator.turns.messages import HUB, Place
+from orchestrator.turns.messages import HUB, TERMINAL, Place
 from orchestrator.turns.probes import BUILT_IN_KINDS, Ladder, ProbeSettings
 from orchestrator.turns.roster import Profile
 from orchestrator.turns.rules import GROUPS
@@ -144,7 +144,7 @@ class Config:
         return tuple(key for key, bot in members if bot.hears and type(bot.runnable).hear is not Bot.hear)
 
     def is_operator(self, place: Place, person: str) -> bool:
-        return place.platform == "terminal" or person in self.hub.operators
+        return place.platform == TERMINAL or person in self.hub.operators
 
 
 def load_config(path: Path | None) -> Config:

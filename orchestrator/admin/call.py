@@ -22,8 +22,6 @@ from orchestrator.turns.rules import NOBODY
 if TYPE_CHECKING:
     from orchestrator.hub.hub import Hub
 
-TERMINAL = "terminal"
-"""The platform on which whoever types is an operator."""
 LAST = "last"
 
 Level = Literal["everyone", "admin", "operator"]
@@ -61,7 +59,7 @@ class Call:
 
     @property
     def operator(self) -> bool:
-        return self.place.platform == TERMINAL or self.person.id in self.services.config.hub.operators
+        return self.services.config.is_operator(self.place, self.person.id)
 
     @property
     def welcome(self) -> bool:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from orchestrator.admin import wording
-from orchestrator.admin.call import TERMINAL, Call, Group
+from orchestrator.admin.call import Call, Group
 from orchestrator.admin.corrections import correct
 from orchestrator.errors import OperatorError
 from orchestrator.platforms.commands import Parameter
@@ -14,6 +14,7 @@ from orchestrator.rulesets import SHIPPED, load_rules
 from orchestrator.store import writes
 from orchestrator.store.records import person_key
 from orchestrator.turns.addressing import normal
+from orchestrator.turns.messages import TERMINAL
 from orchestrator.turns.rules import NOBODY
 
 commands = Group("admin")

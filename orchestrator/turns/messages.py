@@ -11,6 +11,9 @@ Role = Literal["person", "bot", "app"]
 HUB = "hub"
 """Stands where a bot's key would, for the hub's own notices."""
 
+TERMINAL = "terminal"
+"""The platform on which whoever types is an operator."""
+
 LOCAL = "local:"
 """Starts the id of a message that is in no channel: the press of a button, or `/floor ask`."""
 

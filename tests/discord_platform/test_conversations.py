@@ -76,6 +76,8 @@ async def test_two_people_book_at_once_while_a_third_chats(discord, general, sta
     ]
     answers = {alice: [], bob: []}
     async with start() as scene:
+        # With company from the start, even the quickest first answer names its person.
+        assert await scene.who(carol.say(general, "what a week this has been")) == []
         for lines in script:
             sent = [
                 person.say(general, line) for person, line in zip((alice, bob, carol), lines, strict=True)

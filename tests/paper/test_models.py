@@ -75,7 +75,7 @@ def test_the_cnn_reads_both_utterances_and_needs_no_torch_to_do_so(monkeypatch):
 def test_training_the_cnn_without_torch_names_the_extra(monkeypatch):
     monkeypatch.setitem(sys.modules, "torch", None)
     monkeypatch.delitem(sys.modules, "orchestrator.predict.paper.cnn_training", raising=False)
-    with pytest.raises(OperatorError, match=r"floorkeeper\[cnn\]"):
+    with pytest.raises(OperatorError, match="--extra cnn"):
         MODELS["ac-cnn"].train(samples((after("paint"), "paint")), KEYS)
 
 

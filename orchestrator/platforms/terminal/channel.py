@@ -13,13 +13,12 @@ from pathlib import Path
 from tempfile import NamedTemporaryFile
 
 from orchestrator.admin import Admin
-from orchestrator.admin.call import TERMINAL
 from orchestrator.hub.hub import Hub
 from orchestrator.platforms.base import Post
 from orchestrator.platforms.commands import Caller
 from orchestrator.store.writer import StoreUnavailable
 from orchestrator.turns.addressing import normal
-from orchestrator.turns.messages import LOCAL, MAX_CHARACTERS, Author, Message, Place, well_formed
+from orchestrator.turns.messages import LOCAL, MAX_CHARACTERS, TERMINAL, Author, Message, Place, well_formed
 
 PLACE = Place(TERMINAL, "local", "terminal")
 

@@ -37,7 +37,7 @@ class AgentContentCnn:
             from orchestrator.predict.paper.cnn_training import fit
         except ImportError as error:
             raise OperatorError(
-                "Training ac-cnn needs PyTorch. Install it with `pip install 'floorkeeper[cnn]'`; "
+                "Training ac-cnn needs PyTorch. In a clone, run `uv sync --extra cnn`; "
                 "docs/paper.md says how to get the smaller CPU build."
             ) from error
         labelled = with_classes(samples, keys)
