@@ -1,5 +1,7 @@
 """Opens the SQLite database and brings its schema up to date."""
 
+import asyncio
+import sqlite3
 from importlib.resources import files
 from typing import Any
 
@@ -20,12 +22,15 @@ async def open_database(address: str) -> AsyncEngine:
     event.listen(engine.sync_engine, "connect", _configure)
     event.listen(engine.sync_engine, "begin", _begin)
     try:
+        # When aiosqlite cannot open a file, its thread may outlive the event loop and print a traceback.
+        await asyncio.to_thread(lambda: sqlite3.connect(str(url.database)).close())
         async with engine.execution_options(writing=True).begin() as connection:
             await connection.run_sync(_migrate)
-    except DBAPIError as error:
+    except (DBAPIError, sqlite3.Error) as error:
+        cause = error.orig if isinstance(error, DBAPIError) else error
         await engine.dispose()
         raise OperatorError(
-            f"The database {url.database} could not be opened: {error.orig}. Check that its folder exists "
+            f"The database {url.database} could not be opened: {cause}. Check that its folder exists "
             "and is writable, or set FLOORKEEPER_DATABASE_URL to another file."
         ) from error
     except OperatorError:
