@@ -3,7 +3,6 @@
 import asyncio
 import contextlib
 import logging
-import signal
 from collections.abc import Callable, Coroutine, Iterator
 from pathlib import Path
 from typing import Any
@@ -15,6 +14,7 @@ from orchestrator.environment import Environment, read_environment
 from orchestrator.errors import OperatorError
 from orchestrator.hub.hub import Hub
 from orchestrator.running import running_hub
+from orchestrator.signals import stop_requested
 from orchestrator.store.database import file_url
 
 log = logging.getLogger(__name__)
@@ -70,9 +70,7 @@ def _platforms(env: Environment) -> list[Serve]:
 
 
 async def _serve(config: Config, env: Environment, platforms: list[Serve]) -> None:
-    loop, interrupted, stopping = asyncio.get_running_loop(), asyncio.Event(), asyncio.Event()
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, lambda *_: loop.call_soon_threadsafe(interrupted.set))
+    interrupted, stopping = stop_requested(), asyncio.Event()
     async with running_hub(config, env.database_url(), env.channels) as hub:
         log.info("The bots are %s, from %s.", ", ".join(config.members), config.path or "no config")
         if not (hub.channels() or config.hub.direct_messages):
