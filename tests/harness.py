@@ -15,6 +15,7 @@ from orchestrator.admin import Admin
 from orchestrator.assembly import build_decider
 from orchestrator.config import ConfigFile, build_config
 from orchestrator.hub.hub import open_hub
+from orchestrator.platforms.local import LocalPlatform
 from orchestrator.predict.encoder import Encoder
 from orchestrator.turns.messages import Author, Message, Place
 
@@ -74,7 +75,7 @@ def make_bot(name, description, examples=(), handler=None, **attributes):
     return type(name, (Bot,), members | attributes)()
 
 
-class Channel:
+class Channel(LocalPlatform):
     """A platform in memory, and the people typing in it."""
 
     name = "test"
@@ -86,9 +87,6 @@ class Channel:
         self.older = []
         self.typing = set()
         hub.attach(self)
-
-    def split(self, post):
-        return [post.text]
 
     async def post(self, post):
         if self.before_post:

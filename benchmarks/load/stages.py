@@ -1,11 +1,11 @@
 """Where people type: a platform in memory, loopback Discord or loopback Slack, behind one interface."""
 
 import asyncio
-import contextlib
 import itertools
 import time
 from collections.abc import Callable
 
+from orchestrator.platforms.local import LocalPlatform
 from orchestrator.turns.messages import Author, Message, Place
 from tests.loopback.discord_server import DiscordServer
 from tests.loopback.slack_api import TEAM
@@ -50,7 +50,7 @@ class _Watched(list):
         super().append(item)
 
 
-class InMemory(Stage):
+class InMemory(Stage, LocalPlatform):
     name = "memory"
 
     def __init__(self) -> None:
@@ -72,21 +72,9 @@ class InMemory(Stage):
         task.add_done_callback(self._receiving.discard)
         return message.id
 
-    def split(self, post):
-        return [post.text]
-
     async def post(self, post) -> str:
         self._posted(post.place.channel, posted := f"p{next(self._ids)}", post.text)
         return posted
-
-    async def find(self, post):
-        return []
-
-    async def thread_history(self, place):
-        return []
-
-    def working(self, message):
-        return contextlib.nullcontext()
 
 
 class _Loopback(Stage):

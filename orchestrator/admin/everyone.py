@@ -1,7 +1,5 @@
 """The commands that anyone may use."""
 
-import time
-
 from orchestrator.admin import wording
 from orchestrator.admin.call import Call, Group
 from orchestrator.admin.explaining import explain
@@ -44,7 +42,7 @@ async def _ask(call: Call) -> str:
         raise OperatorError(f"{name} {obstacle}.")
     text = call.arguments["text"]
     await call.hub.receive(
-        Message(call.place, LOCAL + call.request.id, call.person, f"{bot}: {text}", time.time())
+        Message(call.place, LOCAL + call.request.id, call.person, f"{bot}: {text}", call.services.clock.now())
     )
     return f"You asked {name}: {wording.code(text, 200)}"
 

@@ -1,7 +1,6 @@
 """The commands with which an admin changes what the bots do."""
 
 import asyncio
-import time
 from dataclasses import replace
 from typing import Any
 
@@ -160,7 +159,7 @@ async def _probes(call: Call) -> str:
         raise OperatorError("Mention the person or give their id, as in `/floor probes clear @ada`.")
     services, key, who = call.services, person_key(call.place, person), wording.code(person)
     cell, settings = await services.memory.standings.get(key), services.config.probes
-    standing = cell.value.as_of(now := time.time(), settings)
+    standing = cell.value.as_of(now := services.clock.now(), settings)
     if not standing.counts and not standing.cooling:
         return f"{who} has no probes that still count."
     if call.arguments.get("action") == "clear":

@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import time
 from dataclasses import replace
 
 from orchestrator.hub import wording
@@ -63,7 +62,9 @@ class Availability:
 
     def _note(self, bot: str, reason: str, notice: str, *, tell: bool) -> None:
         self._ledger.end_turn(
-            TurnRecord(self._ledger.message, bot, self._norm, time.time()), "unavailable", reason
+            TurnRecord(self._ledger.message, bot, self._norm, self._services.clock.now()),
+            "unavailable",
+            reason,
         )
         if tell:
             self._ledger.notice(notice)

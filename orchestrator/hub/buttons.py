@@ -1,6 +1,5 @@
 """Turns the press of a button into a message, for the person who was asked and while the question stands."""
 
-import time
 from dataclasses import replace
 
 from orchestrator.hub.services import Services
@@ -23,7 +22,7 @@ async def pressed(
     if post.person != person.id:
         return "That question is for someone else."
     place, choice = post.message.place, choices[index]
-    press = Message(place, f"{LOCAL}{post_id}", person, choice.label, time.time(), reply_to=post_id)
+    press = Message(place, f"{LOCAL}{post_id}", person, choice.label, services.clock.now(), reply_to=post_id)
     cell = await services.memory.conversations.get(conversation_key(place, person.id))
     if await store.message(place, press.id) or not stands(
         post, services.decider.resume(cell.value, press.at, "")

@@ -1,12 +1,12 @@
 """Where the hub listens, and what operators have set there."""
 
-import time
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
 from orchestrator.config import Config
 from orchestrator.platforms.base import DIRECT_MESSAGES
+from orchestrator.runtime.clock import Clock
 from orchestrator.store import writes
 from orchestrator.store.store import Store
 from orchestrator.turns.gate import Controls
@@ -20,9 +20,10 @@ class Channels:
     """What was set by command wins over the config, so a disabled channel stays disabled after a restart."""
 
     def __init__(
-        self, config: Config, from_start: list[str], store: Store, stored: dict[Place, Controls]
+        self, config: Config, from_start: list[str], store: Store, stored: dict[Place, Controls], clock: Clock
     ) -> None:
         self.config = config
+        self.clock = clock
         self._from_start = dict.fromkeys(from_start)
         self._store = store
         self._controls: dict[tuple[str, str], Controls] = {}
@@ -92,7 +93,7 @@ class Channels:
 
     async def note_listening(self, left: Iterable[str] = ()) -> None:
         """Store since when each channel has been enabled, and that those in `left` no longer are."""
-        stored, now = await self._store.listening(), time.time()
+        stored, now = await self._store.listening(), self.clock.now()
         direct = [DIRECT_MESSAGES] if self.config.hub.direct_messages else []
         self.since = {channel: stored.get(channel, now) for channel in (*self.enabled, *direct)}
         changed = (self.since.keys() - stored.keys()) | (set(left) - self.since.keys())

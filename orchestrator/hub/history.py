@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import time
 
 from bots import Said
 from orchestrator.config import Member
@@ -55,7 +54,7 @@ class History:
             return False
         oldest = min(stored.message.at or 0 for stored in await store.latest(place, LINES))
         # Logged here, a message that is still on its way would be taken for a repeat and get no turn.
-        settings, now = self._services.config.hub, time.time()
+        settings, now = self._services.config.hub, self._services.clock.now()
         due_from = max(self._services.channels.since.get(place.channel, now), now - settings.catch_up_seconds)
         with contextlib.suppress(TimeoutError):
             async with asyncio.timeout(_FETCH_SECONDS):

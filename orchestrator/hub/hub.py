@@ -3,7 +3,6 @@
 import asyncio
 import contextlib
 import logging
-import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
 from dataclasses import astuple, replace
 from functools import partial
@@ -26,6 +25,7 @@ from orchestrator.platforms.base import DIRECT_MESSAGES, Platform, Share
 from orchestrator.platforms.commands import Commands
 from orchestrator.predict.encoder import Encoder
 from orchestrator.predict.learned.versions import current_model
+from orchestrator.runtime.clock import Clock
 from orchestrator.store import steering, writes
 from orchestrator.store.outages import StoreUnavailable
 from orchestrator.store.records import Stored, conversation_key
@@ -46,6 +46,7 @@ class Hub:
         self.services = services
         self.database_url = database_url
         self.commands: Commands | None = None
+        self.clock = services.clock
         self._store = services.store
         self._closing = Closing()
         self._lanes = Lanes(services, self._closing.allows_a_turn)
@@ -105,7 +106,7 @@ class Hub:
         return list(self.services.channels.enabled)
 
     def listening_since(self, channel: str) -> float:
-        now, settings = time.time(), self.services.config.hub
+        now, settings = self.clock.now(), self.services.config.hub
         # What retention has dropped must not be read from the platform again.
         return max(self.services.channels.since.get(channel, now), settings.retained_since(now))
 
@@ -118,7 +119,7 @@ class Hub:
     async def receive(self, message: Message) -> None:
         if not self.listens(message.place):
             return
-        message, room = _tidy(message), await self.services.memory.rooms.get(message.place)
+        message, room = _tidy(message, self.clock.now()), await self.services.memory.rooms.get(message.place)
         if self._closing.has_left(message.place):  # its next holder may have looked for leftovers
             raise StoreUnavailable("another worker is taking over")
         if self.services.erasures.cover(message):
@@ -168,7 +169,7 @@ class Hub:
     async def edit(self, message: Message) -> None:
         if not self.listens(message.place):
             return
-        message = _tidy(message)
+        message = _tidy(message, self.clock.now())
         async with self._stored(message.place, message.id) as stored:
             if stored is None or stored.deleted or stored.message.author.role == "bot":
                 return
@@ -176,7 +177,9 @@ class Hub:
             new = replace(old, text=message.text, people=message.people, to_hub=message.to_hub)
             if new == old:
                 return
-            await self._store.try_commit([writes.edit(new, time.time()), *await self._reword(old, new.text)])
+            await self._store.try_commit(
+                [writes.edit(new, self.clock.now()), *await self._reword(old, new.text)]
+            )
             names_bot = self.services.decider.names_bot
             gained_mention = (new.to_hub or names_bot(new.text)) and not (old.to_hub or names_bot(old.text))
             if (
@@ -189,20 +192,26 @@ class Hub:
             ):
                 self._lanes.add(new, edited=True)
 
+    async def delete_place(self, place: Place) -> None:
+        for where, message_id in await self.logged(place, 0):
+            if place.thread in ("", where.thread):
+                await self.delete(where, message_id)
+
+    async def move_channel(self, old: Place, channel: str) -> None:
+        await self.services.channels.change(replace(old, channel=channel), enabled=self.listens(old))
+
     async def delete(self, place: Place, message_id: str) -> None:
-        if not self.listens(place):
-            return
         async with self._stored(place, message_id) as stored:
             if stored is not None:
                 message = stored.message
                 self._lanes.reword(replace(message, text="", to_hub=False))
                 own = [writes.reply_deletion(stored.reply)] if stored.reply else []
                 await self._store.try_commit(
-                    [writes.deletion(message, time.time()), *own, *await self._reword(message, None)]
+                    [writes.deletion(message, self.clock.now()), *own, *await self._reword(message, None)]
                 )
 
     async def last_seen(self, platform: str) -> Sequence[tuple[Place, str]]:
-        since = time.time() - self.services.config.hub.conversation_seconds
+        since = self.clock.now() - self.services.config.hub.conversation_seconds
         found = await self._store.last_seen(platform, self.channels(), since)
         return [(place, message_id) for place, message_id in found if self.listens(place)]
 
@@ -275,12 +284,12 @@ class Hub:
             self._only_log(message, "flood", "too many messages were already waiting")
 
     def _only_log(self, message: Message, rule: str, reason: str) -> None:
-        done = [writes.unanswered(message, rule, reason, time.time()), writes.progress(message, None)]
+        done = [writes.unanswered(message, rule, reason, self.clock.now()), writes.progress(message, None)]
         self._lanes.tasks.spawn(self._store.commit(done))
         self.services.floor.decided(message, set())
 
     def _recent(self, message: Message) -> bool:
-        return elapsed(message.at, time.time()) <= self.services.config.hub.catch_up_seconds
+        return elapsed(message.at, self.clock.now()) <= self.services.config.hub.catch_up_seconds
 
     @contextlib.asynccontextmanager
     async def _stored(self, place: Place, message_id: str) -> AsyncIterator[Stored | None]:
@@ -341,7 +350,7 @@ async def open_hub(
         corrections = {} if corrections is None else corrections
         stamp = await store.corrections_stamp()  # first, so that one made meanwhile is noticed later
         corrections.update(await store.corrections())
-        where = Channels(config, channels, store, await store.controls())
+        where = Channels(config, channels, store, await store.controls(), Clock())
         await where.note_listening()
         services = Services(config, decider, store, where, await store.usage(today()), corrections)
         services.corrections_stamp = stamp
@@ -359,7 +368,7 @@ async def _retire(old: Services) -> None:
         await old.close_bots()
 
 
-def _tidy(message: Message) -> Message:
+def _tidy(message: Message, now: float) -> Message:
     name, text = well_formed(message.author.name), well_formed(message.text[:MAX_CHARACTERS]).strip()
     if (
         (name, text) == (message.author.name, message.text)
@@ -368,5 +377,5 @@ def _tidy(message: Message) -> Message:
     ):
         return message
     files = tuple(Attachment(*map(well_formed, astuple(file))) for file in message.attachments)
-    at = time.time() if message.at is None else message.at
+    at = now if message.at is None else message.at
     return replace(message, text=text, author=replace(message.author, name=name), at=at, attachments=files)

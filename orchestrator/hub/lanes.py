@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-import time
 from bisect import insort
 from collections import Counter, deque
 from collections.abc import Callable
@@ -91,7 +90,7 @@ class Lanes:
         # A platform can deliver out of order, and whatever is still waiting can be put right.
         insort(
             lane.waiting,
-            _Waiting(message, place, time.time() if edited else message.at or 0, edited),
+            _Waiting(message, place, self._services.clock.now() if edited else message.at or 0, edited),
             key=_AT,
         )
         self._recount(lane, message.place)
@@ -175,7 +174,7 @@ class Lanes:
         if item.edited and await self._was_answered(message):
             return
         if not message.text and not message.to_hub:
-            reason = writes.unanswered(message, "no-text", "the message has no text", time.time())
+            reason = writes.unanswered(message, "no-text", "the message has no text", services.clock.now())
             await services.store.commit([reason, writes.progress(message, None)])
             services.floor.decided(message, set())
             return
@@ -260,7 +259,7 @@ class Lanes:
         if notice:
             ledger.notice(notice)
         if not await patiently(lambda: services.store.explain(message.place, message.id)):
-            ledger.writes.append(writes.unanswered(message, "given-up", reason, time.time()))
+            ledger.writes.append(writes.unanswered(message, "given-up", reason, services.clock.now()))
         await ledger.commit(writes.progress(message, None))
 
 

@@ -1,6 +1,5 @@
 """Collects what answering a message changes, so that replies and state commit together and then post."""
 
-import time
 from collections.abc import Sequence
 from itertools import count
 from typing import Any
@@ -48,7 +47,7 @@ class Seat:
 
     @property
     def conversation(self) -> Conversation:
-        return self.stored.value or Conversation("", time.time())
+        return self.stored.value or Conversation("", 0)
 
     @conversation.setter
     def conversation(self, conversation: Conversation) -> None:
@@ -83,7 +82,7 @@ class Ledger:
     def say(self, bot: str, text: str, *, late: bool = False, **details: Any) -> None:
         """`details` are further fields of the `Reply`."""
         floor_seconds = self.services.config.hub.floor_seconds
-        company = self.seat.room.value.others(self.message.author, time.time(), floor_seconds)
+        company = self.seat.room.value.others(self.message.author, self.services.clock.now(), floor_seconds)
         named = self.message.author.role == "person" and (late or bool(company))
         reply = self._reply(bot, text, late=late, names_person=named, **details)
         self.writes.append(writes.reply(reply))
@@ -107,7 +106,15 @@ class Ledger:
     def end_turn(self, turn: TurnRecord, outcome: Outcome, reason: str = "") -> None:
         self.writes.append(
             writes.turn(
-                TurnRecord(turn.message, turn.bot, turn.norm, turn.started_at, outcome, reason, time.time())
+                TurnRecord(
+                    turn.message,
+                    turn.bot,
+                    turn.norm,
+                    turn.started_at,
+                    outcome,
+                    reason,
+                    self.services.clock.now(),
+                )
             )
         )
 
@@ -141,5 +148,12 @@ class Ledger:
     def _reply(self, bot: str, text: str, **details: Any) -> Reply:
         reply_id = stable_id(self.message, self._purpose, next(self._numbers))
         return Reply(
-            reply_id, self.message, self.conversation_id, self.seat.place, bot, text, time.time(), **details
+            reply_id,
+            self.message,
+            self.conversation_id,
+            self.seat.place,
+            bot,
+            text,
+            self.services.clock.now(),
+            **details,
         )

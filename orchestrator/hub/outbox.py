@@ -12,6 +12,7 @@ from orchestrator.hub.channels import Channels
 from orchestrator.hub.floor import Floor, Grant
 from orchestrator.hub.memory import Memory
 from orchestrator.platforms.base import Platform, Post, PostDeferred, PostRefused, PostUncertain
+from orchestrator.runtime.clock import Clock
 from orchestrator.store import writes
 from orchestrator.store.outages import RETRY_SECONDS, UNAVAILABLE, patiently
 from orchestrator.store.records import Reply, Status
@@ -45,6 +46,7 @@ class Outbox:
         platforms: Attached,
         channels: Channels,
         floor: Floor,
+        clock: Clock,
     ) -> None:
         self._store = store
         self._memory = memory
@@ -53,6 +55,7 @@ class Outbox:
         self._self_hosted = {key for key, member in config.members.items() if member.self_hosted}
         self._controls = channels.controls
         self._floor = floor
+        self._clock = clock
 
     async def deliver(self, reply: Reply, *, resume_at: int | None = None) -> Status:
         """After a restart, `resume_at` is the first part that is not known to have been posted."""
@@ -89,7 +92,7 @@ class Outbox:
                 post = replace(whole, id=f"{reply.id}.{part}", text=text)
                 post = post if part == len(parts) - 1 else replace(post, choices=())
                 posted_id = await self._post(platform, post, reply.bot, uncertain=part == resume_at)
-                message = Message(reply.place, posted_id, author, text, time.time(), question.id)
+                message = Message(reply.place, posted_id, author, text, self._clock.now(), question.id)
                 room.value = room.value.with_line(
                     Line(posted_id, author, text, message.at, question.author.id)
                 )

@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-import time
 
 from bots import Bot, Person, Probe
 from bots.turn import is_decline
@@ -49,7 +48,7 @@ def answer_choice(ledger: Ledger, bot: str, *, go_on: bool) -> None:
 async def _answer(ledger: Ledger, bot: str, probe: Probe, count: Count) -> str:
     config = ledger.services.config
     member = config.members[bot]
-    record = TurnRecord(ledger.message, bot, "obligation", time.time())
+    record = TurnRecord(ledger.message, bot, "obligation", ledger.services.clock.now())
     if count.at_red:
         level, text = list(member.ladder.levels)[-1], wording.CLOSED
     else:

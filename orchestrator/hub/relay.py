@@ -286,7 +286,12 @@ class Relay:
             Shelf("memory", person, bot): of_person,
         }
         given = {shelf.kind: dict(cell.value.get(shelf, ())) for shelf, cell in shelves.items()}
-        return Attempt(TurnRecord(ledger.message, bot, self._brief.norm, time.time()), shelves, given, work)
+        return Attempt(
+            TurnRecord(ledger.message, bot, self._brief.norm, self._services.clock.now()),
+            shelves,
+            given,
+            work,
+        )
 
     def _turn(self, attempt: Attempt) -> Turn:
         config, brief, bot = self._services.config, self._brief, attempt.record.bot
@@ -299,7 +304,7 @@ class Relay:
             conversation=self._ledger.conversation_id,
             text=brief.text,
             person=Person(author.id, author.name),
-            now=datetime.now(UTC).astimezone(config.hub.timezone),
+            now=datetime.fromtimestamp(self._services.clock.now(), UTC).astimezone(config.hub.timezone),
             norm=brief.norm,
             addressed=bot in brief.addressed,
             handed_from=brief.handed_from,

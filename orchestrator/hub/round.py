@@ -3,7 +3,6 @@
 import asyncio
 import contextlib
 import logging
-import time
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
@@ -67,7 +66,7 @@ class Round:
         for decision in self._decisions:
             seat.conversation = after_message(seat.conversation, decision)
             ledger.writes.append(
-                writes.decision(decision, ledger.conversation_id, time.time(), shadow=shadow)
+                writes.decision(decision, ledger.conversation_id, self._services.clock.now(), shadow=shadow)
             )
         self._tell_floor({*lead.ruling.bots("obligation"), *filter(None, [lead.bot])})
         try:
@@ -103,7 +102,9 @@ class Round:
         """In shadow mode nobody is called, but later decisions should be those that a live hub would make."""
         if not self._lead.beside_the_task:
             asked = tuple(decision.message.id for decision in self._joined)
-            self._seat.conversation = self._seat.conversation.answered(asked, bot, "", "", time.time())
+            self._seat.conversation = self._seat.conversation.answered(
+                asked, bot, "", "", self._services.clock.now()
+            )
 
     async def _answer_for(self, bot: str) -> None:
         """Settle what needs no call to the bot's handler: probes, interjections, answers to the hub."""
@@ -174,7 +175,9 @@ class Round:
         async def on_more(text: str) -> None:
             if (conversation := self._seat.conversation).floor == bot:
                 asked, question = (ledger.message.id,), closing_question(text)
-                self._seat.conversation = conversation.answered(asked, bot, text, question, time.time())
+                self._seat.conversation = conversation.answered(
+                    asked, bot, text, question, self._services.clock.now()
+                )
                 await ledger.branch("more").commit()
 
         grant = Grant(bot, ledger.message, self._seat.place, on_more=on_more)
@@ -237,7 +240,9 @@ class Round:
         if conversation.suspended and conversation.suspended.bot == bot and not self._lead.interjections:
             conversation = replace(conversation, suspended=None)  # the person came back by themselves
         reply = "\n".join(attempt.said)
-        seat.conversation = conversation.answered(asked, bot, reply, attempt.question, time.time())
+        seat.conversation = conversation.answered(
+            asked, bot, reply, attempt.question, self._services.clock.now()
+        )
         if self._answered and conversation.floor and conversation.question and bot not in self._briefs:
             # Several bots were named, and the one before this is still waiting for its answer.
             earlier = Request(conversation.floor, conversation.question)

@@ -41,6 +41,7 @@ class Services:
         calls_today: dict[str, int],
         corrections: Corrections,
     ) -> None:
+        self.clock = channels.clock
         self.store = store
         self.channels = channels
         self.corrections = corrections
@@ -92,7 +93,9 @@ class Services:
     def _adopt(self, config: Config, decider: Decider) -> None:
         self.config = config
         self.decider = decider
-        self.outbox = Outbox(config, self.store, self.memory, self.platforms, self.channels, self.floor)
+        self.outbox = Outbox(
+            config, self.store, self.memory, self.platforms, self.channels, self.floor, self.clock
+        )
         self.runners = {
             key: Runner(key, member.code, member.concurrency) for key, member in config.members.items()
         }

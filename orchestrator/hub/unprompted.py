@@ -1,7 +1,6 @@
 """Messages that answer nothing just said: a bot's later news, and the hub's own announcements."""
 
 import contextlib
-import time
 from dataclasses import replace
 
 from bots.turn import closing_question, is_decline
@@ -18,7 +17,7 @@ async def post_unprompted(
     """Returns why the gate refused it, if it did. A repeated `request_id` posts nothing more."""
     # Every reply belongs to a message in the log, so the request itself is stored as one with no text.
     author = person or Author(bot, bot, "bot")
-    request = Message(place, f"{LOCAL}{bot}:{request_id}", author, "", time.time())
+    request = Message(place, f"{LOCAL}{bot}:{request_id}", author, "", services.clock.now())
     seat = await Seat.take(services, request, place)
     ledger, text = Ledger(services, seat, request), well_formed(text)
     # It waits for another bot's turn for this person to end, but a bot that waited for its own would hang.
@@ -40,7 +39,7 @@ async def post_unprompted(
             ):
                 seat.conversation = conversation.answered((), bot, text, question, request.at)
         reason = writes.unanswered(
-            request, "unprompted", f"{bot} sent a message of its own accord", time.time()
+            request, "unprompted", f"{bot} sent a message of its own accord", services.clock.now()
         )
         await ledger.commit(writes.message(replace(request, author=replace(author, role="app"))), reason)
         return (await services.store.replies_to(request))[0] or None

@@ -1,11 +1,12 @@
 """The contract between the hub and a chat platform. No SDK object crosses it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager
 from typing import Protocol
 
 from bots import Act, Choice
 from orchestrator.platforms.commands import Commands
+from orchestrator.runtime.clock import Clock
 from orchestrator.turns.messages import Author, Message, Place
 from orchestrator.turns.roster import Profile
 from orchestrator.values import value
@@ -91,6 +92,10 @@ class Platform(Protocol):
 
     name: str
 
+    @property
+    def connected(self) -> bool:
+        """Whether events can reach the hub just now."""
+
     def split(self, post: Post) -> Sequence[str]:
         """Cut the text into parts that each fit in one message, after escaping and with any prefix."""
 
@@ -106,6 +111,19 @@ class Platform(Protocol):
     async def thread_history(self, place: Place) -> Sequence[Message]:
         """A thread's root and latest messages, oldest first, without the hub's own. Empty on failure."""
 
+    def missing(self, place: Place, ids: Sequence[str]) -> AsyncIterator[str]:
+        """Those of these messages, all in one channel or thread and oldest first, that were deleted.
+
+        Only what the platform vouches for, since erasing cannot be undone: not what it hides or refuses to
+        show. This is background work, which leaves most of each rate limit alone. It never raises.
+        """
+
+    async def readers(self, place: Place, people: Sequence[str]) -> Sequence[str]:
+        """Those of these user ids, of any platform, who would see a post there. Never raises."""
+
+    async def tell(self, workspace: str, person: str, text: str) -> bool:
+        """Send someone a direct message from the hub, once. True only if it was taken. Never raises."""
+
     def working(self, message: Message) -> AbstractAsyncContextManager[None]:
         """Show, for as long as it is entered, that an answer to this message is on its way. Never raises."""
 
@@ -115,6 +133,8 @@ class Inbox(Protocol):
 
     commands: Commands | None
     """None where the hub offers no commands."""
+    clock: Clock
+    """Have `date_tracing` set it before anything else is asked here, and take the time from it."""
 
     def allow(self, platform: str, workspace: str, channels: Sequence[str]) -> None:
         """Let a server or workspace in, if the operator configured one of its `channels`."""
@@ -148,7 +168,14 @@ class Inbox(Protocol):
 
     async def edit(self, message: Message) -> None: ...
 
-    async def delete(self, place: Place, message_id: str) -> None: ...
+    async def delete(self, place: Place, message_id: str) -> None:
+        """For any place, enabled or not: the message may be stored from earlier, or from an import."""
+
+    async def delete_place(self, place: Place) -> None:
+        """A thread was deleted or, with no `thread`, a channel with its threads. Enabled or not."""
+
+    async def move_channel(self, old: Place, channel: str) -> None:
+        """The platform has given a channel a new id."""
 
     async def logged(self, place: Place, since: float) -> Sequence[tuple[Place, str]]:
         """The place and id of each undeleted message from outside since then, in threads too."""

@@ -9,6 +9,7 @@ from orchestrator.config import Config
 from orchestrator.hub.channels import Channels
 from orchestrator.hub.hub import live_decider
 from orchestrator.hub.services import Services
+from orchestrator.runtime.clock import Clock
 from orchestrator.store.store import Store
 
 
@@ -27,7 +28,7 @@ async def from_database(config: Config, database_url: str) -> AsyncIterator[Sour
     decider = await asyncio.to_thread(live_decider, config, {})
     store = await Store.open(database_url)
     try:
-        services = Services(config, decider, store, Channels(config, [], store, {}), {}, {})
+        services = Services(config, decider, store, Channels(config, [], store, {}, Clock()), {}, {})
         yield Source(lambda: services, database_url, live=False)
     finally:
         await store.close()

@@ -3,10 +3,9 @@
 Each channel has one message in flight at a time, so what happens in it depends on the seed alone.
 """
 
-import contextlib
 import secrets
 import time
-from collections.abc import AsyncIterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from random import Random
 
@@ -15,6 +14,7 @@ from orchestrator.lab.simulation.person import Person
 from orchestrator.lab.simulation.phrases import PHRASES
 from orchestrator.lab.simulation.records import Line
 from orchestrator.platforms.base import Post
+from orchestrator.platforms.local import LocalPlatform
 from orchestrator.turns.decide import Decider
 from orchestrator.turns.messages import LOCAL, Author, Message, Place
 from orchestrator.turns.prediction import Prediction, Predictor, Situation
@@ -78,7 +78,7 @@ class Channel:
             self._speaker.hear(self.lines[-1], self.post_ids)
 
 
-class Stage:
+class Stage(LocalPlatform):
     name = NAME
 
     def __init__(self) -> None:
@@ -87,9 +87,6 @@ class Stage:
         """Simulated seconds: of each message by its id, and of each speaker's latest by theirs."""
         self.strays: list[Post] = []
         """Posts that answer no message of their channel."""
-
-    def split(self, post: Post) -> Sequence[str]:
-        return [post.text]
 
     async def post(self, post: Post) -> str:
         channel = self.channels.get(post.place.channel)
@@ -102,16 +99,6 @@ class Stage:
         line.posts.append(post)
         self.times[posted] = line.at + _ANSWER_SECONDS
         return posted
-
-    async def find(self, post: Post) -> Sequence[str]:
-        return []  # no post here is ever of unknown outcome
-
-    async def thread_history(self, place: Place) -> Sequence[Message]:
-        return []
-
-    @contextlib.asynccontextmanager
-    async def working(self, message: Message) -> AsyncIterator[None]:
-        yield
 
 
 class OnSimulatedTime(Decider):

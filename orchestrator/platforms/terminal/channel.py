@@ -6,8 +6,7 @@ import secrets
 import sys
 import threading
 import time
-from collections.abc import AsyncIterator, Callable, Sequence
-from contextlib import AbstractAsyncContextManager, nullcontext
+from collections.abc import AsyncIterator, Callable
 from dataclasses import replace
 from pathlib import Path
 from tempfile import NamedTemporaryFile
@@ -16,6 +15,7 @@ from orchestrator.admin import Admin
 from orchestrator.hub.hub import Hub
 from orchestrator.platforms.base import Post
 from orchestrator.platforms.commands import Caller
+from orchestrator.platforms.local import LocalPlatform
 from orchestrator.store.outages import StoreUnavailable
 from orchestrator.turns.addressing import normal
 from orchestrator.turns.messages import LOCAL, MAX_CHARACTERS, TERMINAL, Author, Message, Place, well_formed
@@ -30,7 +30,7 @@ class NotSent(Exception):
     """The line never reached the hub. The message says why."""
 
 
-class Terminal:
+class Terminal(LocalPlatform):
     name = PLACE.platform
 
     def __init__(self, hub: Hub, show: Callable[[Post], object]) -> None:
@@ -39,22 +39,10 @@ class Terminal:
         self._commands = hub.commands or Admin(hub)
         hub.attach(self)
 
-    def split(self, post: Post) -> Sequence[str]:
-        return [post.text]
-
     async def post(self, post: Post) -> str:
         listed = (f"{number}. {' '.join(each.label.split())}" for number, each in enumerate(post.choices, 1))
         self._show(replace(post, text="\n".join([post.text, *listed])))
         return post.id
-
-    async def find(self, post: Post) -> Sequence[str]:
-        return []  # the screen it may have been on is gone
-
-    async def thread_history(self, place: Place) -> Sequence[Message]:
-        return []
-
-    def working(self, message: Message) -> AbstractAsyncContextManager[None]:
-        return nullcontext()
 
     async def say(self, speaker: str, text: str) -> str:
         """Send a message, a `/floor` command or a choice's number. Waits for the answers, and says why."""

@@ -1,0 +1,1 @@
+"""The clock, tasks and errors. Nothing in here knows of chat."""
