@@ -1,12 +1,11 @@
-"""Checks Slack's tokens, scopes and channels. It opens no socket, so a running hub keeps every event."""
+"""Checks Slack's tokens, scopes, time and channels. It opens no socket, which would take a hub's events."""
 
 from collections.abc import Sequence
 
-import aiohttp
-
 from orchestrator.environment import Environment
 from orchestrator.platforms.slack import installation
-from orchestrator.platforms.slack.api import TIMEOUT, Api, ApiError
+from orchestrator.platforms.slack.api import ApiError, open_api
+from orchestrator.runtime import clock
 from orchestrator.setup.findings import Findings
 
 _INVITE = "Check the id, and invite the app to the channel with /invite."
@@ -19,9 +18,11 @@ _FIXES = {
 
 async def check_slack(env: Environment, channels: Sequence[str], findings: Findings) -> None:
     credentials = installation.read_credentials(env)
-    async with aiohttp.ClientSession(timeout=TIMEOUT) as session:
-        api = Api(session, credentials.bot_token, credentials.api_url)
-        with findings.from_warnings(installation.log, "slack", "warning"):
+    async with open_api(credentials.bot_token, credentials.api_url, clock.Clock()) as api:
+        with (
+            findings.from_warnings(installation.log, "slack", "warning"),
+            findings.from_warnings(clock.log, "slack", "warning"),
+        ):
             app = await installation.identify(api)
         findings.add("slack", "ok", f"The bot token is that of @{app.user_name} in {app.workspace_name}.")
         if credentials.app_token:

@@ -104,7 +104,11 @@ class WebApi:
         self.keeps_metadata = True
         self.page_size = 999
         self.members = defaultdict(set)
-        """The people in each private channel."""
+        """The people in each conversation."""
+        self.hidden = set()
+        """Ids that begin like a public channel's, but that the app cannot see: private, moved or deleted."""
+        self.history_days = math.inf
+        """A free plan shows 90."""
 
         self.posts: list[Posted] = []
         self.pings: list[str] = []
@@ -221,9 +225,12 @@ class WebApi:
             raise _Refusal("missing_scope")
 
     def _channel(self, arguments):
-        if arguments.get("channel") not in self.channels:
-            raise _Refusal("not_in_channel")
-        return arguments["channel"]
+        if (channel := arguments.get("channel", "")) not in self.channels:
+            raise _Refusal("not_in_channel" if self._is_public(channel) else "channel_not_found")
+        return channel
+
+    def _is_public(self, channel):
+        return channel.startswith("C") and channel not in self.hidden
 
     def _auth_test(self, _):
         names = {"url": "https://home.slack.example/", "team": "Home", "user": "floorkeeper"}
@@ -242,7 +249,7 @@ class WebApi:
 
     def _info(self, arguments):
         kind = self.channels.get(arguments.get("channel"))
-        if kind is None and not arguments.get("channel", "").startswith("C"):
+        if kind is None and not self._is_public(arguments.get("channel", "")):
             raise _Refusal("channel_not_found")
         self._need({"group": "groups:read", "im": "im:read"}.get(kind, "channels:read"))
         about = {"is_private": kind == "group", "is_im": kind == "im", "is_member": kind is not None}
@@ -261,7 +268,13 @@ class WebApi:
 
     def _open(self, arguments):
         self._need("im:write")
-        return {"channel": {"id": f"D{arguments['users']}"}}
+        return {"channel": {"id": self._direct_with(arguments["users"])}}
+
+    def _direct_with(self, user):
+        if self._people.get(user, {"deleted": True}).get("deleted"):
+            raise _Refusal("channel_not_found")
+        self.channels[f"D{user}"], self.members[f"D{user}"] = "im", {user}
+        return f"D{user}"
 
     def _post_ephemeral(self, arguments):
         self._show_privately(
@@ -335,6 +348,8 @@ class WebApi:
 
     def _post_message(self, arguments):
         self._need("chat:write")
+        if arguments.get("channel", "").startswith(("U", "W")):
+            arguments = arguments | {"channel": self._direct_with(arguments["channel"])}
         channel, thread = self._channel(arguments), arguments.get("thread_ts")
         if thread and not re.fullmatch(r"\d+\.\d+", thread):
             raise _Refusal("invalid_thread_ts")
@@ -367,7 +382,8 @@ class WebApi:
 
     def _replies(self, arguments):
         messages = self._since(arguments)
-        if (root := self._messages[arguments["channel"]].get(arguments.get("ts"))) is None:
+        root = self._messages[arguments["channel"]].get(arguments.get("ts"))
+        if root is None or float(root["ts"]) < self._horizon():
             raise _Refusal("thread_not_found")
         replies = [m for m in messages if m.get("thread_ts") == root["ts"] and m is not root]
         return self._page([root, *replies], arguments)
@@ -376,7 +392,11 @@ class WebApi:
         channel = self._channel(arguments)
         self._need(_HISTORY_SCOPES[self.channels[channel]])
         oldest, latest = float(arguments.get("oldest", 0)), float(arguments.get("latest", math.inf))
+        oldest = max(oldest, self._horizon())
         return [each for ts, each in sorted(self._messages[channel].items()) if oldest < float(ts) < latest]
+
+    def _horizon(self):
+        return self.now() - self.history_days * 86_400
 
     def _page(self, messages, arguments):
         """A cursor names the next item, so that one added meanwhile shifts no page."""

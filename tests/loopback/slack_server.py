@@ -18,6 +18,7 @@ import random
 import time
 from contextlib import suppress
 from dataclasses import dataclass, field
+from email.utils import formatdate
 from urllib.parse import urlencode
 
 import aiohttp
@@ -64,9 +65,11 @@ async def until(condition, seconds=30):
 
 
 class SlackServer(WebApi):
-    def __init__(self, *, scopes=SCOPES, burst=50, seed=0):
+    def __init__(self, *, scopes=SCOPES, burst=50, seed=0, shift=0):
         """`seed` decides which of several sockets gets each envelope."""
         super().__init__(scopes, burst)
+        self.shift = shift
+        """Seconds by which Slack's time is ahead of this machine's, in ids, signatures and `Date` headers."""
         self.retry_delays = (0, 0.1, 0.5)
         """Slack's are 0, 60 and 300 seconds."""
         self.events_port = free_port()
@@ -95,6 +98,7 @@ class SlackServer(WebApi):
         app.router.add_get("/link", self._link)
         app.router.add_post("/upload/{file}", self._upload)
         app.router.add_post("/respond/{trigger}", self._respond)
+        app.on_response_prepare.append(self._date)
         self._runner = web.AppRunner(app, access_log=None, shutdown_timeout=0.1)
         await self._runner.setup()
         await web.TCPSite(self._runner, "127.0.0.1", 0).start()
@@ -108,6 +112,12 @@ class SlackServer(WebApi):
         await asyncio.gather(*self._tasks, return_exceptions=True)
         await self._session.close()
         await self._runner.cleanup()
+
+    def now(self):
+        return time.time() + self.shift
+
+    async def _date(self, _, response):
+        response.headers["Date"] = formatdate(self.now(), usegmt=True)
 
     def environ(self, mode="socket"):
         """The variables that point a hub here. Events are delivered in this mode from now on."""
@@ -146,7 +156,7 @@ class SlackServer(WebApi):
         """Put a message in the history without delivering it. Returns its event."""
         message = {"type": "message", "user": user, "text": text, "team": TEAM, "thread_ts": thread, **fields}
         message = {key: value for key, value in message.items() if value is not None}
-        message["ts"] = f"{time.time() - age:.6f}" if age else self._next_ts()
+        message["ts"] = f"{self.now() - age:.6f}" if age else self._next_ts()
         self._messages[channel][message["ts"]] = message
         if root := self._messages[channel].get(thread):
             root.update(
@@ -167,15 +177,38 @@ class SlackServer(WebApi):
         if text is not None:
             fields |= {"text": text, "edited": {"user": message.get("user"), "ts": self._next_ts()}}
         message.update(fields)
-        await self._change(channel, "message_changed", message=dict(message), previous_message=previous)
+        await self.deliver(
+            self._change(channel, "message_changed", message=dict(message), previous_message=previous)
+        )
+
+    def remove(self, ts, *, channel=CHANNEL):
+        """Delete a message without delivering the news. Returns its event."""
+        messages = self._messages[channel]
+        previous = messages.pop(ts)
+        if previous.get("reply_count"):
+            tombstone = {"subtype": "tombstone", "user": "USLACKBOT", "text": "This message was deleted."}
+            messages[ts] = previous | tombstone
+            return self._change(
+                channel, "message_changed", message=dict(messages[ts]), previous_message=previous
+            )
+        return self._change(channel, "message_deleted", deleted_ts=ts, previous_message=previous)
 
     async def delete(self, ts, *, channel=CHANNEL):
-        if self._messages[channel][ts].get("reply_count"):
-            tombstone = {"subtype": "tombstone", "user": "USLACKBOT"}
-            await self.edit(ts, "This message was deleted.", channel=channel, **tombstone)
-        else:
-            previous = self._messages[channel].pop(ts)
-            await self._change(channel, "message_deleted", deleted_ts=ts, previous_message=previous)
+        await self.deliver(self.remove(ts, channel=channel))
+
+    async def delete_channel(self, channel):
+        kind = self.channels.pop(channel)
+        self._messages.pop(channel, None)
+        self.hidden.add(channel)
+        await self.deliver({"type": f"{kind}_deleted", "channel": channel, "event_ts": self._next_ts()})
+
+    def move_channel(self, old, new):
+        """As when a private channel is shared with another organisation. Returns the event, undelivered."""
+        self.channels[new] = self.channels.pop(old)
+        self._messages[new], self.members[new] = self._messages.pop(old, {}), self.members.pop(old, set())
+        self.hidden.add(old)
+        ids = {"old_channel_id": old, "new_channel_id": new}
+        return {"type": "channel_id_changed", **ids, "event_ts": self._next_ts()}
 
     async def command(self, user, text, *, channel=CHANNEL, **fields):
         """Type `/floor <text>`. Like the three below, this fails unless it is acknowledged in time."""
@@ -248,7 +281,7 @@ class SlackServer(WebApi):
 
     async def request(self, body, *, secret=SIGNING_SECRET, age=0, retry=0, form=False):
         """One signed request to the app. Returns the status and the text of the answer."""
-        raw, stamp = body if isinstance(body, bytes) else json.dumps(body).encode(), int(time.time() - age)
+        raw, stamp = body if isinstance(body, bytes) else json.dumps(body).encode(), int(self.now() - age)
         digest = hmac.new(secret.encode(), b"v0:%d:%s" % (stamp, raw), hashlib.sha256).hexdigest()
         headers = {
             "Content-Type": "application/x-www-form-urlencoded" if form else "application/json",
@@ -346,10 +379,10 @@ class SlackServer(WebApi):
             "event_ts": message["ts"],
         }
 
-    async def _change(self, channel, subtype, **fields):
+    def _change(self, channel, subtype, **fields):
         change = {"type": "message", "subtype": subtype, "hidden": True, "ts": self._next_ts(), **fields}
-        await self.deliver(self._event(channel, change))
+        return self._event(channel, change)
 
     def _next_ts(self):
-        self._microseconds = max(self._microseconds + 1, time.time_ns() // 1000)
+        self._microseconds = max(self._microseconds + 1, int(self.now() * 10**6))
         return "{}.{:06}".format(*divmod(self._microseconds, 10**6))

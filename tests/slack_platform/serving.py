@@ -6,6 +6,7 @@ from contextlib import asynccontextmanager
 
 from orchestrator.environment import Environment
 from orchestrator.platforms.slack import serve
+from orchestrator.runtime.clock import Clock
 from tests.loopback.slack_server import CHANNEL, DIRECT
 
 
@@ -37,6 +38,7 @@ class RecordingInbox:
     def __init__(self, seen=()):
         self.platform = None
         self.commands = None
+        self.clock = Clock()
         self.messages = []
         self.edits = []
         self.deletes = []

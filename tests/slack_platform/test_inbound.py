@@ -2,11 +2,11 @@ import asyncio
 import math
 from unittest.mock import AsyncMock
 
-import aiohttp
 import pytest
 
 from orchestrator.platforms.slack import delivery, events, names
-from orchestrator.platforms.slack.api import Api
+from orchestrator.platforms.slack.api import open_api
+from orchestrator.runtime.clock import Clock
 from orchestrator.turns.messages import Author, Message, Place
 from tests.loopback import slack_server
 from tests.loopback.slack_server import (
@@ -151,8 +151,8 @@ async def test_a_failed_name_lookup_stops_nothing(slack, inbox, ana, fault):
 async def test_the_names_least_recently_used_are_forgotten(slack, ana, ben, monkeypatch):
     monkeypatch.setattr(names, "PATIENCE_SECONDS", 30)
     cy = slack.person("Cy")
-    async with aiohttp.ClientSession() as session:
-        cache = names.Names(Api(session, BOT_TOKEN, f"{slack.url}/api/"), capacity=2)
+    async with open_api(BOT_TOKEN, f"{slack.url}/api/", Clock()) as api:
+        cache = names.Names(api, capacity=2)
         for user in (ana, ben, ana, cy):
             cache.ask([user], CHANNEL)
             await cache.wait([user])
@@ -162,8 +162,8 @@ async def test_the_names_least_recently_used_are_forgotten(slack, ana, ben, monk
 async def test_a_name_that_nobody_waits_for_any_more_is_not_asked_for(slack, monkeypatch):
     monkeypatch.setattr(names, "PATIENCE_SECONDS", 0.2)
     crowd, release = [slack.person("Someone") for _ in range(50)], slack.hold("users.info")
-    async with aiohttp.ClientSession() as session:
-        cache, others = names.Names(Api(session, BOT_TOKEN, f"{slack.url}/api/")), asyncio.all_tasks()
+    async with open_api(BOT_TOKEN, f"{slack.url}/api/", Clock()) as api:
+        cache, others = names.Names(api), asyncio.all_tasks()
         cache.ask(crowd, CHANNEL)
         lookups = asyncio.all_tasks() - others
         await asyncio.sleep(2 * names.PATIENCE_SECONDS)

@@ -2,6 +2,7 @@
 
 import logging
 import re
+from collections.abc import Collection
 
 from orchestrator.platforms.base import Inbox
 from orchestrator.platforms.commands import Caller
@@ -57,7 +58,8 @@ class Access:
             about = await self._about(channel)
             if about.get("is_im") or about.get("is_mpim"):
                 return False
-            return (full_member and about.get("is_private") is False) or await self._is_in(user, channel)
+            public = full_member and about.get("is_private") is False
+            return public or bool(await members_among(self._api, channel, [user]))
         except ApiError as error:
             log.info("Slack would not say who may read a channel (%s).", error)
             return False
@@ -65,14 +67,13 @@ class Access:
     async def _about(self, channel: str) -> Payload:
         return (await self._api.call("conversations_info", channel=channel)).get("channel") or {}
 
-    async def _is_in(self, user: str, channel: str) -> bool:
-        cursor = None
-        for _ in range(MAX_PAGES):
-            page = await self._api.call(
-                "conversations_members", channel=channel, cursor=cursor, limit=MEMBERS_PER_PAGE
-            )
-            if user in (page.get("members") or []):
-                return True
-            if not (cursor := next_cursor(page)):
-                break
-        return False
+
+async def members_among(api: Api, channel: str, users: Collection[str]) -> set[str]:
+    found: set[str] = set()
+    cursor = None
+    for _ in range(MAX_PAGES):
+        page = await api.call("conversations_members", channel=channel, cursor=cursor, limit=MEMBERS_PER_PAGE)
+        found |= set(users).intersection(page.get("members") or ())
+        if found.issuperset(users) or not (cursor := next_cursor(page)):
+            break
+    return found

@@ -1,8 +1,8 @@
 """Slack's Web API, with one attempt per call and one kind of error."""
 
 import re
-import time
-from collections.abc import Mapping
+from collections.abc import AsyncIterator, Mapping
+from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from typing import Any
 from urllib.parse import urlsplit
@@ -13,7 +13,9 @@ from slack_sdk.errors import SlackApiError, SlackRequestError
 from slack_sdk.web.async_client import AsyncWebClient
 from slack_sdk.web.async_slack_response import AsyncSlackResponse
 
+from orchestrator.platforms.dates import date_tracing
 from orchestrator.platforms.slack.logs import sdk_log
+from orchestrator.runtime.clock import Clock
 
 Payload = Mapping[str, Any]
 
@@ -46,13 +48,15 @@ class Page:
     messages: list[Payload]
     cursor: str | None
     """Where the next page starts, if there is one."""
+    more: bool
 
 
 class Api:
-    def __init__(self, session: aiohttp.ClientSession, token: str, url: str) -> None:
+    def __init__(self, session: aiohttp.ClientSession, token: str, url: str, clock: Clock) -> None:
         # The SDK's default retry handler re-sends a post after a dropped connection.
         self.client = AsyncWebClient(token, base_url=url, session=session, retry_handlers=[], logger=sdk_log)
         self.session = session
+        self.clock = clock
         self.host = urlsplit(url).netloc.rpartition("@")[2]
         if self.client.proxy and proxy_bypass(self.host):  # the SDK reads HTTPS_PROXY but not NO_PROXY
             self.client.proxy = None
@@ -85,13 +89,23 @@ class Api:
             ts=thread or None,
             oldest=oldest,
             # Given `oldest` alone, Slack may start a channel's pages from that end.
-            latest=None if thread else latest or f"{time.time() + _CLOCKS_APART_SECONDS:.6f}",
+            latest=None if thread else latest or f"{self.clock.now() + _CLOCKS_APART_SECONDS:.6f}",
             cursor=cursor,
             limit=PAGE_SIZE,
             include_all_metadata=True,
         )
         messages: list[Payload] = response.get("messages") or []
-        return Page([message for message in messages if message.get("ts")], next_cursor(response))
+        cursor = next_cursor(response)
+        return Page(
+            [each for each in messages if each.get("ts")], cursor, bool(cursor or response.get("has_more"))
+        )
+
+
+@asynccontextmanager
+async def open_api(token: str, url: str, clock: Clock) -> AsyncIterator[Api]:
+    """Each answer sets the clock."""
+    async with aiohttp.ClientSession(timeout=TIMEOUT, trace_configs=[date_tracing(clock)]) as session:
+        yield Api(session, token, url, clock)
 
 
 def next_cursor(response: AsyncSlackResponse) -> str | None:

@@ -8,7 +8,6 @@ anything is stored ahead of what is still unread, the gap's start is stored, for
 
 import asyncio
 import logging
-import time
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -21,8 +20,9 @@ from orchestrator.platforms.base import Inbox
 from orchestrator.platforms.catching_up import last_seen, start_of_gap, start_of_logged_gap
 from orchestrator.platforms.slack.api import PAGE_SIZE, Api, ApiError, next_cursor
 from orchestrator.platforms.slack.pacing import Pacing
-from orchestrator.platforms.slack.sweep import LOOK_BACK_SECONDS, TICK, Gap, Sweep, stamp
-from orchestrator.platforms.slack.translation import CHANNEL_ID, PLATFORM, Translator
+from orchestrator.platforms.slack.reactions import Reactions
+from orchestrator.platforms.slack.sweep import LOOK_BACK_SECONDS, Gap, Sweep, stamp
+from orchestrator.platforms.slack.translation import CHANNEL_ID, PLATFORM, TICK, Translator
 from orchestrator.store.outages import patiently
 from orchestrator.turns.messages import Place
 
@@ -41,12 +41,12 @@ class _Queue:
 
 
 class CatchUp:
-    def __init__(self, inbox: Inbox, api: Api, translator: Translator) -> None:
+    def __init__(self, inbox: Inbox, api: Api, translator: Translator, reactions: Reactions) -> None:
         self._inbox = inbox
         self._api = api
         self._workspace = translator.installation.workspace
         self._pacing = Pacing()
-        self._sweep = partial(Sweep, inbox, api, self._pacing, translator)
+        self._sweep = partial(Sweep, inbox, api, self._pacing, translator, reactions)
         self._tasks = Tasks()
         self._finding: asyncio.Task[None] | None = None
         self._found = asyncio.Event()
@@ -71,7 +71,7 @@ class CatchUp:
 
     def missed(self, place: Place, message_id: str) -> None:
         """Read a channel again from this message on, unless it is an old one that was changed."""
-        if gap := _gap_from(place, message_id):
+        if gap := _gap_from(place, message_id, self._inbox.clock.now()):
             # Once stored, it would hide where the gap of a conversation that is not yet met begins.
             unknown = place.direct and place.channel not in self._met
             self._hurry(replace(gap, since=Decimal(0)) if unknown else gap)
@@ -80,7 +80,9 @@ class CatchUp:
         """An edit or deletion that overtakes a catch-up may be undone by what that has already read."""
         if place.channel in self._urgent:
             self.missed(place, message_id)
-        if place.channel in self._background and (gap := _gap_from(place, message_id)):
+        if place.channel in self._background and (
+            gap := _gap_from(place, message_id, self._inbox.clock.now())
+        ):
             self._defer(gap)
 
     async def wait(self, place: Place, message_id: str) -> None:
@@ -230,8 +232,8 @@ class CatchUp:
         return Place(PLATFORM, self._workspace, channel, direct=channel.startswith("D"))
 
 
-def _gap_from(place: Place, message_id: str) -> Gap | None:
-    if float(message_id) <= time.time() - LOOK_BACK_SECONDS:
+def _gap_from(place: Place, message_id: str, now: float) -> Gap | None:
+    if float(message_id) <= now - LOOK_BACK_SECONDS:
         return None
     return Gap(replace(place, thread=""), Decimal(message_id) - TICK, frozenset({place.thread} - {""}))
 

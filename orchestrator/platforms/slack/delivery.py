@@ -3,13 +3,16 @@
 import asyncio
 import errno
 import logging
+import time
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, suppress
-from typing import Any
+from typing import Any, NamedTuple
 
 from aiohttp import web
 from slack_bolt.adapter.aiohttp import to_aiohttp_response, to_bolt_request
 from slack_bolt.async_app import AsyncApp
+from slack_bolt.middleware.async_builtins import AsyncRequestVerification
+from slack_sdk import signature
 from slack_sdk.socket_mode.aiohttp import SocketModeClient
 from slack_sdk.socket_mode.async_client import AsyncBaseSocketModeClient
 from slack_sdk.socket_mode.request import SocketModeRequest
@@ -20,6 +23,7 @@ from orchestrator.errors import OperatorError, Unreachable
 from orchestrator.platforms.slack.api import Api, ApiError, Payload
 from orchestrator.platforms.slack.installation import socket_address
 from orchestrator.platforms.slack.logs import sdk_log
+from orchestrator.runtime.clock import Clock
 
 log = logging.getLogger(__name__)
 
@@ -28,9 +32,32 @@ MAX_BODY_BYTES = 4 * 2**20
 """An edit holds the longest message four times over, perhaps with every character escaped."""
 CONNECT_SECONDS = 15.0
 DRAIN_SECONDS = 3.0
+ASK_TIME_SECONDS = 60.0
+"""Between two questions for Slack's time, which anyone can prompt with a bad request."""
 
 Receiver = Callable[[Payload], Awaitable[bool]]
 """Takes a payload that is known to be Slack's. Returns whether it may be acknowledged."""
+
+
+class Connection(NamedTuple):
+    description: str
+    """For the log."""
+    is_open: Callable[[], bool]
+
+
+class _SlackTime(signature.Clock):
+    def __init__(self, clock: Clock) -> None:
+        self._clock = clock
+
+    def now(self) -> float:
+        return self._clock.now()
+
+
+def verification(signing_secret: str, clock: Clock) -> AsyncRequestVerification:
+    """Bolt's own check of a request's signature, with its age judged by Slack's time."""
+    check = AsyncRequestVerification(signing_secret, base_logger=sdk_log)
+    check.verifier.clock = _SlackTime(clock)
+    return check
 
 
 class _Socket(SocketModeClient):
@@ -41,6 +68,10 @@ class _Socket(SocketModeClient):
         self.wss_uri, self.proxy = address, api.client.proxy
         self._api = api
         self._backoff = Backoff()
+
+    def is_open(self) -> bool:
+        link = self.current_session
+        return not (self.closed or self.stale or link is None or link.closed)
 
     async def issue_new_wss_url(self) -> str:
         while True:
@@ -63,8 +94,7 @@ class _Socket(SocketModeClient):
 @asynccontextmanager
 async def over_socket(
     receive: Receiver, api: Api, app_token: str, on_reconnect: Callable[[], object], *, alone: bool
-) -> AsyncIterator[str]:
-    """Yields a description of the connection, for the log."""
+) -> AsyncIterator[Connection]:
     handling: set[asyncio.Task[Any]] = set()
     greeted = False
 
@@ -99,7 +129,7 @@ async def over_socket(
                 "Slack took SLACK_APP_TOKEN, but its WebSocket could not be opened. Let WebSockets through "
                 "the firewall or proxy, or unset SLACK_APP_TOKEN and use SLACK_SIGNING_SECRET for HTTP."
             ) from None
-        yield "in Socket Mode"
+        yield Connection("in Socket Mode", socket.is_open)
     finally:
         socket.socket_mode_request_listeners = []
         if handling:
@@ -110,12 +140,11 @@ async def over_socket(
 
 
 @asynccontextmanager
-async def over_http(app: AsyncApp, host: str, port: int) -> AsyncIterator[str]:
-    """Yields a description of the endpoint, for the log."""
-    warned = False
+async def over_http(app: AsyncApp, api: Api, host: str, port: int) -> AsyncIterator[Connection]:
+    warned, asked_at = False, time.monotonic()
 
     async def on_request(request: web.Request) -> web.Response:
-        nonlocal warned
+        nonlocal warned, asked_at
         try:
             response = await app.async_dispatch(await to_bolt_request(request))
         except (
@@ -126,11 +155,15 @@ async def over_http(app: AsyncApp, host: str, port: int) -> AsyncIterator[str]:
             ValueError,
         ):  # Bolt parses before it verifies
             raise web.HTTPBadRequest from None
+        if response.status == 401 and time.monotonic() - asked_at > ASK_TIME_SECONDS:
+            asked_at = time.monotonic()
+            with suppress(ApiError):  # the clock stands still while a machine sleeps, and Slack will retry
+                await api.call("auth_test")
         if response.status == 401 and not warned:
             warned = True
             log.warning(
                 "Refused a request to %s with a bad or stale signature. If it came from Slack, check "
-                "SLACK_SIGNING_SECRET and this machine's clock.",
+                "SLACK_SIGNING_SECRET, and that any proxy leaves the body unchanged.",
                 EVENTS_PATH,
             )
         return await to_aiohttp_response(response)
@@ -148,6 +181,8 @@ async def over_http(app: AsyncApp, host: str, port: int) -> AsyncIterator[str]:
                 f"Cannot listen for Slack on {host}:{port}: {'the port is in use' if taken else error}. "
                 "Choose another FLOORKEEPER_HTTP_PORT or FLOORKEEPER_HTTP_HOST."
             ) from None
-        yield f"at http://{host}:{runner.addresses[0][1]}{EVENTS_PATH}"
+        yield Connection(
+            f"at http://{host}:{runner.addresses[0][1]}{EVENTS_PATH}", lambda: bool(runner.sites)
+        )
     finally:
         await runner.cleanup()

@@ -1,19 +1,20 @@
-"""What the hub asks of Slack: posting, finding a post again, and reading a thread."""
+"""What the hub asks of Slack: posting, finding a post again, and reading what is there."""
 
-import asyncio
 import logging
 import re
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import replace
 
-from orchestrator.hub.tasks import Tasks
 from orchestrator.platforms.base import Post, PostDeferred, PostRefused, PostUncertain
+from orchestrator.platforms.slack.access import members_among
 from orchestrator.platforms.slack.api import Api, ApiError, Payload
 from orchestrator.platforms.slack.blocks import SECTION_LIMIT, with_buttons
+from orchestrator.platforms.slack.deletions import Deletions
 from orchestrator.platforms.slack.mrkdwn import TEXT_LIMIT, escape, link, split, to_mrkdwn
+from orchestrator.platforms.slack.reactions import Reactions
 from orchestrator.platforms.slack.reading import read
-from orchestrator.platforms.slack.translation import PLATFORM, Translator, moment
+from orchestrator.platforms.slack.translation import PLATFORM, USER_ID, Translator, moment
 from orchestrator.turns.messages import LOCAL, Message, Place
 
 log = logging.getLogger(__name__)
@@ -23,7 +24,6 @@ THREAD_MESSAGES = 20
 MAX_PAGES = 10
 CLOCK_SKEW_SECONDS = 300
 METADATA_TYPE = "floorkeeper_post"
-WORKING_EMOJI = "hourglass_flowing_sand"
 MAX_PINGS = 20
 
 _INVITE = "Invite the app to the channel with /invite."
@@ -39,17 +39,28 @@ _ADVICE = {
     "account_inactive": _NEW_TOKEN,
     "restricted_action": "Ask a workspace admin to let the app post there.",
 }
-_USER_ID = re.compile(r"[UW][A-Z0-9]{2,30}")
 _OPENS_BLOCK = re.compile(r"```|&gt; |•|\d+\.\s")
 
 
 class SlackPlatform:
     name = PLATFORM
 
-    def __init__(self, api: Api, translator: Translator, tasks: Tasks) -> None:
-        self._tasks = tasks
+    def __init__(
+        self,
+        api: Api,
+        translator: Translator,
+        reactions: Reactions,
+        connected: Callable[[], bool] = lambda: True,
+    ) -> None:
         self._api = api
         self._translator = translator
+        self._reactions = reactions
+        self._connected = connected
+        self._deletions = Deletions(api)
+
+    @property
+    def connected(self) -> bool:
+        return self._connected()
 
     def split(self, post: Post) -> Sequence[str]:
         limit = SECTION_LIMIT if post.choices else TEXT_LIMIT
@@ -96,29 +107,45 @@ class SlackPlatform:
             return []
         return await self._translator.messages(place, payloads[:1] + payloads[1:][-THREAD_MESSAGES:])
 
+    async def missing(self, place: Place, ids: Sequence[str]) -> AsyncIterator[str]:
+        for id in await self._deletions.among(place.channel, _thread(place), ids):
+            yield id
+
+    async def readers(self, place: Place, people: Sequence[str]) -> Sequence[str]:
+        if not (users := list(filter(USER_ID.fullmatch, people))):
+            return []
+        try:
+            members = await members_among(self._api, place.channel, users)
+        except ApiError as error:
+            log.info("Slack would not say who is in channel %s (%s).", place.channel, error)
+            return []
+        return [user for user in users if user in members]
+
+    async def tell(self, workspace: str, person: str, text: str) -> bool:
+        if workspace != self._translator.installation.workspace or not USER_ID.fullmatch(person):
+            return False
+        try:
+            # Given a person's id for a channel, Slack opens the conversation, and needs only `chat:write`.
+            for part in split(text, TEXT_LIMIT, to_mrkdwn):
+                await self._api.call(
+                    "chat_postMessage",
+                    channel=person,
+                    text=to_mrkdwn(part),
+                    unfurl_links=False,
+                    unfurl_media=False,
+                )
+        except ApiError as error:
+            log.warning("Slack took no direct message for %s (%s).", person, error)
+            return False
+        return True
+
     @asynccontextmanager
     async def working(self, message: Message) -> AsyncIterator[None]:
-        """An app has no typing indicator, so it reacts to the message. The turn waits for neither call."""
-        done = asyncio.Event()
-        if not message.id.startswith(LOCAL):
-            self._tasks.spawn(self._react_until(message, done))
-        try:
+        if message.id.startswith(LOCAL):
             yield
-        finally:
-            done.set()
-
-    async def _react_until(self, message: Message, done: asyncio.Event) -> None:
-        await self._react("reactions_add", message)
-        await done.wait()
-        await self._react("reactions_remove", message)
-
-    async def _react(self, method: str, message: Message) -> None:
-        try:
-            await self._api.call(
-                method, channel=message.place.channel, timestamp=message.id, name=WORKING_EMOJI
-            )
-        except ApiError as error:
-            log.debug("Slack refused %s (%s).", method, error)
+        else:
+            with self._reactions.showing(message.place.channel, message.id):
+                yield
 
     async def _read(self, place: Place, oldest: str | None) -> list[Payload]:
         found: dict[str, Payload] = {}
@@ -140,7 +167,7 @@ class SlackPlatform:
 
     def _render(self, post: Post) -> str:
         # The config's list of admins may also hold ids from another platform.
-        pings = [f"<@{user}>" for user in post.notify if _USER_ID.fullmatch(user)][:MAX_PINGS]
+        pings = [f"<@{user}>" for user in post.notify if USER_ID.fullmatch(user)][:MAX_PINGS]
         text = to_mrkdwn(post.text) + ("\n" + " ".join(pings) if pings else "")
         labels = [escape(" ".join(post.to.name.replace("`", "'").split())[:NAME_LIMIT])] if post.to else []
         if post.late:

@@ -9,17 +9,17 @@ from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
-import aiohttp
 from slack_bolt import BoltResponse
 from slack_bolt.async_app import AsyncApp, AsyncBoltRequest
 from slack_bolt.authorization import AuthorizeResult
+from slack_bolt.middleware.async_middleware import AsyncMiddleware
 
 from orchestrator.environment import Environment
 from orchestrator.hub.tasks import Tasks
 from orchestrator.platforms.base import Inbox, Share
-from orchestrator.platforms.slack.api import TIMEOUT, Api, Payload
+from orchestrator.platforms.slack.api import Api, Payload, open_api
 from orchestrator.platforms.slack.catch_up import CatchUp
-from orchestrator.platforms.slack.delivery import Receiver, over_http, over_socket
+from orchestrator.platforms.slack.delivery import Connection, Receiver, over_http, over_socket, verification
 from orchestrator.platforms.slack.events import Events, concerns
 from orchestrator.platforms.slack.installation import identify, read_credentials
 from orchestrator.platforms.slack.interactions import Interactions
@@ -27,6 +27,7 @@ from orchestrator.platforms.slack.logs import sdk_log
 from orchestrator.platforms.slack.names import Names
 from orchestrator.platforms.slack.passing import Passing
 from orchestrator.platforms.slack.posting import SlackPlatform
+from orchestrator.platforms.slack.reactions import Reactions
 from orchestrator.platforms.slack.translation import CHANNEL_ID, PLATFORM, Translator
 from orchestrator.store.outages import UNAVAILABLE
 
@@ -58,8 +59,7 @@ async def serve(inbox: Inbox, env: Environment, stopping: asyncio.Event, crew: "
 
 async def _start(stack: AsyncExitStack, inbox: Inbox, env: Environment, crew: "Crew | None") -> "_Workspace":
     credentials = read_credentials(env)
-    session = await stack.enter_async_context(aiohttp.ClientSession(timeout=TIMEOUT))
-    api = Api(session, credentials.bot_token, credentials.api_url)
+    api = await stack.enter_async_context(open_api(credentials.bot_token, credentials.api_url, inbox.clock))
     installation = await identify(api)
     # The hub serves one workspace, so any Slack channel that the operator names is taken to be in it.
     channels = list(filter(CHANNEL_ID.fullmatch, [*env.channels, *inbox.channels()]))
@@ -78,11 +78,18 @@ async def _start(stack: AsyncExitStack, inbox: Inbox, env: Environment, crew: "C
     if credentials.app_token:
         delivery = over_socket(receive, api, credentials.app_token, on_reconnect, alone=crew is None)
     else:
-        delivery = over_http(workspace.front(receive), env.floorkeeper_http_host, env.floorkeeper_http_port)
-    how = await stack.enter_async_context(delivery)
+        delivery = over_http(
+            workspace.front(receive), api, env.floorkeeper_http_host, env.floorkeeper_http_port
+        )
+    workspace.connection = connection = await stack.enter_async_context(delivery)
     if handling:
         workspace.begin(handling)
-    log.info("Slack is ready: @%s in %s, %s.", installation.user_name, installation.workspace_name, how)
+    log.info(
+        "Slack is ready: @%s in %s, %s.",
+        installation.user_name,
+        installation.workspace_name,
+        connection.description,
+    )
     return workspace
 
 
@@ -100,13 +107,16 @@ class _Workspace:
         self._api = api
         self._translator = translator
         self._signing_secret = signing_secret
+        self.connection: Connection | None = None
         self.share = Share(PLATFORM, translator.installation.workspace)
         self.passing = Passing(crew, self.share, partial(concerns, inbox, translator)) if crew else None
 
     @asynccontextmanager
     async def handling(self) -> AsyncIterator[_Handling]:
         inbox, api, translator = self._inbox, self._api, self._translator
-        app, tasks, catch_up = self._app(), Tasks(), CatchUp(inbox, api, translator)
+        app, tasks, reactions = self._app(), Tasks(), Reactions(api, translator.installation.user_id)
+        catch_up = CatchUp(inbox, api, translator, reactions)
+        platform = SlackPlatform(api, translator, reactions, self._is_connected)
         events = Events(inbox, translator, catch_up)
         Interactions(inbox, api, translator, tasks).register(app)
 
@@ -119,9 +129,9 @@ class _Workspace:
                 await app.async_dispatch(AsyncBoltRequest(mode="socket_mode", body=dict(body)))
 
         try:
-            yield _Handling(_acknowledging(handle), catch_up, SlackPlatform(api, translator, tasks))
+            yield _Handling(_acknowledging(handle), catch_up, platform)
         finally:
-            await _finish(tasks)
+            await asyncio.gather(_finish(tasks), reactions.close())
             await events.close()
             await catch_up.close()
 
@@ -143,10 +153,13 @@ class _Workspace:
         async def pass_on(body: Payload) -> BoltResponse:
             return BoltResponse(status=200 if await receive(body) else 500, body="")
 
-        (app := self._app()).use(pass_on)
+        (app := self._app(verification(self._signing_secret, self._inbox.clock))).use(pass_on)
         return app
 
-    def _app(self) -> AsyncApp:
+    def _is_connected(self) -> bool:
+        return self.connection is not None and self.connection.is_open()
+
+    def _app(self, check: AsyncMiddleware | None = None) -> AsyncApp:
         async def authorize() -> AuthorizeResult:
             # Left to itself Bolt calls auth.test again as events arrive, which can reorder them.
             token = self._api.client.token
@@ -157,7 +170,8 @@ class _Workspace:
             logger=sdk_log,
             client=self._api.client,
             authorize=authorize,
-            signing_secret=self._signing_secret,
+            request_verification_enabled=False,  # it would go by this machine's clock
+            before_authorize=check,
             process_before_response=True,  # acknowledge after the listener, and not at all if it raises
             ignoring_self_events_enabled=False,
             attaching_conversation_kwargs_enabled=False,
@@ -184,7 +198,7 @@ def _acknowledging(handle: Callable[[Payload], Awaitable[None]]) -> Receiver:
 
 
 async def _finish(tasks: Tasks) -> None:
-    """A moment for the last answers and for taking reactions off. Training is not waited for."""
+    """A moment for the last answers. Training is not waited for."""
     with suppress(TimeoutError):
         await asyncio.wait_for(tasks.wait(), _FINISH_SECONDS)
     await tasks.cancel()

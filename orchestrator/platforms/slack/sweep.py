@@ -4,7 +4,6 @@ Slack lists a channel newest first, which is also the order of urgency: only rec
 """
 
 import logging
-import time
 from collections.abc import AsyncIterator
 from dataclasses import dataclass, replace
 from decimal import Decimal
@@ -13,8 +12,10 @@ from functools import partial
 from orchestrator.platforms.base import Inbox
 from orchestrator.platforms.catching_up import BATCH, enabled_since, hand_over, persist
 from orchestrator.platforms.slack.api import Api, ApiError, Page, Payload
+from orchestrator.platforms.slack.deletions import LAG_SECONDS, SURELY_SHOWN_SECONDS
 from orchestrator.platforms.slack.pacing import Pacing
-from orchestrator.platforms.slack.translation import Translator, moment
+from orchestrator.platforms.slack.reactions import Reactions
+from orchestrator.platforms.slack.translation import TICK, Translator, moment
 from orchestrator.store.outages import patiently
 from orchestrator.turns.messages import Place
 
@@ -27,11 +28,6 @@ FIRST_PAGES = 15
 LOOK_BACK_SECONDS = 86_400
 LOOK_BACK_PAGES = 5
 """A thread may have been started on a message from before the gap."""
-
-TICK = Decimal("0.000001")
-
-_SURELY_SHOWN = (5, 30 * 86_400)
-"""Ages in seconds. History may lag behind a new message, and a free plan hides an old one."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,14 +44,17 @@ class Gap:
 
 
 class Sweep:
-    def __init__(self, inbox: Inbox, api: Api, pacing: Pacing, translator: Translator, gap: Gap) -> None:
+    def __init__(
+        self, inbox: Inbox, api: Api, pacing: Pacing, translator: Translator, reactions: Reactions, gap: Gap
+    ) -> None:
         self._inbox = inbox
         self._api = api
         self._pacing = pacing
         self._translator = translator
+        self._reactions = reactions
         self._gap = gap
         self._place = gap.channel
-        self._began = time.time()
+        self._began = inbox.clock.now()
         self._urgent = False
         self._pages = self._walk()
         self._unmet: dict[str, str] = {}
@@ -82,7 +81,7 @@ class Sweep:
             await self.store(page or [])
         since = self._since()
         for id, thread in self._unmet.items():
-            shown = _SURELY_SHOWN[0] < self._began - float(id) < _SURELY_SHOWN[1]
+            shown = LAG_SECONDS < self._began - float(id) < SURELY_SHOWN_SECONDS
             if shown and thread in self._whole and Decimal(id) > since:
                 await persist(partial(self._inbox.delete, replace(self._place, thread=thread), id))
 
@@ -159,6 +158,7 @@ class Sweep:
                     self.refused = True
                     log.warning("Could not catch up on Slack channel %s (%s).", self._place.channel, error)
                 return
+            self._reactions.clear_left(self._place.channel, page.messages)
             reached = (max if thread else min)(map(moment, page.messages), default=reached)
             # An empty answer vouches for nothing, as erasing cannot be undone.
             if not (cursor := page.cursor) and reached:

@@ -12,6 +12,9 @@ from orchestrator.turns.messages import Author, Message, Place
 
 PLATFORM = "slack"
 CHANNEL_ID = re.compile(r"[CGD][A-Z0-9_]+")
+USER_ID = re.compile(r"[UW][A-Z0-9]{2,30}")
+TICK = Decimal("0.000001")
+"""The least by which two messages' ids differ."""
 MAX_LOOKUPS = 20
 """Per message, so that a pasted list of people cannot use up the rate limit."""
 

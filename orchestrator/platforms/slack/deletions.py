@@ -1,0 +1,120 @@
+"""Finds which stored messages Slack no longer has.
+
+A message that is not shown may be deleted, or only hidden: history can lag behind a new message, and a free
+plan hides all that are past a certain age. So an old one counts only where a still older one is shown.
+"""
+
+import asyncio
+import logging
+import re
+import time
+from bisect import bisect_left, bisect_right
+from collections import deque
+from collections.abc import Sequence
+from decimal import Decimal
+
+from orchestrator.platforms.slack.api import Api, ApiError, Page, Payload
+from orchestrator.platforms.slack.translation import TICK, moment
+
+log = logging.getLogger(__name__)
+
+LAG_SECONDS = 5
+SURELY_SHOWN_SECONDS = 30 * 86_400
+CALLS_PER_MINUTE = 12
+"""Of Slack's 50 for history, and as many for replies."""
+
+_ATTEMPTS = 3
+_MESSAGE_ID = re.compile(r"[1-9]\d{8,}\.\d{6}")
+
+
+class Deletions:
+    def __init__(self, api: Api) -> None:
+        self._api = api
+        self._turn = asyncio.Lock()
+        self._calls: dict[bool, deque[float]] = {False: deque(), True: deque()}
+        """When the latest were made, by whether they read a thread."""
+
+    async def among(self, channel: str, thread: str, ids: Sequence[str]) -> list[str]:
+        now = self._api.clock.now()
+        wanted = sorted(
+            Decimal(id) for id in ids if _MESSAGE_ID.fullmatch(id) and now - float(id) > LAG_SECONDS
+        )
+        try:
+            try:
+                absent, shows = await self._absent(channel, thread, wanted)
+                judged_by = {each: each for each in absent}
+            except ApiError as error:
+                if error.code != "thread_not_found" or not _MESSAGE_ID.fullmatch(thread):
+                    raise
+                # Young replies may be hidden along with an old root.
+                judged_by, shows = dict.fromkeys(wanted, Decimal(thread)), False
+            if not judged_by:
+                return []
+            # An empty channel vouches for nothing: a real one shows at least that the app has joined it.
+            if not shows and not (await self._page(channel)).messages:
+                return []
+            horizon = Decimal(now - SURELY_SHOWN_SECONDS)
+            if old := sorted(each for each in set(judged_by.values()) if each < horizon):
+                horizon = await self._first_shown(channel, old) or horizon
+        except ApiError as error:
+            log.info("Slack would not say what was deleted in channel %s (%s).", channel, error)
+            return []
+        return [str(each) for each in sorted(judged_by) if judged_by[each] >= horizon]
+
+    async def _absent(self, channel: str, thread: str, wanted: list[Decimal]) -> tuple[list[Decimal], bool]:
+        """Those not shown, and whether anything was. Each page starts at the next that is in question."""
+        absent: list[Decimal] = []
+        shows = False
+        while wanted:
+            page = await self._page(channel, thread, oldest=wanted[0] - TICK, latest=wanted[-1] + TICK)
+            shows |= bool(page.messages)
+            reached = [moment(each) for each in page.messages if each["ts"] != thread]
+            if not page.more:
+                covered, wanted = wanted, []
+            elif reached and thread:
+                end = bisect_right(wanted, max(reached))
+                covered, wanted = wanted[:end], wanted[end:]
+            else:
+                end = bisect_left(wanted, min(reached)) if reached else len(wanted)
+                covered, wanted = wanted[end:], wanted[:end]
+            if not covered:
+                break
+            present = {moment(each) for each in page.messages if each.get("subtype") != "tombstone"}
+            absent += (each for each in covered if each not in present)
+        return absent, shows
+
+    async def _first_shown(self, channel: str, old: list[Decimal]) -> Decimal | None:
+        """The oldest of these times before which Slack still shows a message."""
+        low, high, middle = 0, len(old), 0
+        while low < high:
+            if any(map(_proves_its_age, (await self._page(channel, latest=old[middle])).messages)):
+                high = middle
+            else:
+                low = middle + 1
+            middle = (low + high) // 2
+        return old[low] if low < len(old) else None
+
+    async def _page(
+        self, channel: str, thread: str = "", *, oldest: Decimal | None = None, latest: Decimal | None = None
+    ) -> Page:
+        after, before = str(oldest) if oldest else None, str(latest) if latest else None
+        async with self._turn:
+            for _ in range(_ATTEMPTS):
+                await self._pace(self._calls[bool(thread)])
+                try:
+                    return await self._api.page(channel, thread, oldest=after, latest=before, cursor=None)
+                except ApiError as error:
+                    if error.code != "ratelimited":
+                        raise
+                    await asyncio.sleep(2 * (error.retry_seconds or 0))  # catching up goes first
+        raise ApiError("ratelimited")
+
+    async def _pace(self, calls: deque[float]) -> None:
+        if len(calls) >= CALLS_PER_MINUTE:
+            await asyncio.sleep(calls.popleft() + 60 - time.monotonic())
+        calls.append(time.monotonic())
+
+
+def _proves_its_age(payload: Payload) -> bool:
+    """A thread's root might be shown for the sake of its younger replies."""
+    return not payload.get("thread_ts") and payload.get("subtype") != "tombstone"
