@@ -151,7 +151,8 @@ async def test_nothing_is_read_from_a_channel_that_is_not_enabled(discord, gener
         discord.edit(seen, "edited")
         discord.delete(seen)
         assert await inbox.texts_until(alice.say(general, "hello")) == ["hello"]
-    assert inbox.edited == inbox.deleted == []
+        await discord.until(lambda: inbox.deleted)
+    assert (inbox.edited, inbox.deleted) == ([], [(place_of(secret), seen.id)])
     assert {call.ids["channel"] for call in discord.requests if call.route == "list_messages"} <= {general.id}
 
 

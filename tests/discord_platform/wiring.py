@@ -1,12 +1,12 @@
 """Connects the real adapter to the loopback Discord."""
 
 import asyncio
-import time
 from contextlib import asynccontextmanager
 
 from orchestrator.environment import Environment
 from orchestrator.platforms.base import Share
 from orchestrator.platforms.discord import serve
+from orchestrator.runtime.clock import Clock
 from orchestrator.turns.messages import Place
 from tests.loopback.discord_model import time_of
 
@@ -66,8 +66,9 @@ class Recorder:
         self.discord = discord
         self.enabled = [channel.id for channel in channels]
         self.cursors = [(place_of(message.channel), message.id) for message in last_seen]
-        self.since = min((time_of(message.id) for message in last_seen), default=time.time())
-        self.received, self.edited, self.deleted = [], [], []
+        self.since = min((time_of(message.id) for message in last_seen), default=discord.now())
+        self.received, self.edited, self.deleted, self.deleted_places = [], [], [], []
+        self.clock = Clock()
 
     def attach(self, platform, share=None):
         assert platform.name == "discord"
@@ -93,6 +94,9 @@ class Recorder:
 
     async def delete(self, place, message_id):
         self.deleted.append((place, message_id))
+
+    async def delete_place(self, place):
+        self.deleted_places.append(place)
 
     async def logged(self, place, since):
         return []

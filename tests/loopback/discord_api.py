@@ -7,13 +7,17 @@ from dataclasses import dataclass
 
 from aiohttp import web
 
-from tests.loopback.discord_interactions import follow_up_payload, valid_commands, valid_components
-from tests.loopback.discord_model import DM, FORUM, TEXT, Message, Webhook
+from tests.loopback.discord_interactions import follow_up, valid_commands, valid_components
+from tests.loopback.discord_model import DM, TEXT, Message, Webhook
 
 ROUTES = {
     "current_user": ("GET", "/users/@me"),
     "current_application": ("GET", "/oauth2/applications/@me"),
     "get_gateway": ("GET", "/gateway/bot"),
+    "open_direct": ("POST", "/users/@me/channels"),
+    "get_member": ("GET", "/guilds/{guild}/members/{user}"),
+    "list_active_threads": ("GET", "/guilds/{guild}/threads/active"),
+    "start_forum_post": ("POST", "/channels/{channel}/threads"),
     "get_channel": ("GET", "/channels/{channel}"),
     "list_messages": ("GET", "/channels/{channel}/messages"),
     "get_message": ("GET", "/channels/{channel}/messages/{message}"),
@@ -205,6 +209,32 @@ class Api:
             "session_start_limit": server.session_start_limit,
         }
 
+    def open_direct(self, call):
+        if not (person := self.server.users.get(call.body["recipient_id"])):
+            raise Refusal(400, 50033, "Invalid Recipient(s)")
+        return self.server.dm(person).payload()
+
+    def get_member(self, call):
+        if not (user := self.server.users.get(call.ids["user"])):
+            raise Refusal(404, 10007, "Unknown Member")
+        return user.member() | {"user": user.payload()}
+
+    def list_active_threads(self, call):
+        return {"threads": self.server.guild_payload(call.ids["guild"])["threads"], "members": []}
+
+    def start_forum_post(self, call):
+        forum, body = self.channel(call.ids["channel"], "send_messages"), call.body
+        if not forum.thread_only:
+            raise Refusal(400, 50024, "Cannot execute action on this channel type")
+        if not 1 <= len(body.get("name", "")) <= 100:
+            raise invalid("name")
+        if forum.tags and set(forum.tags).isdisjoint(body.get("applied_tags", ())):
+            raise Refusal(400, 40067, "A tag is required to create a forum post in this channel")
+        thread = self.server.thread(forum, body["name"])
+        message = Message(thread, self.server.me, body["message"].get("content", ""), thread.id)
+        self.post(message, body["message"], ["users", "roles", "everyone"])
+        return thread.payload() | {"message": message.payload()}
+
     def get_channel(self, call):
         return self.channel(call.ids["channel"]).payload()
 
@@ -225,8 +255,10 @@ class Api:
     def create_message(self, call):
         channel = self.channel(call.ids["channel"])
         self.channel(channel.id, "send_messages_in_threads" if channel.parent else "send_messages")
-        if channel.type == FORUM:
+        if channel.thread_only:
             raise Refusal(400, 50008, "Cannot send messages in a non-text channel")
+        if not all(person.takes_direct_messages for person in channel.recipients):
+            raise Refusal(403, 50007, "Cannot send messages to this user")
         nonce = call.body.get("nonce")
         if len(str(nonce)) > 25:
             raise invalid("nonce")
@@ -286,7 +318,7 @@ class Api:
         if len(body["content"]) > 2000:
             raise invalid("content")
         interaction.follow_ups.append(body)
-        return follow_up_payload(interaction, body["content"])
+        return follow_up(interaction, body)
 
     def execute_webhook(self, call):
         if interaction := self.server.interactions.get(call.ids["token"]):
@@ -304,7 +336,7 @@ class Api:
             channel = self.server.channels.get(call.query["thread_id"])
             if not channel or channel.parent is not webhook.channel:
                 raise Refusal(400, 10003, "Unknown Channel")
-        elif channel.type == FORUM:
+        elif channel.thread_only:
             raise Refusal(
                 400, 220001, "Webhooks posted to forum channels must have a thread_name or thread_id"
             )

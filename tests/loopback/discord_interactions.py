@@ -49,6 +49,7 @@ def interact(person, channel, type, data, **more):
         "application_id": server.application_id,
         "type": type,
         "version": 1,
+        "context": 0 if channel.guild_id else 1 if channel.id in server.channels else 2,
         "data": data,
         "channel": channel.payload(),
         "attachment_size_limit": 10 << 20,
@@ -104,5 +105,13 @@ def valid_components(rows):
     )
 
 
-def follow_up_payload(interaction, text):
-    return Message(interaction.channel, interaction.channel.server.me, text).payload()
+def follow_up(interaction, body):
+    """A private one is in no history, but is echoed to the app, without the server's id."""
+    server = interaction.channel.server
+    fields = {"webhook_id": server.application_id, "application_id": server.application_id}
+    fields |= {"type": 20, "flags": body.get("flags", 0)}
+    payload = Message(interaction.channel, server.me, body["content"], fields=fields).payload()
+    if fields["flags"] & EPHEMERAL:
+        server.gateway.dispatch("MESSAGE_CREATE", payload)
+        server.gateway.dispatch("MESSAGE_UPDATE", payload)
+    return payload

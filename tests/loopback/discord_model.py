@@ -7,7 +7,7 @@ import time
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
-TEXT, DM, VOICE, THREAD, PRIVATE_THREAD, FORUM = 0, 1, 2, 11, 12, 15
+TEXT, DM, VOICE, GROUP_DM, THREAD, PRIVATE_THREAD, FORUM, MEDIA = 0, 1, 2, 3, 11, 12, 15, 16
 PERMISSIONS = {
     "view_channel": 1 << 10,
     "send_messages": 1 << 11,
@@ -54,7 +54,7 @@ class Channel:
     server: object = field(repr=False)
     name: str
     type: int = field(repr=False)
-    id: str = field(default_factory=snowflake)
+    id: str = ""
     parent: "Channel | None" = field(default=None, repr=False)
     denied: set = field(default_factory=set, repr=False)
     archived: bool = field(default=False, repr=False)
@@ -64,16 +64,26 @@ class Channel:
     guild_id: str | None = field(default=None, repr=False)
     messages: list = field(default_factory=list, repr=False)
     """Oldest first."""
+    recipients: list = field(default_factory=list, repr=False)
+    tags: list = field(default_factory=list, repr=False)
+    """The ids of a forum's tags, of which each post then needs one."""
+
+    def __post_init__(self):
+        self.id = self.id or self.server.snowflake()
+
+    @property
+    def thread_only(self):
+        return self.type in (FORUM, MEDIA)
 
     def allows(self, permission):
         return (self.parent or self).denied.isdisjoint({permission, "view_channel"})
 
     def address(self):
-        return {"channel_id": self.id} | ({} if self.type == DM else {"guild_id": self.guild_id})
+        return {"channel_id": self.id} | ({"guild_id": self.guild_id} if self.guild_id else {})
 
     def payload(self):
-        if self.type == DM:
-            return {"id": self.id, "type": DM, "recipients": []}
+        if not self.guild_id:
+            return {"id": self.id, "type": self.type, "recipients": [u.payload() for u in self.recipients]}
         common = {
             "id": self.id,
             "type": self.type,
@@ -85,6 +95,9 @@ class Channel:
             deny = sum(PERMISSIONS[name] for name in self.denied)
             overwrite = {"id": self.server.role_id, "type": 0, "allow": "0", "deny": str(deny)}
             hidden = [{"id": id, "type": 1, "allow": "0", "deny": str(1 << 10)} for id in self.hidden_from]
+            if self.tags:
+                tag = {"name": "tag", "moderated": False, "emoji_id": None, "emoji_name": None}
+                common |= {"flags": 1 << 4, "available_tags": [tag | {"id": id} for id in self.tags]}
             return common | {"position": 0, "permission_overwrites": [overwrite, *hidden]}
         return common | {
             "parent_id": self.parent.id,
@@ -137,12 +150,15 @@ class Message:
     channel: Channel
     author: User
     text: str
-    id: str = field(default_factory=snowflake)
+    id: str = ""
     reply_to: "Message | None" = field(default=None, repr=False)
     fields: dict = field(default_factory=dict, repr=False)
     avatar_url: str | None = field(default=None, repr=False)
     pinged: set = field(default_factory=set, repr=False)
     """For a post through the API: the ids of the users and roles that it notified, or "everyone"."""
+
+    def __post_init__(self):
+        self.id = self.id or self.channel.server.snowflake()
 
     @property
     def name(self):
@@ -156,7 +172,7 @@ class Message:
     def payload(self, live=False):
         """Only the gateway (`live`) adds the server's id and members' nicknames."""
         server = self.channel.server
-        members = live and self.channel.type != DM
+        members = live and self.channel.guild_id
         mentioned = re.findall(r"<@!?(\d+)>", self.text) + (
             [self.reply_to.author.id] if self.reply_to else []
         )

@@ -17,6 +17,7 @@ import itertools
 import time
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from email.utils import formatdate
 
 from aiohttp import web
 
@@ -26,6 +27,8 @@ from tests.loopback.discord_interactions import COMMAND, COMPONENT, interact, sl
 from tests.loopback.discord_model import (
     DM,
     FORUM,
+    GROUP_DM,
+    MEDIA,
     PERMISSIONS,
     PRIVATE_THREAD,
     TEXT,
@@ -43,10 +46,11 @@ from tests.loopback.discord_model import (
 class Person(User):
     server: "DiscordServer" = field(default=None, repr=False)
     admin: bool = False
+    takes_direct_messages: bool = True
 
     def say(self, channel, text, *, reply_to=None, ago=0, **fields):
         """`ago` backdates the message by that many seconds. `fields` go into its payload as they are."""
-        message = Message(channel, self, text, snowflake(ago), reply_to=reply_to, fields=fields)
+        message = Message(channel, self, text, self.server.snowflake(ago), reply_to=reply_to, fields=fields)
         return self.server.publish(message)
 
     def command(self, where, name, /, **values):
@@ -80,7 +84,9 @@ class Person(User):
 
 
 class DiscordServer:
-    def __init__(self):
+    def __init__(self, *, shift=0):
+        self.shift = shift
+        """By how many seconds its time, in ids and `Date` headers, is ahead of this machine's."""
         self.token = "loopback.bot-token.s3cret"
         self.message_content_intent = True
         self.rate_limit = (50, 1.0)
@@ -111,6 +117,7 @@ class DiscordServer:
     async def __aenter__(self):
         app = Api(self).application()
         app.router.add_get("/gateway", self.gateway.handle)
+        app.on_response_prepare.append(self._date)
         self._runner = web.AppRunner(app, access_log=None, shutdown_timeout=0.1)
         await self._runner.setup()
         await web.TCPSite(self._runner, "127.0.0.1", 0).start()
@@ -121,6 +128,15 @@ class DiscordServer:
 
     async def __aexit__(self, *_):
         await self._runner.cleanup()
+
+    async def _date(self, request, response):
+        response.headers["Date"] = formatdate(self.now(), usegmt=True)
+
+    def now(self):
+        return time.time() + self.shift
+
+    def snowflake(self, ago=0):
+        return snowflake(ago - self.shift)
 
     @property
     def environ(self):
@@ -148,17 +164,25 @@ class DiscordServer:
         self.guilds.append(str(next(id for id in ids if (id >> 22) % of == shard)))
         return self.guilds[-1]
 
-    def channel(self, name, *, deny=(), forum=False, voice=False, guild=None):
+    def channel(self, name, *, deny=(), forum=False, media=False, tags=(), voice=False, guild=None):
         """`deny` takes keys of `PERMISSIONS` away from the hub."""
-        kind, guild = FORUM if forum else VOICE if voice else TEXT, guild or self.guild_id
-        return self._add(Channel(self, name, kind, denied=set(deny), guild_id=guild), "CHANNEL_CREATE")
+        kind, guild = MEDIA if media else FORUM if forum else VOICE if voice else TEXT, guild or self.guild_id
+        return self._add(
+            Channel(self, name, kind, denied=set(deny), guild_id=guild, tags=list(tags)), "CHANNEL_CREATE"
+        )
 
     def dm(self, person):
-        return self._add(Channel(self, person.name, DM), None)
+        """The same one each time."""
+        known = (each for each in self.channels.values() if (each.type, each.recipients) == (DM, [person]))
+        return next(known, None) or self._add(Channel(self, person.name, DM, recipients=[person]), None)
+
+    def conversation(self, *people):
+        """Between people alone. The API does not know of it, but a command can come from it."""
+        return Channel(self, "", GROUP_DM if len(people) > 2 else DM, recipients=list(people))
 
     def thread(self, start, name="a thread", *, private=False):
         """From a message, or standing alone in a channel."""
-        parent, id = (start.channel, start.id) if isinstance(start, Message) else (start, snowflake())
+        parent, id = (start.channel, start.id) if isinstance(start, Message) else (start, self.snowflake())
         kind = PRIVATE_THREAD if private else THREAD
         thread = self._add(Channel(self, name, kind, id, parent, guild_id=parent.guild_id), "THREAD_CREATE")
         if isinstance(start, Message):
@@ -201,7 +225,8 @@ class DiscordServer:
             self.gateway.dispatch(event, message.payload(live=True))
 
     def edit(self, message, text):
-        message.text, message.fields["edited_timestamp"] = text, datetime.now(UTC).isoformat()
+        message.text = text
+        message.fields["edited_timestamp"] = datetime.fromtimestamp(self.now(), UTC).isoformat()
         self.deliver(message, "MESSAGE_UPDATE")
 
     def delete(self, *messages):
@@ -221,7 +246,13 @@ class DiscordServer:
 
     def delete_thread(self, thread):
         del self.channels[thread.id]
-        self.gateway.dispatch("THREAD_DELETE", thread.payload())
+        told = {"id": thread.id, "guild_id": thread.guild_id, "parent_id": thread.parent.id}
+        self.gateway.dispatch("THREAD_DELETE", told | {"type": thread.type})
+
+    def delete_channel(self, channel):
+        """Its threads go with it, and no event tells of them or of any message."""
+        self.channels = {id: c for id, c in self.channels.items() if channel not in (c, c.parent)}
+        self.gateway.dispatch("CHANNEL_DELETE", channel.payload())
 
     def deny(self, channel, *permissions):
         """Replaces what the hub is denied in the channel."""

@@ -26,6 +26,7 @@ from orchestrator.platforms.catching_up import (
     start_of_logged_gap,
 )
 from orchestrator.platforms.discord.access import READ_ERRORS
+from orchestrator.platforms.discord.places import Places
 from orchestrator.platforms.discord.reading import PLATFORM, Reader
 from orchestrator.turns.messages import Message, Place
 
@@ -49,7 +50,8 @@ class Gap:
 
 
 class CatchUp:
-    def __init__(self, client: discord.Client, reader: Reader, inbox: Inbox) -> None:
+    def __init__(self, client: discord.Client, reader: Reader, places: Places, inbox: Inbox) -> None:
+        self._places = places
         self._client = client
         self._reader = reader
         self._inbox = inbox
@@ -79,6 +81,8 @@ class CatchUp:
 
     async def fill(self, gap: Gap) -> None:
         """Outlasts an outage of Discord's API, during which no answer could be posted anyway."""
+        if gap.channel.direct and await self._places.find_patiently(int(gap.channel.channel)) != gap.channel:
+            return None  # The log of 0.2.0 may call a server's channel direct.
         delays = growing_delays()
         while True:
             try:
@@ -92,7 +96,7 @@ class CatchUp:
         unmet = {int(id): place for place, id in logged if id.isdecimal() and int(id) > gap.after}
         gap.threads |= {place.thread for place in unmet.values()} - {""}
         batch: list[tuple[Place, discord.Message]] = []
-        async for place, source in _merged([self._read(place, gap.after) for place in self._places(gap)]):
+        async for place, source in _merged([self._read(place, gap.after) for place in self._sources(gap)]):
             if not unmet.pop(source.id, None) or source.edited_at:
                 batch.append((place, source))
             if len(batch) == BATCH:
@@ -115,7 +119,7 @@ class CatchUp:
                 edited += [message] * bool(source.edited_at)
         await hand_over(self._inbox, messages, edited)
 
-    def _places(self, gap: Gap) -> list[Place]:
+    def _sources(self, gap: Gap) -> list[Place]:
         home = self._client.get_channel(int(gap.channel.channel))
         threads = {str(thread.id) for thread in getattr(home, "threads", ())} | gap.threads
         places = [replace(gap.channel, thread=thread) for thread in sorted(threads)]

@@ -15,14 +15,17 @@ import discord
 from orchestrator.backoff import Backoff
 from orchestrator.errors import Unreachable
 from orchestrator.platforms.base import Inbox, Share
+from orchestrator.platforms.dates import date_tracing
 from orchestrator.platforms.discord.access import invite_link, warn_of_gaps
 from orchestrator.platforms.discord.intake import Intake
 from orchestrator.platforms.discord.interactions import Interactions
 from orchestrator.platforms.discord.outbound import DiscordPlatform
+from orchestrator.platforms.discord.places import Places, place_of
 from orchestrator.platforms.discord.reading import PLATFORM, Reader
 from orchestrator.platforms.discord.rest import Rest
 from orchestrator.platforms.discord.webhooks import Webhooks
 from orchestrator.store.logins import BETWEEN_LOGINS_SECONDS
+from orchestrator.turns.messages import Place
 
 log = logging.getLogger(__name__)
 
@@ -45,7 +48,7 @@ class Client(discord.Client):
     """Each handler runs as a task of its own, so it queues its event before any await to keep the order."""
 
     def __init__(self, inbox: Inbox, rest: Rest, share: Share, before_login: BeforeLogin | None) -> None:
-        trace = aiohttp.TraceConfig()
+        trace = date_tracing(inbox.clock)
         trace.on_request_start.append(self._before_request)
         super().__init__(
             shard_id=share.shard,
@@ -61,10 +64,11 @@ class Client(discord.Client):
             parsers[event] = partial(_parse_hidden_too, parsers[event])
         self._webhooks = Webhooks(self, rest)
         reader = Reader(self, self._webhooks)
-        self.intake = Intake(self, reader, inbox)
+        self._places = Places(self, rest)
+        self.intake = Intake(self, reader, self._places, inbox)
         self._inbox = inbox
-        self._platform = DiscordPlatform(self, rest, self._webhooks, reader)
-        self._interactions = Interactions(self, inbox)
+        self._platform = DiscordPlatform(self, rest, self._webhooks, reader, self._places)
+        self._interactions = Interactions(self, inbox, self._places)
         self._share = share
         self._before_login = before_login
         self._backoff = Backoff()
@@ -85,7 +89,13 @@ class Client(discord.Client):
                 log.warning("Discord's gateway session has ended. Logging in again.")
                 await asyncio.sleep(began + BETWEEN_LOGINS_SECONDS - time.monotonic())
 
+    async def close(self) -> None:
+        self._platform.connected = False
+        await super().close()
+
     def dispatch(self, event: str, /, *args: Any, **kwargs: Any) -> None:
+        if event in ("connect", "resumed", "disconnect"):
+            self._platform.connected = event != "disconnect"
         if event in ("connect", "resumed"):
             self._failures = self._fruitless = 0
         elif event == "disconnect" and not self.ws:
@@ -143,6 +153,17 @@ class Client(discord.Client):
 
     async def on_raw_bulk_message_delete(self, event: discord.RawBulkMessageDeleteEvent) -> None:
         self.intake.deleted(event.guild_id, event.channel_id, event.message_ids)
+
+    async def on_thread_update(self, _: discord.Thread, thread: discord.Thread) -> None:
+        if thread.archived:
+            self._places.remember(place_of(thread))
+
+    async def on_raw_thread_delete(self, event: discord.RawThreadDeleteEvent) -> None:
+        thread = Place(PLATFORM, str(event.guild_id), str(event.parent_id), str(event.thread_id))
+        self.intake.place_deleted(thread)
+
+    async def on_guild_channel_delete(self, channel: discord.abc.GuildChannel) -> None:
+        self.intake.place_deleted(place_of(channel))
 
     async def _wait_for_servers(self) -> None:
         """`on_ready` only waits for a pause in their arrival, which is either slow or too early."""

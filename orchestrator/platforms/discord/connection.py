@@ -13,6 +13,7 @@ from yarl import URL
 from orchestrator.environment import Environment
 from orchestrator.errors import OperatorError, Unreachable
 from orchestrator.platforms.base import Inbox, Share
+from orchestrator.platforms.dates import date_tracing
 from orchestrator.platforms.discord.client import NO_GATEWAY, BeforeLogin, Client
 from orchestrator.platforms.discord.reading import PLATFORM
 from orchestrator.platforms.discord.rest import Rest
@@ -57,7 +58,7 @@ async def serve(
     """Serves one shard until `stopping` is set. Raises `OperatorError` for a fault in the set-up."""
     token = prepare(env)
     async with (
-        aiohttp.ClientSession() as session,
+        aiohttp.ClientSession(trace_configs=[date_tracing(inbox.clock)]) as session,
         Client(inbox, Rest(session, Route.BASE, token), share, before_login) as client,
     ):
         session.headers["User-Agent"] = client.http.user_agent

@@ -5,9 +5,9 @@ lane that overflows forgets its messages, and reads them from Discord's history 
 """
 
 import asyncio
-import logging
 from collections import deque
 from collections.abc import Awaitable, Callable, Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
 
@@ -17,13 +17,12 @@ from orchestrator.hub.tasks import Tasks
 from orchestrator.platforms.base import Inbox
 from orchestrator.platforms.catching_up import BATCH, Job, hand_over, persist
 from orchestrator.platforms.discord.catch_up import CatchUp, Gap
+from orchestrator.platforms.discord.places import Places
 from orchestrator.platforms.discord.reading import Reader
 from orchestrator.turns.messages import Place
 
-log = logging.getLogger(__name__)
-
 MAX_QUEUED = 1000
-"""Messages in one channel's lane, and as many edits and deletions again."""
+"""Messages in one channel's lane, and as many edits again. Past that, only ids are kept."""
 
 
 @dataclass(slots=True)
@@ -35,10 +34,11 @@ class _Lane:
 
 
 class Intake:
-    def __init__(self, client: discord.Client, reader: Reader, inbox: Inbox) -> None:
+    def __init__(self, client: discord.Client, reader: Reader, places: Places, inbox: Inbox) -> None:
+        self._places = places
         self._reader = reader
         self._inbox = inbox
-        self._catch_up = CatchUp(client, reader, inbox)
+        self._catch_up = CatchUp(client, reader, places, inbox)
         self._lanes: dict[str, _Lane] = {}
         self._tasks = Tasks()
         self._planning: asyncio.Task[None] | None = None
@@ -50,29 +50,41 @@ class Intake:
     def session_started(self, before: Job, after: Job) -> None:
         """A new gateway session replays nothing. Its events wait until the gaps are known."""
         self._planned.clear()
-        self._met.clear()
+        self._met = set()
         if self._planning:
             self._planning.cancel()
         if not self._closed:
             self._planning = self._tasks.spawn(self._plan(before, after))
 
     def created(self, message: discord.Message) -> None:
-        guild_id, channel_id = _guild_id(message), message.channel.id
-        if (place := self._reader.known_place(guild_id, channel_id)) is None:
-            self._change(guild_id, channel_id, lambda place: self._receive([(place, message)]))
-        elif lane := self._lane_for(place):
-            if place.direct and place.channel not in self._met:
-                self._met.add(place.channel)
-                lane.events.append(partial(self._catch_up.fill_direct, place))
+        if message.flags.ephemeral:  # the echo of an answer that only one person sees
+            return
+        channel_id = message.channel.id
+        if (place := self._places.known(channel_id, _guild_id(message))) is None:
+            self._queue(channel_id, None, lambda place: self._receive([(place, message)]))
+        elif self._may_listen(place) and not self._closed:
+            lane = self._lane(place.channel)
             lane.events.append((place, message))
             if len(lane.events) > MAX_QUEUED:
                 _fall_behind(lane)
 
     def edited(self, message: discord.Message) -> None:
-        self._change(_guild_id(message), message.channel.id, partial(self._edit, source=message))
+        place = self._places.known(message.channel.id, _guild_id(message))
+        if message.flags.ephemeral or (place and not self._may_listen(place)):
+            return
+        lane = self._lanes.get(place.channel if place else str(message.channel.id))
+        if lane and len(lane.events) >= 2 * MAX_QUEUED:
+            self._queue(message.channel.id, place, partial(self._read_again, message_id=message.id))
+        else:
+            self._queue(message.channel.id, place, partial(self._edit, source=message))
 
     def deleted(self, guild_id: int | None, channel_id: int, message_ids: Iterable[int]) -> None:
-        self._change(guild_id, channel_id, partial(self._delete, message_ids=sorted(message_ids)))
+        """Enabled or not, as the messages may be stored from earlier or from an import."""
+        place = self._places.known(channel_id, guild_id)
+        self._queue(channel_id, place, partial(self._delete, message_ids=sorted(message_ids)))
+
+    def place_deleted(self, place: Place) -> None:
+        self._queue(int(place.channel), place, self._inbox.delete_place)
 
     async def close(self) -> None:
         """Messages still queued are caught up at the next start."""
@@ -88,30 +100,20 @@ class Intake:
         self._planned.set()
         await persist(after)
 
-    def _change(
-        self, guild_id: int | None, channel_id: int, handle: Callable[[Place], Awaitable[None]]
+    def _queue(
+        self, channel_id: int, known: Place | None, handle: Callable[[Place], Awaitable[None]]
     ) -> None:
         async def job() -> None:
-            try:
-                place = known or await self._reader.place(guild_id, channel_id)
-            except (discord.NotFound, discord.Forbidden):
-                return
-            if self._inbox.listens(place):
+            if place := known or await self._places.find_patiently(channel_id):
                 await handle(place)
 
-        # Finding the channel of an archived thread takes a request, for which no other channel waits.
-        known = self._reader.known_place(guild_id, channel_id)
-        if not (lane := self._lane_for(known or Place("", "", str(channel_id)), unknown=not known)):
-            return
-        if len(lane.events) < 2 * MAX_QUEUED:
-            lane.events.append(job)
-        else:
-            log.warning("Too many events wait in Discord channel %s, so one was dropped.", channel_id)
+        if not self._closed:
+            # An unknown place takes a request, for which no other channel waits.
+            self._lane(known.channel if known else str(channel_id)).events.append(job)
 
-    def _lane_for(self, place: Place, *, unknown: bool = False) -> _Lane | None:
-        # Until a session's servers have arrived, the hub may not know that it listens in them.
-        wanted = unknown or not self._planned.is_set() or self._inbox.listens(place)
-        return self._lane(place.channel) if wanted and not self._closed else None
+    def _may_listen(self, place: Place) -> bool:
+        """Until a session's servers have arrived, the hub may not know that it listens in them."""
+        return not self._planned.is_set() or self._inbox.listens(place)
 
     def _lane(self, channel: str) -> _Lane:
         if channel not in self._lanes:
@@ -146,13 +148,22 @@ class Intake:
         return partial(self._receive, batch)
 
     async def _receive(self, batch: list[tuple[Place, discord.Message]]) -> None:
+        met, first = self._met, batch[0][0]
+        if first.direct and first.channel not in met:
+            await self._catch_up.fill_direct(first)
+            met.add(first.channel)
         read = [await self._reader.spoken(*each) for each in batch if self._inbox.listens(each[0])]
         if messages := list(filter(None, read)):
             await hand_over(self._inbox, messages)
 
     async def _edit(self, place: Place, source: discord.Message) -> None:
-        if message := await self._reader.translate(place, source):
+        if self._inbox.listens(place) and (message := await self._reader.translate(place, source)):
             await self._inbox.edit(message)
+
+    async def _read_again(self, place: Place, message_id: int) -> None:
+        if self._inbox.listens(place):
+            with suppress(discord.NotFound, discord.Forbidden):
+                await self._edit(place, await self._reader.fetch(place, message_id))
 
     async def _delete(self, place: Place, message_ids: list[int]) -> None:
         for message_id in message_ids:

@@ -3,16 +3,16 @@
 import io
 import logging
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import discord
 
-from orchestrator.platforms.base import Inbox
+from orchestrator.platforms.base import Inbox, PostDeferred, PostUncertain
 from orchestrator.platforms.commands import Answer, Caller, Commands, Parameter, Request, Spec
 from orchestrator.platforms.discord import rendering
 from orchestrator.platforms.discord.access import READ_ERRORS, can_see
+from orchestrator.platforms.discord.places import Places, place_of
 from orchestrator.platforms.discord.reading import PLATFORM
 from orchestrator.turns.messages import Author, Place
 
@@ -24,6 +24,7 @@ _CORRECTION = "correct:"
 _SUBCOMMAND, _MESSAGE_ACTION = 1, 3
 _STRING, _USER, _CHANNEL = 3, 6, 7
 _SUMMARY_LENGTH = 100
+_ELSEWHERE = "The hub works only in its servers, and in a direct conversation with the hub itself."
 
 Payload = dict[str, Any]
 
@@ -60,7 +61,8 @@ def _option(parameter: Parameter) -> Payload:
 
 
 class Interactions:
-    def __init__(self, client: discord.Client, inbox: Inbox) -> None:
+    def __init__(self, client: discord.Client, inbox: Inbox, places: Places) -> None:
+        self._places = places
         self._client = client
         self._inbox = inbox
 
@@ -77,16 +79,31 @@ class Interactions:
     async def handle(self, interaction: discord.Interaction) -> None:
         data: Payload = dict(interaction.data or {})
         try:
-            if data.get("custom_id", "").startswith(rendering.CHOICE):
-                await self._press(interaction, int(data["custom_id"].removeprefix(rendering.CHOICE)))
+            if not (place := await self._place(interaction)):
+                await _refuse(interaction)
+            elif data.get("custom_id", "").startswith(rendering.CHOICE):
+                await self._press(interaction, place, int(data["custom_id"].removeprefix(rendering.CHOICE)))
             elif commands := self._inbox.commands:
-                await self._command(interaction, commands, data)
-        except READ_ERRORS as error:
+                await self._command(interaction, place, commands, data)
+        except (*READ_ERRORS, PostDeferred, PostUncertain) as error:
             log.warning("A Discord command or button could not be answered (%s).", _cause(error))
 
-    async def _command(self, interaction: discord.Interaction, commands: Commands, data: Payload) -> None:
+    async def _place(self, interaction: discord.Interaction) -> Place | None:
+        """None in a conversation between other people, where someone who installed the app can use it."""
+        channel = interaction.channel
+        if interaction.context.private_channel or isinstance(channel, discord.GroupChannel):
+            return None
+        if isinstance(channel, discord.DMChannel):
+            return Place(PLATFORM, "", str(channel.id), direct=True)
+        if isinstance(channel, discord.abc.GuildChannel | discord.Thread):
+            return place_of(channel)
+        return await self._places.find(interaction.channel_id) if interaction.channel_id else None
+
+    async def _command(
+        self, interaction: discord.Interaction, place: Place, commands: Commands, data: Payload
+    ) -> None:
         name, arguments, focused = _invocation(data)
-        request = Request(str(interaction.id), _place(interaction), _caller(interaction), name, arguments)
+        request = Request(str(interaction.id), place, _caller(interaction), name, arguments)
         if interaction.type is discord.InteractionType.autocomplete:
             values = await commands.suggest(request, focused, arguments.get(focused, ""))
             await interaction.response.autocomplete(
@@ -100,13 +117,11 @@ class Interactions:
         else:  # with no bots to offer they may not correct, and the command says why
             await _answer(interaction, await commands.run(request))
 
-    async def _press(self, interaction: discord.Interaction, index: int) -> None:
+    async def _press(self, interaction: discord.Interaction, place: Place, index: int) -> None:
         await interaction.response.defer()
         post_id = str(interaction.message.id) if interaction.message else ""
         try:
-            refusal = await self._inbox.press(
-                _place(interaction), post_id, _caller(interaction).person, index
-            )
+            refusal = await self._inbox.press(place, post_id, _caller(interaction).person, index)
         except Exception:  # Discord never sends a press again
             log.exception("The press of a button could not be stored")
             refusal = "The hub could not store that. Press the button again."
@@ -130,16 +145,12 @@ def _invocation(data: Payload) -> tuple[str, dict[str, str], str]:
     return subcommand["name"], {option["name"]: str(option["value"]) for option in options}, focused
 
 
-def _place(interaction: discord.Interaction) -> Place:
-    place = Place(
-        PLATFORM,
-        str(interaction.guild_id or ""),
-        str(interaction.channel_id),
-        direct=not interaction.guild_id,
-    )
-    if isinstance(interaction.channel, discord.Thread):
-        return replace(place, channel=str(interaction.channel.parent_id), thread=place.channel)
-    return place
+async def _refuse(interaction: discord.Interaction) -> None:
+    if interaction.type is discord.InteractionType.autocomplete:
+        await interaction.response.autocomplete([])
+    else:
+        await interaction.response.defer(ephemeral=True, thinking=True)
+        await _answer(interaction, Answer(_ELSEWHERE))
 
 
 def _caller(interaction: discord.Interaction) -> Caller:

@@ -16,25 +16,33 @@ import discord
 from orchestrator.platforms.base import Post, PostDeferred, PostRefused, PostUncertain
 from orchestrator.platforms.discord import rendering
 from orchestrator.platforms.discord.access import lacks
+from orchestrator.platforms.discord.deletions import Deletions
+from orchestrator.platforms.discord.people import People
+from orchestrator.platforms.discord.places import Places
 from orchestrator.platforms.discord.reading import PLATFORM, Reader
-from orchestrator.platforms.discord.rest import RETRY_SECONDS, Code, Rejected, Rest
+from orchestrator.platforms.discord.rest import PAGE, RETRY_SECONDS, Code, Rejected, Rest
 from orchestrator.platforms.discord.webhooks import Webhooks
 from orchestrator.turns.messages import Message, Place
 
 log = logging.getLogger(__name__)
 
 CLOCK_SKEW_SECONDS = 5
-_PAGE = 100
 
 
 class DiscordPlatform:
     name = PLATFORM
 
-    def __init__(self, client: discord.Client, rest: Rest, webhooks: Webhooks, reader: Reader) -> None:
+    def __init__(
+        self, client: discord.Client, rest: Rest, webhooks: Webhooks, reader: Reader, places: Places
+    ) -> None:
+        self.connected = False
         self._client = client
         self._rest = rest
         self._webhooks = webhooks
         self._reader = reader
+        self._places = places
+        self._deletions = Deletions(client, rest, places)
+        self._people = People(client, rest, places)
 
     def split(self, post: Post) -> Sequence[str]:
         return rendering.split(post)
@@ -42,28 +50,40 @@ class DiscordPlatform:
     async def thread_history(self, place: Place) -> Sequence[Message]:
         return await self._reader.thread_history(place)
 
+    def missing(self, place: Place, ids: Sequence[str]) -> AsyncIterator[str]:
+        return self._deletions.among(place, ids)
+
+    async def readers(self, place: Place, people: Sequence[str]) -> Sequence[str]:
+        return await self._people.readers(place, people)
+
+    async def tell(self, workspace: str, person: str, text: str) -> bool:
+        return await self._people.tell(person, text)
+
     @asynccontextmanager
     async def working(self, message: Message) -> AsyncIterator[None]:
         """Only an account can type, so this shows the hub's name and not the bot's."""
         channel = self._client.get_partial_messageable(int(message.place.thread or message.place.channel))
         async with AsyncExitStack() as stack:
             with suppress(Exception):  # an answer that is not JSON, or a session that has closed, too
+                await self._confirm(message.place)
                 await stack.enter_async_context(channel.typing())
             yield
 
     async def post(self, post: Post) -> str:
         with _preparing():
+            await self._confirm(post.place)
             thread = await self._open_thread(post.place)
         return await self._post_as_bot(post, thread) or await self._post_as_hub(post, thread)
 
     async def find(self, post: Post) -> Sequence[str]:
         place = post.place
+        await self._confirm(place)
         channel = place.thread if await self._thread_exists(place) else place.channel
         since = datetime.fromtimestamp(post.at - CLOCK_SKEW_SECONDS, UTC)
         after = discord.utils.time_snowflake(since)
         found: list[str] = []
         while True:
-            query = {"after": str(after), "limit": str(_PAGE)}
+            query = {"after": str(after), "limit": str(PAGE)}
             page = await self._rest.request("GET", f"/channels/{channel}/messages", query=query)
             # Without this permission Discord answers with no messages, and no error.
             if not page and lacks(self._client, place.channel, "read_message_history"):
@@ -72,9 +92,14 @@ class DiscordPlatform:
                 )
             page.sort(key=lambda message: int(message["id"]))
             found += [message["id"] for message in page if await self._could_be(post, message)]
-            if len(page) < _PAGE:
+            if len(page) < PAGE:
                 return found
             after = int(page[-1]["id"])
+
+    async def _confirm(self, place: Place) -> None:
+        """Work left over from 0.2.0 may call a server's channel direct."""
+        if place.direct and await self._places.find(int(place.channel)) != place:
+            raise PostRefused(f"Discord channel {place.channel} is not a direct conversation with the hub.")
 
     async def _post_as_bot(self, post: Post, thread: str) -> str | None:
         """None if it has to go under the hub's own name."""
@@ -116,7 +141,7 @@ class DiscordPlatform:
         return str(sent["id"])
 
     def _body(self, post: Post, *, signed: bool) -> dict[str, Any]:
-        in_forum = isinstance(self._client.get_channel(int(post.place.channel)), discord.ForumChannel)
+        in_forum = self._places.is_forum(post.place.channel)
         return {
             "content": rendering.content(post, signed=signed, in_forum=in_forum),
             "allowed_mentions": {"parse": []}

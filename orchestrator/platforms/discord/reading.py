@@ -1,4 +1,4 @@
-"""Translates Discord's channels and messages into the hub's."""
+"""Translates Discord's messages into the hub's."""
 
 import asyncio
 import logging
@@ -28,20 +28,6 @@ class Reader:
     def __init__(self, client: discord.Client, webhooks: Webhooks) -> None:
         self._client = client
         self._webhooks = webhooks
-
-    def known_place(self, guild_id: int | None, channel_id: int) -> Place | None:
-        """None for an archived thread, which is not cached."""
-        if guild_id is None:
-            return Place(PLATFORM, "", str(channel_id), direct=True)
-        guild = self._client.get_guild(guild_id)
-        channel = guild and guild.get_channel_or_thread(channel_id)
-        return _place(guild_id, channel) if channel else None
-
-    async def place(self, guild_id: int | None, channel_id: int) -> Place:
-        if known := self.known_place(guild_id, channel_id):
-            return known
-        async with asyncio.timeout(_LOOKUP_SECONDS):
-            return _place(guild_id, await self._client.fetch_channel(channel_id))
 
     async def spoken(self, place: Place, source: discord.Message) -> Message | None:
         """None also where there are no words, as with a file alone."""
@@ -83,9 +69,12 @@ class Reader:
         channel = self._channel(place, place.thread or place.channel)
         return channel.history(limit=None, after=discord.Object(message_id))
 
+    async def fetch(self, place: Place, message_id: int) -> discord.Message:
+        return await self._channel(place, place.thread or place.channel).fetch_message(message_id)
+
     async def is_deleted(self, place: Place, message_id: int) -> bool:
         try:
-            await self._channel(place, place.thread or place.channel).fetch_message(message_id)
+            await self.fetch(place, message_id)
         except discord.NotFound as error:
             return error.code == Code.UNKNOWN_MESSAGE
         return False
@@ -131,12 +120,6 @@ class Reader:
                 elif channel := guild.get_channel_or_thread(int(target)):
                     names[target] = name_of(self._client, channel)
         return names
-
-
-def _place(guild_id: int | None, channel: discord.abc.Snowflake) -> Place:
-    if isinstance(channel, discord.Thread):
-        return Place(PLATFORM, str(guild_id), str(channel.parent_id), str(channel.id))
-    return Place(PLATFORM, str(guild_id), str(channel.id))
 
 
 def _embedded_text(source: discord.Message) -> str:

@@ -5,9 +5,11 @@ and the second hides the wait from the outbox. A webhook's path holds its token,
 error, which would quote the path, leaves this module.
 """
 
+import asyncio
 import json
+import re
 import time
-from collections.abc import Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
 from enum import IntEnum
 from typing import Any
@@ -16,6 +18,8 @@ import aiohttp
 
 from orchestrator.platforms.base import PostDeferred, PostRefused, PostUncertain
 
+PAGE = 100
+"""The most messages that one request lists."""
 RETRY_SECONDS = 2.0
 TIMEOUT = aiohttp.ClientTimeout(total=15, connect=5)
 
@@ -25,6 +29,7 @@ class Code(IntEnum):
     UNKNOWN_MESSAGE = 10008
     UNKNOWN_WEBHOOK = 10015
     MISSING_ACCESS = 50001
+    CLOSED_TO_DIRECT_MESSAGES = 50007
     MISSING_PERMISSIONS = 50013
     INVALID_WEBHOOK_TOKEN = 50027
     THREAD_EXISTS = 160004
@@ -35,6 +40,7 @@ class Code(IntEnum):
 _FIXES: Mapping[int, str] = {
     Code.MISSING_ACCESS: "Give the hub's role View Channel there.",
     Code.MISSING_PERMISSIONS: "Give the hub's role Send Messages and Send Messages in Threads there.",
+    Code.CLOSED_TO_DIRECT_MESSAGES: "They can allow direct messages in the server's Privacy Settings.",
     Code.THREAD_LOCKED: "Unlock the thread.",
     Code.AUTOMOD: "Change the server's AutoMod rule or the bot's wording.",
 }
@@ -53,6 +59,7 @@ class Rejected(PostRefused):
 
 @dataclass(slots=True)
 class _Bucket:
+    limit: int = 0
     remaining: int = 0
     resets_at: float = 0.0
     in_flight: int = 0
@@ -73,9 +80,13 @@ class Rest:
         *,
         body: Mapping[str, Any] | None = None,
         query: Mapping[str, str] | None = None,
+        background: bool = False,
     ) -> Any:
-        """The decoded answer. Raises `Rejected`, `PostDeferred` or `PostUncertain`."""
-        bucket = self._reserve(method, path)
+        """The decoded answer. Raises `Rejected`, `PostDeferred` or `PostUncertain`.
+
+        Work in the `background` leaves most of the route's rate limit to the rest.
+        """
+        bucket = self._reserve(method, path, background)
         headers = {} if path.startswith("/webhooks/") else {"Authorization": f"Bot {self._token}"}
         bucket.in_flight += 1
         try:
@@ -91,6 +102,7 @@ class Rest:
             bucket.in_flight -= 1
 
         if reset_after := response.headers.get("X-RateLimit-Reset-After"):
+            bucket.limit = int(response.headers.get("X-RateLimit-Limit", 0))
             bucket.remaining = int(response.headers.get("X-RateLimit-Remaining", 1)) - bucket.in_flight
             bucket.resets_at = time.monotonic() + float(reset_after)
         details = answer if isinstance(answer, dict) else {}
@@ -106,16 +118,30 @@ class Rest:
             raise PostUncertain(f"Discord gave no usable answer (HTTP {response.status})")
         return answer
 
-    def _reserve(self, method: str, path: str) -> _Bucket:
+    def _reserve(self, method: str, path: str, background: bool) -> _Bucket:
         """Defers a request that would earn a 429, since too many of those get the address banned."""
         now = time.monotonic()
         self._buckets = {key: b for key, b in self._buckets.items() if b.in_flight or b.resets_at > now}
-        bucket = self._buckets.setdefault((method, path), _Bucket())
-        blocked_until = max(self._all_blocked_until, bucket.resets_at if bucket.remaining <= 0 else 0)
+        route = re.sub(r"/messages/\d+", "/messages/id", path)  # a channel's messages share a limit
+        bucket = self._buckets.setdefault((method, route), _Bucket())
+        spent = bucket.remaining <= (bucket.limit * 2 // 3 if background else 0)
+        blocked_until = max(self._all_blocked_until, bucket.resets_at if spent else 0)
         if blocked_until > now:
             raise PostDeferred(blocked_until - now)
         bucket.remaining -= 1
         return bucket
+
+
+async def when_allowed(request: Callable[[], Awaitable[Any]], seconds: float) -> Any:
+    """Repeats a request that certainly was not taken, for no longer than this."""
+    deadline = time.monotonic() + seconds
+    while True:
+        try:
+            return await request()
+        except PostDeferred as deferred:
+            if time.monotonic() + deferred.seconds > deadline:
+                raise
+            await asyncio.sleep(deferred.seconds)
 
 
 def _decode(raw: bytes) -> Any:

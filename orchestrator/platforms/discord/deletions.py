@@ -1,0 +1,104 @@
+"""Finds which stored messages have been deleted on Discord, in the background."""
+
+import asyncio
+import logging
+import time
+from bisect import bisect_right
+from collections.abc import AsyncIterator, Sequence
+from typing import Any
+
+import discord
+
+from orchestrator.platforms.base import PostDeferred, PostUncertain
+from orchestrator.platforms.discord.places import Places
+from orchestrator.platforms.discord.rest import PAGE, Code, Rejected, Rest, when_allowed
+from orchestrator.turns.messages import Place
+
+log = logging.getLogger(__name__)
+
+BETWEEN_REQUESTS_SECONDS = 0.2
+"""A tenth of the 50 requests that Discord takes in a second, shared between the shards."""
+
+_LONGEST_WAIT_SECONDS = 60
+
+
+class Deletions:
+    """The hub's answer for a thread is in the channel if the thread could not be started, as is the message
+    that a thread starts from. So what a thread lacks is looked for in its channel too.
+    """
+
+    def __init__(self, client: discord.Client, rest: Rest, places: Places) -> None:
+        self._client = client
+        self._rest = rest
+        self._places = places
+        self._next_request = 0.0
+
+    async def among(self, place: Place, ids: Sequence[str]) -> AsyncIterator[str]:
+        wanted = sorted({int(each) for each in ids if each.isdecimal()})
+        if not wanted or not (place.channel + place.thread).isdecimal():
+            return
+        try:
+            if place.direct and await self._places.find(int(place.channel)) != place:
+                return
+            async for message_id in self._deleted(place, wanted):
+                yield str(message_id)
+        except (Rejected, PostDeferred, PostUncertain) as error:
+            log.debug("Cannot check Discord channel %s for deletions: %s", place.channel, error)
+        except Exception:
+            log.exception("The check of Discord channel %s for deletions failed", place.channel)
+
+    async def _deleted(self, place: Place, wanted: list[int]) -> AsyncIterator[int]:
+        homes = [place.thread] * bool(place.thread)
+        homes += [place.channel] * (not self._places.is_forum(place.channel))
+        if not homes:
+            return
+        reached = 0
+        try:
+            async for message_id in self._unlisted(homes[0], wanted):
+                if all([await self._is_unknown(home, message_id) for home in homes]):
+                    yield message_id
+                reached = message_id
+        except Rejected as error:
+            # A log imported from elsewhere names channels that this Discord may never have had.
+            foreign = place.workspace and not self._client.get_guild(int(place.workspace))
+            if error.code != Code.UNKNOWN_CHANNEL or foreign:
+                raise
+            rest = wanted[bisect_right(wanted, reached) :]
+            for message_id in await self._not_in(homes[1], rest) if homes[1:] else rest:
+                yield message_id
+
+    async def _not_in(self, channel: str, wanted: list[int]) -> list[int]:
+        try:
+            return [message_id async for message_id in self._unlisted(channel, wanted)]
+        except Rejected:
+            return wanted
+
+    async def _unlisted(self, channel: str, wanted: list[int]) -> AsyncIterator[int]:
+        """No proof of deletion: without Read Message History every page is empty."""
+        start = 0
+        while start < len(wanted):
+            query = {"after": str(max(wanted[start] - 1, 0)), "limit": str(PAGE)}
+            listed = {int(each["id"]) for each in await self._get(f"/channels/{channel}/messages", query)}
+            end = bisect_right(wanted, max(listed), start + 1) if len(listed) == PAGE else len(wanted)
+            for message_id in wanted[start:end]:
+                if message_id not in listed:
+                    yield message_id
+            start = end
+
+    async def _is_unknown(self, channel: str, message_id: int) -> bool:
+        try:
+            await self._get(f"/channels/{channel}/messages/{message_id}")
+        except Rejected as error:
+            if error.code == Code.UNKNOWN_MESSAGE:
+                return True
+            raise
+        return False
+
+    async def _get(self, path: str, query: dict[str, str] | None = None) -> Any:
+        now = time.monotonic()
+        turn = max(now, self._next_request)
+        self._next_request = turn + BETWEEN_REQUESTS_SECONDS * (self._client.shard_count or 1)
+        await asyncio.sleep(turn - now)
+        return await when_allowed(
+            lambda: self._rest.request("GET", path, query=query, background=True), _LONGEST_WAIT_SECONDS
+        )

@@ -1,0 +1,63 @@
+"""Who can read a place, and how to reach someone who cannot."""
+
+import logging
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import partial
+from typing import Any
+
+import discord
+
+from orchestrator.platforms.base import PostDeferred, PostRefused, PostUncertain
+from orchestrator.platforms.discord import rendering
+from orchestrator.platforms.discord.access import READ_ERRORS, can_see
+from orchestrator.platforms.discord.places import Places
+from orchestrator.platforms.discord.rest import Rest, when_allowed
+from orchestrator.turns.messages import Place
+
+log = logging.getLogger(__name__)
+
+_ERRORS = (PostRefused, PostDeferred, PostUncertain, RuntimeError, *READ_ERRORS)
+"""aiohttp raises `RuntimeError` once its session has closed."""
+_LONGEST_WAIT_SECONDS = 5
+
+
+class People:
+    def __init__(self, client: discord.Client, rest: Rest, places: Places) -> None:
+        self._client = client
+        self._rest = rest
+        self._places = places
+
+    async def readers(self, place: Place, people: Sequence[str]) -> list[str]:
+        people = [person for person in people if person.isdecimal()]  # The others are Slack's.
+        found: list[str] = []
+        with suppress(*_ERRORS):
+            if people and place.direct:
+                channel = await self._rest.request("GET", f"/channels/{place.channel}")
+                partners = {user["id"] for user in channel.get("recipients", ())}
+                return [person for person in people if person in partners]
+            if people and (guild := self._client.get_guild(int(place.workspace or 0))):
+                # A thread that the hub has yet to start will be as public as its channel.
+                started = place.thread and await self._places.find(int(place.thread))
+                for person in people:
+                    with suppress(discord.HTTPException):
+                        member = await guild.fetch_member(int(person))
+                        if await can_see(member, place.thread if started else place.channel):
+                            found.append(person)
+        return found
+
+    async def tell(self, person: str, text: str) -> bool:
+        if not person.isdecimal() or not (parts := rendering.split_private(text)):
+            return False
+        try:
+            channel = await self._send("/users/@me/channels", {"recipient_id": person})
+            for part in parts:
+                body = {"content": part, "allowed_mentions": {"parse": []}}
+                await self._send(f"/channels/{channel['id']}/messages", body)
+        except _ERRORS as error:
+            log.warning("Cannot send Discord user %s a direct message. %s", person, error)
+            return False
+        return True
+
+    async def _send(self, path: str, body: dict[str, Any]) -> Any:
+        return await when_allowed(partial(self._rest.request, "POST", path, body=body), _LONGEST_WAIT_SECONDS)

@@ -1,0 +1,80 @@
+"""Says which place a channel's id stands for. A place is direct only when Discord says so.
+
+An event with no server's id proves nothing: the echo of a private answer in a server has none.
+"""
+
+import asyncio
+from collections import OrderedDict
+
+import discord
+
+from orchestrator.backoff import growing_delays
+from orchestrator.platforms.base import PostDeferred, PostUncertain
+from orchestrator.platforms.discord.reading import PLATFORM
+from orchestrator.platforms.discord.rest import Rejected, Rest
+from orchestrator.turns.messages import Place
+
+_REMEMBERED = 10_000
+_THREADS = {
+    discord.ChannelType.news_thread.value,
+    discord.ChannelType.public_thread.value,
+    discord.ChannelType.private_thread.value,
+}
+
+
+def place_of(channel: discord.abc.GuildChannel | discord.Thread) -> Place:
+    if isinstance(channel, discord.Thread):
+        return Place(PLATFORM, str(channel.guild.id), str(channel.parent_id), str(channel.id))
+    return Place(PLATFORM, str(channel.guild.id), str(channel.id))
+
+
+class Places:
+    def __init__(self, client: discord.Client, rest: Rest) -> None:
+        self._client = client
+        self._rest = rest
+        self._uncached: OrderedDict[int, Place] = OrderedDict()
+        """Direct conversations and archived threads, which discord.py does not keep."""
+
+    def known(self, channel_id: int, guild_id: int | None = None) -> Place | None:
+        """Without a request. The server's id only spares a search through every server."""
+        if place := self._uncached.get(channel_id):
+            self._uncached.move_to_end(channel_id)
+            return place
+        guild = self._client.get_guild(guild_id) if guild_id else None
+        channel = guild.get_channel_or_thread(channel_id) if guild else self._client.get_channel(channel_id)
+        return place_of(channel) if isinstance(channel, discord.abc.GuildChannel | discord.Thread) else None
+
+    def remember(self, place: Place) -> Place:
+        self._uncached[int(place.thread or place.channel)] = place
+        if len(self._uncached) > _REMEMBERED:
+            self._uncached.popitem(last=False)
+        return place
+
+    async def find(self, channel_id: int) -> Place | None:
+        """None if it is gone, hidden or a group. Raises `PostDeferred` or `PostUncertain`."""
+        if known := self.known(channel_id):
+            return known
+        try:
+            channel = await self._rest.request("GET", f"/channels/{channel_id}")
+        except Rejected:
+            return None
+        if channel["type"] == discord.ChannelType.private.value:
+            return self.remember(Place(PLATFORM, "", str(channel_id), direct=True))
+        if not (guild_id := channel.get("guild_id")):
+            return None
+        if channel["type"] in _THREADS:
+            return self.remember(Place(PLATFORM, guild_id, channel["parent_id"], str(channel_id)))
+        return self.remember(Place(PLATFORM, guild_id, str(channel_id)))
+
+    async def find_patiently(self, channel_id: int) -> Place | None:
+        """Outlasts an outage of Discord's API."""
+        delays = growing_delays()
+        while True:
+            try:
+                return await self.find(channel_id)
+            except (PostDeferred, PostUncertain):
+                await asyncio.sleep(next(delays))
+
+    def is_forum(self, channel_id: str) -> bool:
+        """Or a media channel. Both hold only threads, and a thread's first message is inside it."""
+        return isinstance(self._client.get_channel(int(channel_id)), discord.ForumChannel)
