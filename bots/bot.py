@@ -20,12 +20,21 @@ class Probe:
 
 
 class BotError(Exception):
-    """A failure that needs no traceback. The message goes to the log, so keep secrets out of it."""
+    """A failure that needs no traceback. The message goes only to the log. Keep secrets out of it."""
 
     def __init__(self, message: str, *, harmless: bool = False) -> None:
         """`harmless` means that the request certainly had no effect, as when a connection is refused."""
         super().__init__(message)
         self.harmless = harmless
+
+
+class Failure(BotError):
+    """A failure in Floorkeeper's own words, which hold nothing that a bot or a server sent."""
+
+    def __init__(self, kind: str, advice: str = "", *, quoted: str = "", harmless: bool = False) -> None:
+        """People are told the `kind`, and the log gets the `advice` too. Only `doctor` shows `quoted`."""
+        super().__init__(f"{kind}. {advice}" if advice else kind, harmless=harmless)
+        self.kind, self.advice, self.quoted = kind, advice, quoted
 
 
 class Bot(ABC):

@@ -43,7 +43,7 @@ def _load(path: str, folder: Path) -> Any:
     try:
         found = pkgutil.resolve_name(path)
         return found() if isinstance(found, type) and issubclass(found, Bot) else found
-    except Exception as error:  # importing runs the author's code
+    except (Exception, SystemExit) as error:  # importing runs the author's code
         frames = traceback.extract_tb(error.__traceback__)
         own = [frame for frame in frames if frame.filename.startswith(home) and frame.filename != __file__]
         where = f" ({own[-1].filename}, line {own[-1].lineno})" if own else ""

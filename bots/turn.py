@@ -6,11 +6,11 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, Literal
 
+from bots.declining import without_marker
+
 MAX_MESSAGES = 10
 MAX_CHOICES = 25
 
-_DECLINE_MARKER = re.compile(r"[\W_]*(?:no[_-]?reply|no[_-]response)[\W_]*|\[(?:silent|no reply)\]", re.I)
-_BLANK = re.compile(r"[\s\u200b-\u200f\u2060\ufeff]*")
 _LAST_QUESTION = re.compile(r"(?:^|(?<=[.!?]\s)|(?<=\n))((?:[^.!?\n]|[.!?](?!\s))+[?？])\W*$")
 _QUESTION_WINDOW = 400
 
@@ -74,7 +74,7 @@ class HandOff:
 
 def is_decline(text: str) -> bool:
     """Whether a reply is blank, or a marker such as NO_REPLY that stands for no reply."""
-    return bool(_BLANK.fullmatch(text) or _DECLINE_MARKER.fullmatch(text.strip()))
+    return not without_marker(text)
 
 
 def closing_question(text: str) -> str:
@@ -128,7 +128,7 @@ class Turn:
         """Send a Markdown message. It goes out as soon as the handler waits for something, or returns."""
         if not isinstance(text, str):
             raise TypeError(f"a reply must be a string, not {type(text).__name__}")
-        if is_decline(text):
+        if not (text := without_marker(text)):
             return
         if len(self.messages) >= self.max_messages:
             raise RunawayTurn(f"more than {self.max_messages} messages in one turn")
@@ -144,6 +144,7 @@ class Turn:
 
     def ask(self, question: str, *, after: str = "", choices: Sequence[str | Choice] = ()) -> None:
         """Send a question, with `after` in front of it, and stay mid-task until the person answers."""
+        question = without_marker(question)
         self.say(f"{after}\n{question}" if "\n" in after else f"{after} {question}".strip(), choices=choices)
         self._question = question
 
@@ -170,7 +171,7 @@ class Turn:
 
     @question.setter
     def question(self, question: str) -> None:
-        self._question = question
+        self._question = without_marker(question)
 
     @property
     def declined(self) -> bool:

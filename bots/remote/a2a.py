@@ -7,7 +7,7 @@ import uuid
 from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
-from bots.bot import BotError
+from bots.bot import Failure
 from bots.remote.a2a_wire import Card, Content, Interface, Response, Task
 from bots.remote.addresses import below, origin
 from bots.remote.base import RemoteBot
@@ -35,6 +35,8 @@ _WORDLESS = {
     "canceled": "The task was cancelled.",
     "input-required": "I need more details to go on. What can you tell me?",
 }
+_ENDINGS = {"failed": "its task failed", "auth-required": "its task needs a sign-in"}
+_RESERVED_CODES = range(-32768, -31999)
 _POLL_SECONDS = (0.05, 2.0)
 _POLL_FAILURES = 5
 _CANCEL_SECONDS = 2
@@ -93,7 +95,7 @@ class A2ABot(RemoteBot):
     def _report(self, turn: Turn, task: Task) -> None:
         state, message = task.status.state, task.status.message.text if task.status.message else ""
         if state not in (*_WORDLESS, "rejected") and not (state in _WAITING and message):
-            raise BotError(self._link.quote(f"its task ended as {state}. {message}"))
+            raise Failure(_ENDINGS.get(state, "its task ended in an unknown state"), "See its log")
         # A task repeats its earlier artifacts in every answer.
         texts = {_digest(task, artifact): artifact.text for artifact in task.artifacts or ()}
         posted = turn.state.pop("posted", ())
@@ -162,11 +164,11 @@ class A2ABot(RemoteBot):
                     interface = interface or await self._find_interface(self._link)
                     result = await self._call(interface, "GetTask", {"id": task.id, "historyLength": 1})
                     task, failures = parse(Task, result, "an A2A task"), 0
-                except BotError as error:
+                except Failure as error:
                     if (failures := failures + 1) == _POLL_FAILURES:
-                        raise BotError(f"its task was lost on the way: {error}") from None
+                        raise Failure(f"its task was lost on the way: {error.kind}", error.advice) from None
         except asyncio.CancelledError:
-            with contextlib.suppress(BotError, TimeoutError, RuntimeError):  # the last: the pool is closed
+            with contextlib.suppress(Failure, TimeoutError, RuntimeError):  # the last: the pool is closed
                 async with asyncio.timeout(_CANCEL_SECONDS):
                     if interface:
                         await self._call(interface, "CancelTask", {"id": task.id})
@@ -184,15 +186,15 @@ class A2ABot(RemoteBot):
         response = parse(Response, await self._link.post(interface.url, body, version), "JSON-RPC")
         if fault := response.error:
             harmless = fault.code in _TURNED_AWAY
-            said = self._link.quote(fault.message)
-            raise Refused(f"it answered with error {fault.code}: {said}", fault.code, harmless=harmless)
+            which = f"error {fault.code}" if fault.code in _RESERVED_CODES else "an error of its own"
+            raise Refused(f"it answered with {which}", "See its log", code=fault.code, harmless=harmless)
         if response.result is None:
-            raise BotError("its reply is not JSON-RPC: it has neither a result nor an error")
+            raise Failure("its reply is not JSON-RPC: it has neither a result nor an error")
         return response.result
 
     async def _find_interface(self, link: "Link") -> Interface:
         if not (interface := (await self._card(link)).interface()):
-            raise BotError("its card offers no JSON-RPC interface. Turn that binding on", harmless=True)
+            raise Failure("its card offers no JSON-RPC interface", "Turn that binding on", harmless=True)
         # The card chooses the path, but not the host that gets the key and people's messages.
         offered = urlsplit(interface.url)
         here = urlsplit(self.settings.url)._replace(path=offered.path, query=offered.query)
@@ -204,11 +206,13 @@ class A2ABot(RemoteBot):
         for place in [url] if urlsplit(url).path.endswith(".json") else dict.fromkeys(places):
             try:
                 return parse(Card, await link.get(place), "an agent card")
-            except BotError as error:
+            except Failure as error:
                 if not (isinstance(error, Refused) and error.code == 404):
-                    raise BotError(str(error), harmless=True) from None
-        raise BotError(
-            f"{origin(url)} has no agent card at {_CARD}. Set url to the card's own", harmless=True
+                    raise Failure(error.kind, error.advice, quoted=error.quoted, harmless=True) from None
+        raise Failure(
+            "it has no agent card",
+            f"{origin(url)} has none at {_CARD}. Set url to the card's own",
+            harmless=True,
         )
 
 

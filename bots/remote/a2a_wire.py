@@ -101,7 +101,6 @@ class Task(_Wire):
 
 class Fault(_Wire):
     code: int
-    message: str = ""
 
 
 class Response(_Wire):

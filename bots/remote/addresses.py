@@ -10,5 +10,6 @@ def below(url: str, path: str) -> str:
 
 
 def origin(url: str) -> str:
-    """The part of an address that is fit for a log, since a path or a query may hold a token."""
-    return urlsplit(url)._replace(path="", query="", fragment="").geturl()
+    """The part of an address that is fit for a log, since the rest may hold a token."""
+    parts = urlsplit(url)
+    return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}"

@@ -4,11 +4,13 @@ from collections.abc import Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING, ClassVar
 
-from bots.bot import Bot, BotError
+from bots.bot import Bot, Failure
 from bots.remote.settings import RemoteSettings
 
 if TYPE_CHECKING:
     from bots.remote.link import Link
+
+_NO_KEY = "it has no usable key"
 
 
 class RemoteBot(Bot):
@@ -37,7 +39,7 @@ class RemoteBot(Bot):
         """The pool that serves turns, on the bot's own event loop."""
         return self._connect()
 
-    def _connect(self) -> "Link":
+    def _connect(self, min_reply_bytes: int = 0) -> "Link":
         from bots.remote.link import Link
 
         settings = self.settings
@@ -45,13 +47,20 @@ class RemoteBot(Bot):
         secrets = list(headers.values())
         if settings.api_key_env:
             secrets.append(key := self._secret(settings.api_key_env))
-            headers["Authorization"] = f"Bearer {key}"
-        return Link(settings.headers | headers, secrets, settings.max_reply_bytes)
+            headers |= self._key_headers(key)
+        return Link(settings.headers | headers, secrets, max(settings.max_reply_bytes, min_reply_bytes))
+
+    def _key_headers(self, key: str) -> dict[str, str]:
+        return {"Authorization": f"Bearer {key}"}
 
     def _secret(self, variable: str) -> str:
         value = self._environ.get(variable, "").strip()
         if not value:
-            raise BotError(f"{variable} is not set. Put it in the environment or in .env", harmless=True)
+            raise Failure(
+                _NO_KEY, f"{variable} is not set. Put it in the environment or in .env", harmless=True
+            )
         if not value.isprintable():
-            raise BotError(f"{variable} holds a line break or control character. Remove it", harmless=True)
+            raise Failure(
+                _NO_KEY, f"{variable} holds a line break or control character. Remove it", harmless=True
+            )
         return value

@@ -3,7 +3,7 @@
 import asyncio
 import contextlib
 
-from bots.bot import BotError
+from bots.bot import Failure
 from bots.remote import protocol
 from bots.remote.base import RemoteBot
 from bots.remote.replies import parse
@@ -33,8 +33,9 @@ class HttpBot(RemoteBot):
             async for document in documents:
                 reply = parse(protocol.Reply, document, "as docs/http-protocol.md describes")
                 if reply.error is not None:
-                    said = self._link.quote(reply.error)
-                    raise BotError(f"it failed: {said}", harmless=bool(reply.harmless) and turn.declined)
+                    raise Failure(
+                        "it reported an error", "See its log", harmless=bool(reply.harmless) and turn.declined
+                    )
                 reply.apply(turn)
 
     async def hear(self, turn: Turn) -> None:
@@ -45,9 +46,7 @@ class HttpBot(RemoteBot):
             async with self._connect() as link, asyncio.timeout(_DESCRIBE_SECONDS):
                 answer = await link.post(*self._signed("describe"))
         except TimeoutError:
-            raise BotError(
-                f"it did not describe itself within {_DESCRIBE_SECONDS} s", harmless=True
-            ) from None
+            raise Failure(f"it did not describe itself within {_DESCRIBE_SECONDS} s", harmless=True) from None
         return parse(protocol.Description, answer or {}, "a description")
 
     def _signed(self, kind: str, turn: Turn | None = None) -> tuple[str, bytes, dict[str, str]]:

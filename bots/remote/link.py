@@ -1,23 +1,28 @@
-"""Pooled HTTP to one bot. A POST is sent at most once, and every failure is a `BotError` with no secret.
+"""Pooled HTTP to one bot. A POST is sent at most once, and every failure is a `Failure`.
 
 aiohttp resends only idempotent methods after a dropped connection, and no redirect is followed.
 """
 
 import contextlib
 import json
+import re
 from collections.abc import AsyncGenerator, Mapping, Sequence
 from typing import Any, Self
+from urllib.parse import quote, unquote, urlsplit
 
 import aiohttp
 
-from bots.bot import BotError
+from bots.bot import Failure
 from bots.remote.addresses import origin
-from bots.remote.replies import JSON_LINES, Refused, complaint
+from bots.remote.replies import JSON_LINES, Refused, advice_on, complaint
 
 _CONNECT_SECONDS = 10
 _GET_SECONDS = 10
 _IDLE_SECONDS = 4  # uvicorn, Node and llama.cpp hang up after 5, and a POST that meets that is lost
 _QUOTED_CHARACTERS = 300
+_SHORTEST_VALUE = 4
+_SHORTEST_PATH_TOKEN = 12
+_ADDRESS_SECRETS = re.compile(r"(?<=://)[^\s/@]*+(?=@)|(?<=\?)[^\s=?]++=\S*")
 _COMPRESSIONS = ("gzip", "deflate", "br", "zstd")
 _ADVICE = {
     401: "Check the key or secret",
@@ -80,21 +85,31 @@ class Link:
                     yield _decoded(piece, url)
         except (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError, aiohttp.InvalidURL) as error:
             cause = "its certificate was refused" if isinstance(error, aiohttp.ClientSSLError) else ""
-            raise BotError(
-                f"{origin(url)} could not be reached ({cause or type(error).__name__}). "
-                "Start the bot, or correct its url",
+            raise Failure(
+                "it could not be reached",
+                f"Start the bot at {origin(url)} ({cause or type(error).__name__}), or correct its url",
                 harmless=True,
             ) from None
         except (aiohttp.ClientError, TimeoutError) as error:  # their own wording holds the whole address
-            raise BotError(
-                f"{origin(url)} broke off before it had answered ({type(error).__name__})", harmless=reading
+            raise Failure(
+                "it broke off before it had answered",
+                f"See the log of {origin(url)} ({type(error).__name__})",
+                harmless=reading,
             ) from None
 
-    def quote(self, text: object) -> str:
-        """A server's own words, made fit for one line of the log."""
-        words = str(text)
-        for secret in self._secrets:
-            words = words.replace(secret, "[secret]")
+    def quote(self, words: str, url: str) -> str:
+        """A server's own words as one line, without our keys or what in its address may be one."""
+        parts = urlsplit(url)
+        values = [pair.split("=", 1)[-1] for pair in parts.query.split("&")]
+        secrets = [
+            *self._secrets,
+            *(value for value in values if len(value) >= _SHORTEST_VALUE),
+            *(step for step in parts.path.split("/") if len(step) >= _SHORTEST_PATH_TOKEN),
+        ]
+        forms = {form for secret in secrets for form in (secret, unquote(secret), quote(secret, safe=""))}
+        for form in sorted(forms, key=len, reverse=True):
+            words = words.replace(form, "[secret]")
+        words = _ADDRESS_SECRETS.sub("[secret]", words)
         printable = "".join(c if c.isprintable() else " " for c in words[:_QUOTED_CHARACTERS])
         return " ".join(printable.split())
 
@@ -104,12 +119,12 @@ class Link:
 
     async def _pieces(self, response: aiohttp.ClientResponse) -> AsyncGenerator[bytes]:
         if response.headers.get("Content-Encoding", "").lower() in _COMPRESSIONS:
-            raise BotError("its reply is compressed, unasked. Turn that off in the bot or in its proxy")
+            raise Failure("its reply is compressed, unasked", "Turn that off in the bot or in its proxy")
         size, held = 0, bytearray()
         async for chunk in response.content.iter_any():
             if (size := size + len(chunk)) > self._max_bytes:
-                raise BotError(
-                    f"its reply is over max_reply_bytes ({self._max_bytes:,}). Raise that in its config"
+                raise Failure(
+                    "its reply is too large", f"Raise max_reply_bytes ({self._max_bytes:,}) in its config"
                 )
             held += chunk
             if response.content_type == JSON_LINES and b"\n" in chunk:
@@ -120,27 +135,24 @@ class Link:
             yield bytes(held)
 
     async def _refusal(self, url: str, response: aiohttp.ClientResponse, *, reading: bool) -> Refused:
-        status, said = response.status, ""
+        status, error = response.status, None
         if status not in (401, 403):  # these quote parts of the key
-            with contextlib.suppress(BotError, aiohttp.ClientError):
-                said = self.quote(_complaint(b"".join([piece async for piece in self._pieces(response)])))
+            with contextlib.suppress(Failure, aiohttp.ClientError, ValueError, RecursionError):
+                error = json.loads(b"".join([piece async for piece in self._pieces(response)]))
         advice = "Redirects are not followed: use the final url" if status < 400 else _ADVICE.get(status)
-        message = ". ".join(filter(None, [f"{origin(url)} answered {status}", said.rstrip("."), advice]))
         # A redirect or a 5xx may follow the deed, and so may a timeout or a conflict.
         harmless = reading or (400 <= status < 500 and status not in (408, 409))
-        return Refused(message, status, harmless=harmless)
+        return Refused(
+            f"it answered with HTTP status {status}",
+            f"{advice_on(error) or advice or 'See its log'} ({origin(url)})",
+            code=status,
+            quoted=self.quote(complaint(error), url),
+            harmless=harmless,
+        )
 
 
 def _decoded(body: bytes, url: str) -> Any:
     try:
         return json.loads(body)
     except (ValueError, RecursionError):
-        raise BotError(f"{origin(url)} did not answer with JSON. Check the url") from None
-
-
-def _complaint(body: bytes) -> str:
-    """A page of HTML says nothing worth logging."""
-    try:
-        return complaint(json.loads(body))
-    except (ValueError, RecursionError):
-        return ""
+        raise Failure("it did not answer with JSON", f"Check the url ({origin(url)})") from None

@@ -3,65 +3,28 @@
 import re
 from itertools import groupby
 from typing import Any
-from urllib.parse import quote
+from urllib.parse import quote, urlsplit
 
-from pydantic import BaseModel, Field, field_validator
+from pydantic import Field, field_validator
 
-from bots.bot import BotError
-from bots.remote.addresses import below
+from bots.declining import without_marker
+from bots.markdown import with_fence_closed
 from bots.remote.base import RemoteBot
+from bots.remote.completions import Answer, complete, model_names
 from bots.remote.context import HISTORY_CHARACTERS, latest, spoken, with_attachments
-from bots.remote.replies import Refused, complaint, parse
+from bots.remote.replies import Doubt, Refused
 from bots.remote.settings import HeaderName
 from bots.turn import Said, Turn
 
-_COMPLETIONS = "/chat/completions"
 _SETTING = (
     "You are {name}, in a group chat. Each message starts with its speaker's name. "
     "Answer the last message, without putting a name in front."
 )
 _DECLINING = "If that message is not one for you, answer with exactly NO_REPLY."
 _OVERHEARD = "You only overhear the last message. Do nothing, and answer with exactly NO_REPLY."
-
-_TAG = r"(?:think|thinking|thought|reasoning)"
-_OPENS = rf"<{_TAG}>|\[THINK\]|<\|channel\|>(?:analysis|commentary)"
-_CLOSES = rf"</{_TAG}>|\[/THINK\]|<\|channel\|>final<\|message\|>"
-_REASONING = re.compile(rf"(?:{_OPENS}).*?(?:{_CLOSES}|\Z)", re.I | re.S)
-_CLOSING = re.compile(_CLOSES, re.I)
-
-
-class _Part(BaseModel):
-    type: str = "text"
-    text: str = ""
-
-
-class _Message(BaseModel):
-    content: str | list[_Part] | None = None
-    refusal: str | None = None
-    tool_calls: list[Any] | None = None
-
-
-class _Choice(BaseModel):
-    message: _Message
-    finish_reason: str | None = None
-    error: Any = None
-
-
-class _Completion(BaseModel):
-    choices: list[_Choice] = Field(min_length=1)
-
-
-class _Model(BaseModel):
-    id: str
-
-
-class _Models(BaseModel):
-    data: list[_Model] | None
-
-
-def without_reasoning(text: str) -> str:
-    """Some templates open the block in the prompt, so all before a lone closing tag is reasoning too."""
-    return _CLOSING.split(_REASONING.sub("", text))[-1].strip()
+_CUT_OFF = "*(This answer was cut off.)*"
+_AZURE_DEPLOYMENT = re.compile(r"(?<=/openai)/deployments/[^/?]+")
+_CATALOGUE_BYTES = 20_000_000
 
 
 class OpenAIBot(RemoteBot):
@@ -90,29 +53,13 @@ class OpenAIBot(RemoteBot):
 
     async def handle(self, turn: Turn) -> str | None:
         answer = await self._complete(turn)
-        # A gateway such as OpenRouter has already sent its 200 when the model fails.
-        if isinstance(answer, dict) and answer.get("error"):
-            raise BotError(f"the model failed: {self._link.quote(complaint(answer))}")
-        choice = parse(_Completion, answer, "a chat completion").choices[0]
-        if choice.finish_reason == "error":
-            raise BotError(f"the model broke off: {self._link.quote(complaint(choice.error))}")
-        content = choice.message.content or choice.message.refusal or ""
-        if not isinstance(content, str):
-            content = "".join(part.text for part in content if part.type == "text")
-        text = without_reasoning(content)
-        if not text and choice.finish_reason == "length":
-            raise BotError(
-                "the model ran out of tokens before it answered. "
-                "Raise max_tokens or max_completion_tokens in its options"
-            )
-        if not text and choice.finish_reason == "content_filter":
-            raise BotError("the endpoint's content filter withheld the answer")
-        if not text and choice.message.tool_calls:
-            raise BotError("the model asked for a tool. Use an endpoint that runs its own tools")
+        text = answer.text
         if self.settings.keeps_history:
             turn.state["started"] = True
         for name in filter(None, (self.name, self.display_name)):  # models copy the transcript's form
             text = text.removeprefix(f"{name}: ")
+        if answer.cut_off and (text := without_marker(text)):
+            return f"{with_fence_closed(text)}\n\n{_CUT_OFF}"
         return text
 
     async def hear(self, turn: Turn) -> None:
@@ -120,26 +67,39 @@ class OpenAIBot(RemoteBot):
             await self._complete(turn)
 
     async def check(self) -> None:
-        base = self.settings.url.replace(_COMPLETIONS, "")
-        async with self._connect() as link:
+        # Azure lists its models above the deployments, and not by the names that deployments have.
+        url, deployed = _AZURE_DEPLOYMENT.subn("", self.settings.url)
+        async with self._connect(_CATALOGUE_BYTES) as link:
             try:
-                listed = parse(_Models, await link.get(below(base, "/models")), "a list of models").data
+                names = await model_names(link, url)
             except Refused as refusal:
-                if refusal.code in (404, 405) and "/v1" in base:  # some gateways list no models
+                if refusal.code in (404, 405) and (deployed or "/v1" in url):  # some gateways list no models
                     return
                 raise
             # A server with one model, such as llama.cpp, answers to any name.
-            names, model = [entry.id for entry in listed or ()], self.settings.model
-            if len(names) > 1 and not {model, f"{model}:latest", f"models/{model}"} & set(names):
-                raise BotError(f"it has no model {model!r}. Choose from: {link.quote(', '.join(names))}")
+            if deployed or (urlsplit(url).hostname or "").endswith(".azure.com") or len(names) < 2:
+                return
+            model = self.settings.model
+            routed = model.rpartition(":")[0] if "/" in model else model  # as in "maker/model:nitro"
+            if not {model, routed, f"{model}:latest", f"models/{model}"} & set(names):
+                raise Doubt(
+                    f"it does not list the model {model!r}",
+                    "Unless that is an alias or a deployment, choose one that it lists",
+                    quoted=link.quote(", ".join(names), url),
+                )
 
-    async def _complete(self, turn: Turn) -> Any:
+    def _key_headers(self, key: str) -> dict[str, str]:
+        """An Azure deployment takes a key in a header of its own, and an Entra token (a JWT) as a bearer."""
+        azure = _AZURE_DEPLOYMENT.search(self.settings.url) and "." not in key
+        return super()._key_headers(key) | ({"api-key": key} if azure else {})
+
+    async def _complete(self, turn: Turn) -> Answer:
         settings = self.settings
-        body = {**settings.options, "model": settings.model, "stream": False, "messages": self._prompt(turn)}
+        body = {**settings.options, "model": settings.model, "messages": self._prompt(turn)}
         if settings.keeps_history:
             body["user"] = turn.conversation
         headers = {settings.session_header: quote(turn.conversation)} if settings.session_header else None
-        return await self._link.post(below(settings.url, _COMPLETIONS), body, headers)
+        return await complete(self._link, settings.url, body, headers)
 
     def _prompt(self, turn: Turn) -> list[dict[str, str]]:
         """At most one system message, then user and assistant in strict turns, as many templates demand."""

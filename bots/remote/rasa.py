@@ -4,7 +4,7 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict, RootModel
 
-from bots.bot import BotError
+from bots.bot import Failure
 from bots.remote.addresses import below
 from bots.remote.base import RemoteBot
 from bots.remote.context import metadata, with_attachments
@@ -74,7 +74,9 @@ class RasaBot(RemoteBot):
             except Refused as refusal:
                 if refusal.code != 404:
                     raise
-                raise BotError(f"{refusal}, and that Rasa's credentials.yml has a line `rest:`") from None
+                raise Failure(
+                    refusal.kind, f"{refusal.advice}, and that Rasa's credentials.yml has a line `rest:`"
+                ) from None
 
     @property
     def _webhook(self) -> str:

@@ -5,20 +5,36 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from bots.bot import BotError
-from bots.turn import Choice, Turn, is_decline
+from bots.bot import Failure
+from bots.declining import without_marker
+from bots.turn import Choice, Turn
 
 Model = TypeVar("Model", bound=BaseModel)
 
 JSON_LINES = "application/x-ndjson"
 
 
-class Refused(BotError):
+_KNOWN_CODES = {
+    "context_length_exceeded": "The prompt is too long for the model: lower history_characters",
+    "model_not_found": "It has no such model",
+    "DeploymentNotFound": "It has no such deployment",
+    "insufficient_quota": "The account's quota is spent",
+    "content_filter": "Its content filter refused the message",
+    "unsupported_parameter": "The model does not take one of the options",
+    "unsupported_value": "The model does not take the value of one of the options",
+}
+
+
+class Refused(Failure):
     """An HTTP status other than 2xx, or a JSON-RPC error."""
 
-    def __init__(self, message: str, code: int, *, harmless: bool) -> None:
-        super().__init__(message, harmless=harmless)
+    def __init__(self, kind: str, advice: str = "", *, code: int, quoted: str = "", harmless: bool) -> None:
+        super().__init__(kind, advice, quoted=quoted, harmless=harmless)
         self.code = code
+
+
+class Doubt(Failure):
+    """What a check could not confirm, although the bot may well work."""
 
 
 def parse(model: type[Model], value: Any, what: str) -> Model:
@@ -27,7 +43,15 @@ def parse(model: type[Model], value: Any, what: str) -> Model:
     except ValidationError as error:
         first = error.errors()[0]
         place = ".".join(map(str, first["loc"]))[:100] or "the top"
-        raise BotError(f"what it sent is not {what} (at {place}: {first['msg']})") from None
+        raise Failure(f"what it sent is not {what}", f"At {place}: {first['msg']}") from None
+
+
+def advice_on(reply: Any) -> str:
+    """Our words for an error's code, since its message may quote a secret or the person."""
+    match reply:
+        case {"error": {"code": str(code)}}:
+            return _KNOWN_CODES.get(code, "")
+    return ""
 
 
 def complaint(error: Any) -> str:
@@ -39,7 +63,7 @@ def complaint(error: Any) -> str:
 
 def say_all(turn: Turn, texts: Sequence[str], *, choices: Sequence[Choice] = (), ask: bool = False) -> None:
     """Say texts that came as one answer. Those past the turn's limit are joined to the last that fits."""
-    texts = [text for text in texts if not is_decline(text)]
+    texts = list(filter(None, map(without_marker, texts)))
     apart = min(len(texts), turn.max_messages) - 1
     for text in texts[:apart]:
         turn.say(text)

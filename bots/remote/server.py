@@ -13,9 +13,10 @@ from collections.abc import AsyncGenerator, AsyncIterator, Callable, Mapping
 from aiohttp import web
 
 from bots.bot import Bot, BotError
+from bots.loops import run_until
 from bots.remote import protocol
 from bots.remote.replies import JSON_LINES, parse
-from bots.turn import RunawayTurn, Turn
+from bots.turn import Turn
 
 log = logging.getLogger(__name__)
 
@@ -28,7 +29,7 @@ _SHORTEST_SECRET = 16
 _HUB_ONLY = ("interjections", "probe_level", "probe_reply", "green", "yellow", "red")
 
 
-async def serve_until_stopped(
+def serve_until_stopped(
     bot: Bot, environ: Mapping[str, str], host: str, port: int, announce: Callable[[str], object]
 ) -> None:
     if len(secret := environ.get(protocol.SECRET_VARIABLE, "").strip()) < _SHORTEST_SECRET:
@@ -38,13 +39,23 @@ async def serve_until_stopped(
         )
     if unserved := [name for name in _HUB_ONLY if getattr(type(bot), name) != getattr(Bot, name)]:
         log.warning("These work only in the hub's own process, so set them in its config: %s", unserved)
-    await bot.check()
-    loop, stopping = asyncio.get_running_loop(), asyncio.Event()
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, lambda *_: loop.call_soon_threadsafe(stopping.set))
-    async with serving(bot, secret, host, port) as address:
-        announce(f"Serving {type(bot).__name__} at {address}")
-        await stopping.wait()
+
+    async def serve() -> None:
+        await bot.check()
+        async with serving(bot, secret, host, port) as address:
+            announce(f"Serving {type(bot).__name__} at {address}")
+            await asyncio.Future()
+
+    def stop() -> None:
+        if not server.cancelling():  # a second signal must not cut the turns in flight short
+            server.cancel()
+
+    with asyncio.Runner() as runner, contextlib.suppress(asyncio.CancelledError):
+        server = (loop := runner.get_loop()).create_task(serve())
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, lambda *_: loop.call_soon_threadsafe(stop))
+        run_until(server)
+        server.result()
 
 
 @contextlib.asynccontextmanager
@@ -137,7 +148,9 @@ class _Endpoint:
             except BotError as error:
                 log.warning("Turn %s failed: %s", turn.id, error)
                 return protocol.Reply(error=str(error), harmless=error.harmless).line()
-            except (Exception, SystemExit, RunawayTurn) as error:
+            except asyncio.CancelledError:
+                raise
+            except BaseException as error:
                 log.exception("Turn %s failed", turn.id)
                 return protocol.Reply(error=f"it raised {type(error).__name__}").line()
 

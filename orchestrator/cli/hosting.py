@@ -14,7 +14,6 @@ def serve_bot(
     port: Annotated[int, typer.Option(min=0, max=65_535, help="0 takes any free port.")] = 8400,
 ) -> None:
     """Serve a Python bot to a hub over HTTP. Both need the same FLOORKEEPER_BOT_SECRET."""
-    import asyncio
     from pathlib import Path
 
     from bots import BotError
@@ -24,6 +23,6 @@ def serve_bot(
     from orchestrator.errors import OperatorError
 
     try:
-        asyncio.run(serve_until_stopped(load_bot(path, Path()), variables(), host, port, typer.echo))
+        serve_until_stopped(load_bot(path, Path()), variables(), host, port, typer.echo)
     except (BotNotLoaded, BotError) as error:
         raise OperatorError(f"{str(error).rstrip('.')}.") from error

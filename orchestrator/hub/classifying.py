@@ -1,6 +1,6 @@
 """Lets a language model behind an OpenAI-compatible API pick interjections, as a multiple-choice question."""
 
-import json
+import asyncio
 import logging
 import re
 from collections.abc import Awaitable, Callable, Mapping, Sequence
@@ -9,12 +9,14 @@ from string import ascii_uppercase
 from typing import TYPE_CHECKING, TypeVar
 
 from bots import Interjection
+from bots.bot import Failure
+from bots.remote.completions import complete
 from orchestrator.settings import ClassifierSettings
 from orchestrator.turns.interjections import Chooser
 from orchestrator.turns.prediction import Situation
 
 if TYPE_CHECKING:
-    import aiohttp
+    from bots.remote.link import Link
 
 log = logging.getLogger(__name__)
 
@@ -29,48 +31,33 @@ class ChatClassifier:
     def __init__(self, settings: ClassifierSettings, environ: Mapping[str, str]) -> None:
         self._settings = settings
         self._key = environ.get(settings.api_key_env or "")
-        self._session: aiohttp.ClientSession | None = None
+        self._link: Link | None = None
 
     async def choose(
         self, situation: Situation, options: Sequence[Interjection], parent: Interjection | None
     ) -> Interjection | None:
         """A model that fails, is slow or answers in another form has chosen none of the above."""
-        import aiohttp
+        from bots.remote.link import Link
 
         settings = self._settings
-        if self._session is None:
+        if self._link is None:
             headers = {"Authorization": f"Bearer {self._key}"} if self._key else {}
-            self._session = aiohttp.ClientSession(
-                headers=headers, timeout=aiohttp.ClientTimeout(settings.deadline_seconds)
-            )
+            self._link = Link(headers, list(headers.values()), _MAX_REPLY_BYTES)
         prompt = {"role": "user", "content": self._prompt(situation, options, parent)}
         body = {"model": settings.model, "messages": [prompt], "temperature": 0, "max_tokens": 256}
         try:
-            url = f"{settings.url.rstrip('/')}/chat/completions"
-            async with self._session.post(
-                url, json=body, raise_for_status=True, allow_redirects=False
-            ) as response:
-                raw = b""
-                async for chunk in response.content.iter_any():
-                    if len(raw := raw + chunk) > _MAX_REPLY_BYTES:
-                        raise ValueError("the reply is too large")
-            answer = str(json.loads(raw)["choices"][0]["message"]["content"])
-        except (
-            aiohttp.ClientError,
-            TimeoutError,
-            ValueError,
-            LookupError,
-            TypeError,
-            RecursionError,
-        ) as error:
-            log.warning("The interjection classifier gave no answer (%s).", type(error).__name__)
+            async with asyncio.timeout(settings.deadline_seconds):
+                answer = await complete(self._link, settings.url, body)
+        except (Failure, TimeoutError, ValueError) as error:  # the last: a key or address that cannot be sent
+            cause = error if isinstance(error, Failure) else type(error).__name__
+            log.warning("The interjection classifier gave no answer: %s.", cause)
             return None
-        letter = _LETTER.match(answer.rpartition("</think>")[2])
+        letter = _LETTER.match(answer.text)
         return dict(zip(_LETTERS, options, strict=False)).get(letter[1]) if letter else None
 
     async def close(self) -> None:
-        if self._session:
-            await self._session.close()
+        if self._link:
+            await self._link.close()
 
     def _prompt(
         self, situation: Situation, options: Sequence[Interjection], parent: Interjection | None

@@ -1,16 +1,21 @@
-"""Runs a Python bot's code on an event loop of its own, so that even a blocking bot delays only itself."""
+"""Runs a Python bot's code on an event loop of its own, so that blocking on I/O delays only that bot."""
 
 import asyncio
 import contextlib
 import json
 import logging
+import re
 import threading
+import traceback
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import field
 from functools import partial
 from typing import Any, TypeVar
 
 from bots import Act, Bot, BotError, Choice, HandOff, RunawayTurn, Turn
+from bots.bot import Failure
+from bots.loops import run_until
+from bots.remote import RemoteBot
 from orchestrator.hub.mailbox import Mailbox
 from orchestrator.turns.messages import MAX_CHARACTERS, well_formed
 from orchestrator.values import value
@@ -28,6 +33,7 @@ MAX_KEY_CHARACTERS = 500
 """PostgreSQL indexes no longer ones."""
 
 _CLOSE_SECONDS = 2
+_KEY = re.compile(r"[\w-]{1,80}")
 
 
 @value
@@ -41,6 +47,7 @@ class Report:
     hand_off: HandOff | None = None
     finished: bool = False
     failure: str = ""
+    """Its kind, in our own words, since it is stored and shown to anyone who asks why."""
     harmless: bool = False
     """The failure certainly had no effect."""
     choices: Mapping[int, tuple[Choice, ...]] = field(default_factory=dict)
@@ -50,10 +57,13 @@ class Report:
 
 
 class Runner:
+    _stopped: asyncio.Future[None]
+
     def __init__(self, bot: str, code: Bot | None, concurrency: int) -> None:
         self.bot = bot
         self.slots = asyncio.Semaphore(concurrency)
         self.home = Mailbox(asyncio.get_running_loop())
+        self.remote = isinstance(code, RemoteBot)
         self._code = code
         self._own: Mailbox | None = None
 
@@ -62,8 +72,9 @@ class Runner:
         """Leads to the bot's loop, which starts when it is first needed."""
         if self._own is None:
             self._own = Mailbox(loop := asyncio.new_event_loop())
+            self._stopped = loop.create_future()
             # A daemon, so that a bot stuck in a blocking call cannot hold up the exit.
-            threading.Thread(target=_serve, args=[loop], name=f"bot {self.bot}", daemon=True).start()
+            threading.Thread(target=_serve, args=[self._stopped], name=f"bot {self.bot}", daemon=True).start()
         return self._own
 
     def start(self, handler: Handler, turn: Turn, report: Callable[[Report], object]) -> "Call":
@@ -74,25 +85,36 @@ class Runner:
         async def run() -> T:
             return function()
 
-        return await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(run(), self.own.loop))
+        return await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(_contained(run()), self.own.loop))
 
     async def close(self) -> None:
         own, self._own = self._own, None
         if own is None:
             return
+        stopped = self._stopped
         try:
             if self._code and type(self._code).close is not Bot.close:
-                closing = asyncio.run_coroutine_threadsafe(self._code.close(), own.loop)
+                closing = asyncio.run_coroutine_threadsafe(_contained(self._code.close()), own.loop)
                 await asyncio.wait_for(asyncio.wrap_future(closing), _CLOSE_SECONDS)
         except Exception as error:
             log.warning("%s did not close cleanly: %r", self.bot, error)
         finally:
-            own.post(own.loop.stop)
+            own.post(stopped.set_result, None)
 
 
-def _serve(loop: asyncio.AbstractEventLoop) -> None:
-    with asyncio.Runner(loop_factory=lambda: loop) as runner:  # on leaving, it cancels what is left
-        runner.get_loop().run_forever()
+def _serve(stopped: asyncio.Future[None]) -> None:
+    with asyncio.Runner(loop_factory=stopped.get_loop):  # on leaving, it cancels what is left
+        run_until(stopped)
+
+
+async def _contained(work: Awaitable[T]) -> T:
+    """Awaited from the hub's loop, a bot's SystemExit would end the hub."""
+    try:
+        return await work
+    except (Exception, asyncio.CancelledError):
+        raise
+    except BaseException as error:
+        raise Failure(f"it raised {type(error).__name__}") from error
 
 
 class Call:
@@ -104,6 +126,7 @@ class Call:
         self, runner: Runner, handler: Handler, turn: Turn, report: Callable[[Report], object]
     ) -> None:
         self._bot = runner.bot
+        self._remote = runner.remote
         self._own = runner.own
         self._turn = turn
         self._messages = turn.messages
@@ -134,11 +157,20 @@ class Call:
             raise
         except BotError as error:
             log.warning("%s failed in turn %s: %s", self._bot, turn.id, error)
-            self._fail(_fit(str(error)) or "it failed", harmless=error.harmless)
-        except RunawayTurn as error:
-            self._fail(f"the circuit breaker stopped it after {error}")
-        except (Exception, SystemExit) as error:
-            log.exception("%s failed in turn %s", self._bot, turn.id)
+            kind = error.kind if isinstance(error, Failure) else "it reported an error"
+            self._fail(kind, harmless=error.harmless)
+        except RunawayTurn:
+            self._fail(
+                f"the circuit breaker stopped it after more than {turn.max_messages} messages in one turn"
+            )
+        except BaseException as error:
+            if self._remote:  # the error's text may quote what the server sent
+                frames = "".join(traceback.format_tb(error.__traceback__))
+                log.error(
+                    "%s failed in turn %s with %s:\n%s", self._bot, turn.id, type(error).__name__, frames
+                )
+            else:
+                log.exception("%s failed in turn %s", self._bot, turn.id)
             self._fail(f"it raised {type(error).__name__}")
         finally:
             turn.on_message = watch
@@ -158,10 +190,10 @@ class Call:
     def _report(self, *, finished: bool) -> None:
         turn, messages = self._turn, self._unreported()
         if any(len(text) > MAX_CHARACTERS for text in turn.messages):
-            raise BotError(f"a message of its was over {MAX_CHARACTERS:,} characters")
+            raise Failure(f"a message of its was over {MAX_CHARACTERS:,} characters")
         data = {name: _encoded(name, getattr(turn, name)) for name in SHELVES}
         to = turn.handing_off
-        hand_off = HandOff(_fit(to.bot), _fit(to.text)) if to and finished else None
+        hand_off = HandOff(_target(to.bot, turn), _fit(to.text)) if to and finished else None
         choices = {
             index - self._reported: tuple(Choice(_fit(c.label), _fit(c.value)) for c in offered)
             for index, offered in turn.choices.items()
@@ -181,6 +213,11 @@ class Call:
         return tuple(map(_fit, self._messages[self._reported :]))
 
 
+def _target(bot: str, turn: Turn) -> str:
+    """A hand-off that is refused has its target stored in the reason, which is no place for a bot's text."""
+    return bot if bot in turn.colleagues or _KEY.fullmatch(bot) else "an unknown name"
+
+
 def _fit(text: str) -> str:
     return well_formed(text[:MAX_CHARACTERS])
 
@@ -189,8 +226,8 @@ def _encoded(name: str, data: dict[str, Any]) -> dict[str, str]:
     if not all(isinstance(key, str) and key == well_formed(key) for key in data):
         raise TypeError(f"the keys of turn.{name} must be strings")
     if any(len(key) > MAX_KEY_CHARACTERS for key in data):
-        raise BotError(f"a key of its {name} is over {MAX_KEY_CHARACTERS} characters")
+        raise Failure(f"a key of its {name} is over {MAX_KEY_CHARACTERS} characters")
     encoded = {key: json.dumps(value) for key, value in data.items()}
     if sum(map(len, (*encoded, *encoded.values()))) > MAX_DATA_CHARACTERS:
-        raise BotError(f"its {name} is over 1 MB of JSON, so it should keep that in a store of its own")
+        raise Failure(f"its {name} is over 1 MB of JSON, so it should keep that in a store of its own")
     return encoded

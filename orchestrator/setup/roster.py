@@ -5,6 +5,10 @@ import asyncio
 import numpy as np
 
 from bots import Bot, BotError
+from bots.bot import Failure
+from bots.loops import run_until
+from bots.remote import RemoteBot
+from bots.remote.replies import Doubt
 from orchestrator.config import Config, Member
 from orchestrator.predict.encoder import Encoder
 from orchestrator.setup.findings import Finding, Findings
@@ -31,21 +35,41 @@ async def _check(config: Config, member: Member) -> Finding:
     elif member.code is None:
         fault = "It has no kind, so only replay, train and evaluate can use it. To run it, give it a `kind`."
     else:
-        fault = await _fault_of(member.code)
+        try:
+            bot = member.code
+            fault = await (_fault_of(bot) if isinstance(bot, RemoteBot) else asyncio.to_thread(_apart, bot))
+        except Failure as error:
+            message = f"{error}. It said: {error.quoted}" if error.quoted else str(error)
+            return Finding(check, "warning" if isinstance(error, Doubt) else "fault", message)
     return Finding(check, "fault", fault) if fault else Finding(check, "ok", "Ready.")
+
+
+def _apart(bot: Bot) -> str | None:
+    """An author's code gets a loop of its own, where it can neither block nor end the other checks."""
+    with asyncio.Runner() as runner:
+        run_until(checking := runner.get_loop().create_task(_fault_of(bot)))
+        return checking.result()
 
 
 async def _fault_of(bot: Bot) -> str | None:
     try:
         try:
-            await asyncio.wait_for(bot.check(), _CHECK_SECONDS)
+            async with asyncio.timeout(_CHECK_SECONDS):
+                await bot.check()
         finally:
-            await asyncio.wait_for(bot.close(), _CHECK_SECONDS)
+            async with asyncio.timeout(_CHECK_SECONDS):
+                await bot.close()
+    except Failure:
+        raise
     except BotError as error:
         return str(error)
     except TimeoutError:
         return f"It did not answer within {_CHECK_SECONDS} s. Check that it is running and can be reached."
-    except Exception as error:  # the author's code, whose message may hold a secret
+    except (
+        Exception,
+        SystemExit,
+        KeyboardInterrupt,
+    ) as error:  # the author's code, whose message may hold a secret
         return f"Its check() or close() raised {type(error).__name__}. Fix that, or raise BotError."
     return None
 

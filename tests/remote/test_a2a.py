@@ -60,7 +60,7 @@ async def test_a_message_a_rejection_and_a_failure(pair):
     _, bot = pair
     assert (await take(bot, "hello")).messages == ["Hello from Rooms."]
     assert (await take(bot, "reject")).declined
-    with pytest.raises(BotError, match=r"failed. the calendar is down") as failure:
+    with pytest.raises(BotError, match="its task failed") as failure:
         await take(bot, "fail")
     assert not failure.value.harmless
 

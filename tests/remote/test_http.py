@@ -129,28 +129,28 @@ def raises(error):
 
 
 @pytest.mark.parametrize(
-    ("handler", "cause", "harmless"),
+    ("handler", "logged", "harmless"),
     [
-        (raises(KeyError("password")), "it raised KeyError$", False),
-        (raises(SystemExit()), "it raised SystemExit", False),
+        (raises(KeyError("password")), "KeyError", False),
+        (raises(SystemExit()), "SystemExit", False),
         (raises(BotError("no database", harmless=True)), "no database", True),
-        (lambda turn: turn.state.update(days={1, 2}), "it raised TypeError", False),
-        (lambda turn: [turn.say("again") for _ in range(99)], "it raised RunawayTurn", False),
+        (lambda turn: turn.state.update(days={1, 2}), "TypeError", False),
+        (lambda turn: [turn.say("again") for _ in range(99)], "RunawayTurn", False),
     ],
 )
-async def test_a_failing_bot_fails_its_turn_and_goes_on_serving(handler, cause, harmless):
+async def test_a_failing_bot_fails_its_turn_and_goes_on_serving(handler, logged, harmless, caplog):
     async with served(handler) as (_, bot):
-        with pytest.raises(BotError, match=cause) as failure:
+        with pytest.raises(BotError, match="it reported an error") as failure:
             await take(bot, "book")
         await bot.check()
-    assert failure.value.harmless == harmless
+    assert failure.value.harmless == harmless and logged in caplog.text
 
 
 async def test_a_turn_never_runs_twice():
     async with served() as (code, bot):
         both = await asyncio.gather(*(take(bot, "pay", id="same") for _ in range(2)), return_exceptions=True)
     (refusal,) = [outcome for outcome in both if isinstance(outcome, BotError)]
-    assert len(code.turns) == 1 and "already been taken" in str(refusal) and not refusal.harmless
+    assert len(code.turns) == 1 and "already been taken" in refusal.quoted and not refusal.harmless
 
 
 async def test_only_a_fresh_request_with_the_right_signature_is_taken():

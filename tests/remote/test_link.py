@@ -50,7 +50,8 @@ async def test_an_error_is_not_retried_or_followed_and_shows_no_key(kind, status
         failure = await failure_of(kind, server.url, environ=ENVIRON | {"KEY": KEY}, api_key_env="KEY")
     assert [request.headers["Authorization"] for request in server.requests] == [f"Bearer {KEY}"]
     assert failure.harmless == harmless and str(status) in str(failure)
-    assert KEY not in str(failure) and ("bad key [secret]" in str(failure)) == (status != 401)
+    assert KEY not in str(failure) and "bad" not in str(failure)
+    assert failure.quoted == ("" if status == 401 else "bad key [secret]")
 
 
 async def test_a_call_on_a_pooled_connection_that_drops_is_not_repeated():

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bots import Attachment, BotError, Said
-from bots.remote.openai import without_reasoning
+from bots.remote.reasoning import without_reasoning
 from tests.remote.servers import completion, endpoint, remote, take, turn_of
 
 HISTORY = [
@@ -132,7 +132,7 @@ async def test_a_model_that_is_addressed_is_not_invited_to_decline():
         (completion(None, "tool_calls", tool_calls=[{}]), "asked for a tool"),
         (completion(None, "content_filter"), "content filter"),
         (completion("Half an ans", "error"), "broke off"),
-        ({"error": {"code": 502, "message": "the provider is down"}}, "the provider is down"),
+        ({"error": {"code": 502, "message": "the provider is down"}}, "the model failed$"),
         ({"choices": []}, "not a chat completion"),
     ],
 )
@@ -148,6 +148,6 @@ async def test_check_finds_a_misspelt_model_and_spends_no_tokens(path):
         async with remote("openai", server.url + path) as bot:
             await bot.check()
         async with remote("openai", server.url + path, model="smal") as bot:
-            with pytest.raises(BotError, match="Choose from: small:latest, large"):
+            with pytest.raises(BotError, match="does not list the model 'smal'"):
                 await bot.check()
     assert not server.requests
