@@ -13,6 +13,7 @@ from bots.turn import MAX_CHOICES, Choice, Turn
 
 _WEBHOOK = "/webhook"
 _CHOOSE = "Choose one:"
+_UNSHOWN = "(It answered in a form that cannot be shown here.)"
 
 
 class _Button(BaseModel):
@@ -61,7 +62,11 @@ class RasaBot(RemoteBot):
             if button.title.strip() and not button.url
         ][:MAX_CHOICES]
         turn.state["buttons"] = {_plain(choice.label): choice.value for choice in choices}
-        say_all(turn, texts or ([_CHOOSE] if choices else []), choices=choices)
+        if not texts and choices:
+            texts = [_CHOOSE]
+        elif not texts and any(item.custom or item.attachment or item.image for item in items):
+            texts = [_UNSHOWN]  # it has acted, so the turn must not pass to another bot as declined
+        say_all(turn, texts, choices=choices)
 
     async def hear(self, turn: Turn) -> None:
         # Under the conversation's own sender, a remark to someone else would fill in the open form.

@@ -92,3 +92,8 @@ async def test_a_code_block_that_rasa_cut_at_its_blank_lines_is_one_message():
     items = [{"text": text} for text in f"Try:\n\n{code}\n\nDone.".split("\n\n")]
     async with endpoint(items) as server, remote("rasa", server.url) as bot:
         assert (await take(bot, "how?")).messages == ["Try:", code, "Done."]
+
+
+async def test_an_answer_that_cannot_be_shown_is_not_taken_for_a_decline():
+    async with endpoint([{"custom": {"blocks": []}}]) as server, remote("rasa", server.url) as bot:
+        assert (await take(bot, "book it")).messages == ["(It answered in a form that cannot be shown here.)"]
