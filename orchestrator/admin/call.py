@@ -139,7 +139,8 @@ class Call:
             raise OperatorError("This channel is not enabled. An admin can change that with `/floor enable`.")
 
     async def audit(self, detail: str = "") -> None:
-        await steering.record(self.services.store, self.place, self.person.id, self.request.name, detail)
+        store, now = self.services.store, self.services.clock.now()
+        await steering.record(store, self.place, self.person.id, self.request.name, detail, now)
 
     def _keys(self, named: str) -> set[str]:
         """A Discord link names a thread and not its channel, and a bare id names neither."""

@@ -24,7 +24,7 @@ async def correct(services: Services, message_key: str, bot: str | None, by: str
     decision = (await steering.decisions(store, [message.key])).get(message.key)
     if decision is None or not decision.context:
         raise OperatorError("No prediction was made for that message, so there is nothing to correct.")
-    await steering.correct(store, message, decision.context, bot, by)
+    await steering.correct(store, message, decision.context, bot, by, services.clock.now())
     services.corrections[message.workspace, decision.context] = bot
     await take_the_floor_back(services, message_from(message), bot)
     return decision

@@ -1,15 +1,32 @@
 """The commands that anyone may use."""
 
+import asyncio
+
 from orchestrator.admin import wording
 from orchestrator.admin.call import Call, Group
 from orchestrator.admin.explaining import explain
-from orchestrator.admin.forgetting import conversations_of, forget
 from orchestrator.errors import OperatorError
 from orchestrator.platforms.commands import Parameter
 from orchestrator.store import writes
+from orchestrator.store.records import conversation_key
 from orchestrator.turns.messages import LOCAL, Message
 
 commands = Group("everyone")
+
+_KEPT = (
+    "What stays:\n"
+    "- The messages in the chat itself, other people's words about you, and whatever a bot outside the hub "
+    "has stored.\n"
+    "- Your user id beside your probe counts, cool-down and rate limit, and in the record of this request.\n"
+    "- Exports and backups made earlier, and imported logs that do not hold your user id.\n"
+    "- What a model that was already trained has learnt from you: no text, but hashes of words and phrases, "
+    "with their weights. The next training leaves you out."
+)
+_STILL_READ = (
+    " Another program, such as a backup, is reading the database as it was before. The copies in the "
+    "database's journal go as soon as it has finished."
+)
+_JOURNAL_TRIES = 4
 
 
 @commands.add("bots", "List the bots and what each is for")
@@ -59,7 +76,13 @@ async def _why(call: Call) -> str:
 @commands.add("reset", "Start your conversation here afresh")
 async def _reset(call: Call) -> str:
     services = call.services
-    for key in await conversations_of(services, call.place, call.person.id, whole_workspace=False):
+    place, person = call.place, call.person.id
+    channel = f"{place.platform}/{place.workspace}/{place.channel}"
+    for key in (
+        [conversation_key(place, person)]
+        if place.thread
+        else await services.memory.conversation_keys(channel, person)
+    ):
         cell = await services.memory.conversations.get(key)
         async with cell.claim:
             if cell.value:
@@ -70,7 +93,19 @@ async def _reset(call: Call) -> str:
 
 @commands.add("forget-me", "Erase your messages, bookings and state from the hub")
 async def _forget_me(call: Call) -> str:
-    answer = await forget(call.services, call.place, call.person)
+    services, place = call.services, call.place
+    said = await services.eraser.forget(
+        place, call.person, lambda owners: any(owner in owners for owner, _ in services.working)
+    )
     if call.welcome:
         await call.audit()
-    return answer
+    for _ in range(_JOURNAL_TRIES):
+        if not services.eraser.journal_is_cut:  # most readers are done in a moment
+            await asyncio.sleep(0.1)
+            await services.eraser.cut_journal()
+    return (
+        f"The hub has erased {wording.count(said, 'message')} of yours in this "
+        f"{'server or workspace' if place.workspace else 'direct conversation'}, with the replies, decisions "
+        "and corrections, your conversations, and your bookings and other data."
+        f"{'' if services.eraser.journal_is_cut else _STILL_READ}\n\n{_KEPT}"
+    )

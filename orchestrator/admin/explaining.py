@@ -31,8 +31,8 @@ _STATUSES = {
 async def explain(services: Services, message: Found) -> str:
     """For a bot's post, this explains the message that it answers."""
     config = services.config
-    if message.deleted_at is not None and not message.author_id:
-        return "That message was erased at a person's request."
+    if message.deleted_at is not None:
+        return "That message was erased, since it or its question was deleted, or at its author's request."
     own = await steering.trail(services.store, message.key)
     if message.role == "bot" and own.decisions:
         return f"The hub did not send that post: {own.decisions[-1].reason}."
@@ -42,11 +42,11 @@ async def explain(services: Services, message: Found) -> str:
     trail = own if asked is message else await steering.trail(services.store, asked.key)
     if asked.role == "app" and asked.id.startswith(LOCAL) and trail.decisions:
         return f"That post answers no message: {trail.decisions[-1].reason}."
-    words = code(asked.text, 120) if asked.deleted_at is None else "(deleted)"
-    heading = f"{code(asked.author_name, 40)} at {clock(config, asked.at)}: {words}"
+    heading = f"{code(asked.author_name, 40)} at {clock(config, asked.at)}: {code(asked.text, 120)}"
     lines = [heading if asked is message else f"That post answers {heading}"]
     if trail.decisions:
-        lines += [*_decision(config, trail.decisions[-1], trail), *_events(config, trail)]
+        edited = (asked.edited_at or 0) > trail.decisions[-1].at
+        lines += [*_decision(config, trail.decisions[-1], trail, edited=edited), *_events(config, trail)]
     elif asked.progress:
         lines.append("It is still waiting for its turn.")
     else:
@@ -54,7 +54,7 @@ async def explain(services: Services, message: Found) -> str:
     return "\n".join(lines)
 
 
-def _decision(config: Config, decision: Found, trail: Trail) -> Iterator[str]:
+def _decision(config: Config, decision: Found, trail: Trail, *, edited: bool) -> Iterator[str]:
     if decision.bot:
         verdict = (
             f"The turn {'would have gone' if decision.shadow else 'went'} to {name(config, decision.bot)}"
@@ -64,6 +64,9 @@ def _decision(config: Config, decision: Found, trail: Trail) -> Iterator[str]:
     yield f"**{verdict}:** {decision.reason.partition(f' (rule {decision.rule}')[0]}."
     if decision.shadow:
         yield "- The channel was in shadow mode, so nothing was posted."
+    if edited:
+        yield "- It has been edited since. The decision was on its earlier words, which are not kept."
+        return
     policy = f", and the prediction came from the policy `{decision.policy}`" if decision.policy else ""
     yield f"- The rule `{decision.rule}` decided{policy}."
     if decision.addressed:

@@ -58,7 +58,7 @@ async def _status(call: Call) -> str:
 )
 async def _stats(call: Call) -> str:
     days = _days(call, 7)
-    found = await stats(call.services.store, call.place.platform, call.place.workspace, _since(days))
+    found = await stats(call.services.store, call.place.platform, call.place.workspace, _since(call, days))
     counts = found.describe(lambda bot: name(call.services.config, bot))
     return f"In this server or workspace, over {_period(days)}:\n{counts}"
 
@@ -91,7 +91,7 @@ async def _export(call: Call) -> Answer:
         platform=place.platform,
         workspace=place.workspace,
         channels=[place.channel],
-        since=_since(days),
+        since=_since(call, days),
     )
     async for log in logs:
         # A log holds one channel or thread, and is named after its first message.
@@ -152,8 +152,8 @@ def _days(call: Call, default: float) -> float:
     return days
 
 
-def _since(days: float) -> float:
-    return time.time() - days * _DAY_SECONDS
+def _since(call: Call, days: float) -> float:
+    return call.services.clock.now() - days * _DAY_SECONDS
 
 
 def _period(days: float) -> str:

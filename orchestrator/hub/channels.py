@@ -1,5 +1,6 @@
 """Where the hub listens, and what operators have set there."""
 
+import time
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any
@@ -28,7 +29,10 @@ class Channels:
         self._store = store
         self._controls: dict[tuple[str, str], Controls] = {}
         self._workspaces: dict[tuple[str, str], frozenset[str] | None] = {}
-        self.since: dict[str, float] = {}
+        self._since: dict[str, float] = {}
+        self._unconfirmed: dict[str, float] = {}
+        """For channels enabled before a platform had told the time, the moment by the monotonic clock."""
+        self._started = time.monotonic()
         self.adopt(stored)
 
     def adopt(self, stored: dict[Place, Controls]) -> None:
@@ -91,10 +95,32 @@ class Channels:
             await self.note_listening([] if controls.enabled else [place.channel])
         await self._store.link.tell("settings")
 
+    async def move(self, old: Place, channel: str) -> None:
+        """The config knows only the old id, so the new one is enabled as if by command."""
+        if (controls := self.controls(old)).enabled or (old.platform, old.channel) in self._controls:
+            self._controls[old.platform, channel] = controls
+            await self.change(replace(old, channel=channel), enabled=controls.enabled)
+
+    def since(self, channel: str) -> float:
+        """When a channel, or `DIRECT_MESSAGES`, was enabled."""
+        now = self.clock.now()
+        if (stored := self._since.get(channel, now)) <= now and (
+            channel not in self._unconfirmed or abs(self.clock.skew) < 1
+        ):
+            return stored
+        return now - (time.monotonic() - self._unconfirmed.get(channel, self._started))  # the clock was wrong
+
     async def note_listening(self, left: Iterable[str] = ()) -> None:
         """Store since when each channel has been enabled, and that those in `left` no longer are."""
         stored, now = await self._store.listening(), self.clock.now()
         direct = [DIRECT_MESSAGES] if self.config.hub.direct_messages else []
-        self.since = {channel: stored.get(channel, now) for channel in (*self.enabled, *direct)}
-        changed = (self.since.keys() - stored.keys()) | (set(left) - self.since.keys())
-        await self._store.commit([writes.listening(each, self.since.get(each)) for each in changed])
+        self._since = {channel: stored.get(channel, now) for channel in (*self.enabled, *direct)}
+        new = self._since.keys() - stored.keys()
+        if self.clock.confirmed:
+            self._since, self._unconfirmed = {channel: self.since(channel) for channel in self._since}, {}
+        else:
+            self._unconfirmed |= dict.fromkeys(new, time.monotonic())
+        changed = {channel for channel, _ in self._since.items() - stored.items()} | (
+            set(left) - self._since.keys()
+        )
+        await self._store.commit([writes.listening(each, self._since.get(each)) for each in changed])

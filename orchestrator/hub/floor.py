@@ -7,10 +7,11 @@ import asyncio
 import contextlib
 import time
 from collections import OrderedDict
-from collections.abc import Awaitable, Callable
-from dataclasses import dataclass, field
+from collections.abc import Awaitable, Callable, Iterable
+from dataclasses import dataclass, field, replace
 
-from bots import BotError, Turn
+from bots import Turn
+from bots.bot import Failure
 from orchestrator.hub.runner import Handler
 from orchestrator.store.records import message_key
 from orchestrator.turns.messages import Message, Place
@@ -91,13 +92,12 @@ class Floor:
             await grant.on_more(post.text)
         return grant
 
-    def forget(self, person: str) -> None:
-        for case in self._cases.values():
-            case.grants = {
-                bot: grant for bot, grant in case.grants.items() if grant.message.author.id != person
-            }
-        for grants in self._open.values():
-            grants[:] = [grant for grant in grants if grant.message.author.id != person]
+    def forget(self, messages: Iterable[Message]) -> None:
+        """Take the words of erased messages out of their grants."""
+        for message in messages:
+            if case := self._cases.get(message_key(message.place, message.id)):
+                for grant in case.grants.values():
+                    grant.message = replace(grant.message, text="", attachments=())
 
     def hand_words(self, grant: Grant) -> None:
         grant.open_until = time.monotonic() + _MORE_POSTS_SECONDS
@@ -121,7 +121,7 @@ class Floor:
                     await grant.asked.wait()
             if not grant.asked.is_set():
                 self._case(grant.message.place, grant.message.id).grants.pop(grant.bot, None)
-                raise BotError("it did not ask for the floor", harmless=True)
+                raise Failure("it did not ask for the floor", harmless=True)
             return await grant.answer
         except BaseException:
             grant.open_until = 0

@@ -55,7 +55,7 @@ class History:
         oldest = min(stored.message.at or 0 for stored in await store.latest(place, LINES))
         # Logged here, a message that is still on its way would be taken for a repeat and get no turn.
         settings, now = self._services.config.hub, self._services.clock.now()
-        due_from = max(self._services.channels.since.get(place.channel, now), now - settings.catch_up_seconds)
+        due_from = max(self._services.channels.since(place.channel), now - settings.catch_up_seconds)
         with contextlib.suppress(TimeoutError):
             async with asyncio.timeout(_FETCH_SECONDS):
                 found = await self._services.platforms.at(place).thread_history(place)
@@ -64,7 +64,7 @@ class History:
             older = [
                 writes.message(each)
                 for each in found
-                if since <= (each.at or 0) < min(oldest, due_from) and not self._services.erasures.cover(each)
+                if since <= (each.at or 0) < min(oldest, due_from) and not self._services.eraser.bars(each)
             ]
             await store.commit(older)
             return bool(older)

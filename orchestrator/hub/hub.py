@@ -26,9 +26,9 @@ from orchestrator.platforms.commands import Commands
 from orchestrator.predict.encoder import Encoder
 from orchestrator.predict.learned.versions import current_model
 from orchestrator.runtime.clock import Clock
-from orchestrator.store import steering, writes
+from orchestrator.store import channel_ids, writes
 from orchestrator.store.outages import StoreUnavailable
-from orchestrator.store.records import Stored, conversation_key
+from orchestrator.store.records import Stored
 from orchestrator.store.store import Store
 from orchestrator.turns.conversation import Room, elapsed
 from orchestrator.turns.decide import Decider
@@ -82,7 +82,7 @@ class Hub:
         self._closing.reopen(share)
         await self.adopt_settings(share.holds)
         await self.services.channels.note_listening()
-        await self.services.erasures.load(self._store)
+        await self.services.eraser.load()
         self._taken[share] = await Leftovers.read(self._store)
 
     async def leave(self, share: Share) -> None:
@@ -108,7 +108,7 @@ class Hub:
     def listening_since(self, channel: str) -> float:
         now, settings = self.clock.now(), self.services.config.hub
         # What retention has dropped must not be read from the platform again.
-        return max(self.services.channels.since.get(channel, now), settings.retained_since(now))
+        return max(self.services.channels.since(channel), settings.retained_since(now))
 
     async def unread(self) -> Mapping[str, float]:
         return await self._store.gaps()
@@ -122,7 +122,7 @@ class Hub:
         message, room = _tidy(message, self.clock.now()), await self.services.memory.rooms.get(message.place)
         if self._closing.has_left(message.place):  # its next holder may have looked for leftovers
             raise StoreUnavailable("another worker is taking over")
-        if self.services.erasures.cover(message):
+        if self.services.eraser.bars(message):
             return
         from_person = message.author.role == "person"
         storing: asyncio.Future[Any]
@@ -167,6 +167,7 @@ class Hub:
             services.decider = await asyncio.to_thread(live_decider, services.config, services.corrections)
 
     async def edit(self, message: Message) -> None:
+        """A recent message that got no answer is decided again."""
         if not self.listens(message.place):
             return
         message = _tidy(message, self.clock.now())
@@ -174,17 +175,25 @@ class Hub:
             if stored is None or stored.deleted or stored.message.author.role == "bot":
                 return
             old = stored.message
-            new = replace(old, text=message.text, people=message.people, to_hub=message.to_hub)
-            if new == old:
-                return
-            await self._store.try_commit(
-                [writes.edit(new, self.clock.now()), *await self._reword(old, new.text)]
+            new = replace(
+                old,
+                text=message.text,
+                people=message.people,
+                to_hub=message.to_hub,
+                attachments=message.attachments,
             )
-            names_bot = self.services.decider.names_bot
-            gained_mention = (new.to_hub or names_bot(new.text)) and not (old.to_hub or names_bot(old.text))
+            if (new.text, new.people, new.to_hub, len(new.attachments)) == (
+                old.text,
+                old.people,
+                old.to_hub,
+                len(old.attachments),
+            ):
+                return
+            changes = [writes.edit(new, self.clock.now()), writes.no_choices(new), *await self._reword(new)]
+            await self._store.try_commit(changes)
+            self.services.eraser.journal_is_cut = False
             if (
                 not self._lanes.reword(new)
-                and gained_mention
                 and new.author.role == "person"
                 and self._recent(new)
                 and not self._closing.has_begun(new.place)
@@ -192,23 +201,30 @@ class Hub:
             ):
                 self._lanes.add(new, edited=True)
 
+    async def delete(self, place: Place, message_id: str) -> None:
+        if not self.listens(place):
+            await self.services.eraser.delete(place, message_id, enabled=False)
+            return
+        async with self._stored(place, message_id) as stored:
+            if stored:
+                self._lanes.reword(replace(stored.message, text="", to_hub=False, attachments=()))
+            await self.services.eraser.delete(place, message_id, enabled=True)
+
     async def delete_place(self, place: Place) -> None:
-        for where, message_id in await self.logged(place, 0):
-            if place.thread in ("", where.thread):
-                await self.delete(where, message_id)
+        for stored in await self._store.unfinished():
+            where = stored.message.place
+            if where.channel == place.channel and place.thread in ("", where.thread):
+                self._lanes.reword(replace(stored.message, text="", to_hub=False, attachments=()))
+        await self.services.eraser.delete_place(place)
 
     async def move_channel(self, old: Place, channel: str) -> None:
-        await self.services.channels.change(replace(old, channel=channel), enabled=self.listens(old))
-
-    async def delete(self, place: Place, message_id: str) -> None:
-        async with self._stored(place, message_id) as stored:
-            if stored is not None:
-                message = stored.message
-                self._lanes.reword(replace(message, text="", to_hub=False))
-                own = [writes.reply_deletion(stored.reply)] if stored.reply else []
-                await self._store.try_commit(
-                    [writes.deletion(message, self.clock.now()), *own, *await self._reword(message, None)]
-                )
+        await self._store.try_commit([])
+        await channel_ids.move_channel(self._store, old, channel)
+        await self.services.channels.move(old, channel)
+        if self.services.channels.configured(old.channel):
+            log.warning(
+                "Channel %s now has the id %s. Put that in the config in its place.", old.channel, channel
+            )
 
     async def last_seen(self, platform: str) -> Sequence[tuple[Place, str]]:
         since = self.clock.now() - self.services.config.hub.conversation_seconds
@@ -265,8 +281,8 @@ class Hub:
         grant = await services.floor.posted(bot, post, patience=services.deadline_seconds(bot))
         person = grant.message.author.id if grant else None
         room.value = room.value.with_line(Line(post.id, post.author, post.text, post.at, person))
-        if person:
-            await self._store.commit([writes.addressee(post, person)])
+        if grant:
+            await self._store.commit([writes.answering(post, grant.message)])
         else:
             log.warning("%s posted in %s without the floor.", bot, post.place.channel)
             self._only_log(post, "without-floor", f"{bot} posted this without the floor")
@@ -299,21 +315,20 @@ class Hub:
             await self._store.try_commit([])
             yield await self._store.message(place, message_id)
 
-    async def _reword(self, message: Message, text: str | None) -> list[writes.Write]:
+    async def _reword(self, message: Message) -> list[writes.Write]:
         """Change a message's text wherever it is remembered, and return the writes that store that."""
         memory, place = self.services.memory, message.place
         rooms = [await memory.rooms.get(where) for where in {place, replace(place, thread=message.id)}]
         channel = f"{place.platform}/{place.workspace}/{place.channel}"
-        keys = {
-            conversation_key(place, message.author.id),
-            *await steering.conversation_keys(self._store, channel, message.author.id),
+        cells = {
+            key: await memory.conversations.get(key)
+            for key in await memory.conversation_keys(channel, message.author.id)
         }
-        cells = {key: await memory.conversations.get(key) for key in keys}
         for room in rooms:
-            room.value = room.value.reworded(message.id, text)
+            room.value = room.value.reworded(message.id, message.text)
         changes = []
         for key, cell in cells.items():
-            if cell.value and (reworded := cell.value.reworded(message.id, text)) != cell.value:
+            if cell.value and (reworded := cell.value.reworded(message.id, message.text)) != cell.value:
                 cell.value = reworded
                 changes.append(writes.conversation(key, reworded))
         return changes
@@ -354,7 +369,7 @@ async def open_hub(
         await where.note_listening()
         services = Services(config, decider, store, where, await store.usage(today()), corrections)
         services.corrections_stamp = stamp
-        await services.erasures.load(store)
+        await services.eraser.load()
         hub = Hub(services, database_url, await Leftovers.read(store))
         stack.push_async_callback(hub.close)
         yield hub

@@ -8,6 +8,7 @@ from typing import Generic, TypeVar
 from weakref import WeakValueDictionary
 
 from orchestrator.platforms.base import Share
+from orchestrator.store import steering
 from orchestrator.store.loader import Shelves
 from orchestrator.store.outages import patiently
 from orchestrator.store.records import Stored
@@ -64,7 +65,10 @@ class Cache(Generic[K, V]):
             cell.loading = cell.loading if cell.waiting else None
         return cell
 
-    def loaded(self) -> list[tuple[K, Cell[V]]]:
+    async def loaded(self) -> list[tuple[K, Cell[V]]]:
+        """Every cell in memory, once those that are being read have arrived."""
+        for key in [key for key, cell in self._in_use.items() if cell.loading and cell.waiting]:
+            await self.get(key)
         return [(key, cell) for key, cell in self._in_use.items() if cell.loaded]
 
     def drop(self, stale: Callable[[K], bool]) -> None:
@@ -83,6 +87,12 @@ class Memory:
             lambda key: patiently(partial(store.load.data, key[1]))
         )
         """By the person's key, and then by a conversation's id or that key again."""
+
+    async def conversation_keys(self, prefix: str, person: str) -> list[str]:
+        """Of a person's conversations in a workspace or a channel, whether they are stored yet or not."""
+        loaded = (key for key, _ in await self.conversations.loaded())
+        live = {key for key in loaded if key.startswith(f"{prefix}/") and key.endswith(f"/{person}")}
+        return sorted(live.union(await steering.conversation_keys(self._store, prefix, [person])))
 
     def drop(self, share: Share) -> None:
         """For when another worker may have changed what is stored. No turn may be under way in the share."""

@@ -8,7 +8,7 @@ from orchestrator.config import Config
 from orchestrator.hub.attached import Attached
 from orchestrator.hub.channels import Channels
 from orchestrator.hub.classifying import ChatClassifier
-from orchestrator.hub.erasures import Erasures
+from orchestrator.hub.eraser import Eraser
 from orchestrator.hub.floor import Floor
 from orchestrator.hub.guard import Guard
 from orchestrator.hub.memory import Memory
@@ -47,8 +47,8 @@ class Services:
         self.corrections = corrections
         self.corrections_stamp = (0, 0.0)
         self.memory = Memory(store)
-        self.erasures = Erasures()
         self.floor = Floor()
+        self.eraser = Eraser(store, self.memory, self.floor, corrections, self.clock)
         self.guard = Guard(config, calls_today)
         self.platforms = Attached()
         self.background = Tasks()

@@ -3,7 +3,8 @@
 import contextlib
 from dataclasses import replace
 
-from bots.turn import closing_question, is_decline
+from bots.declining import without_marker
+from bots.turn import closing_question
 from orchestrator.hub.ledger import Ledger, Seat
 from orchestrator.hub.services import Services
 from orchestrator.store import writes
@@ -19,7 +20,7 @@ async def post_unprompted(
     author = person or Author(bot, bot, "bot")
     request = Message(place, f"{LOCAL}{bot}:{request_id}", author, "", services.clock.now())
     seat = await Seat.take(services, request, place)
-    ledger, text = Ledger(services, seat, request), well_formed(text)
+    ledger, text = Ledger(services, seat, request), without_marker(well_formed(text))
     # It waits for another bot's turn for this person to end, but a bot that waited for its own would hang.
     own_turn = bot != HUB and ledger.work_key(bot) in services.working
     async with contextlib.nullcontext() if own_turn else seat.stored.claim:
@@ -52,7 +53,7 @@ async def _refusal(ledger: Ledger, bot: str, text: str) -> str | None:
         return refusal
     if barred := services.guard.barred(services.config.members[bot], seat.place, person):
         return f"the bot {barred}"
-    if is_decline(text):
+    if not text:
         return "the text is blank"
     if services.decider.resume(seat.stored.value, ledger.message.at, "").quiet_since is not None:
         return "the person has asked for a human being"

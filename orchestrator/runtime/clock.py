@@ -1,5 +1,6 @@
 """The time as the chat platforms have it, whatever this machine's clock says."""
 
+import asyncio
 import logging
 import time
 from email.utils import parsedate_to_datetime
@@ -15,6 +16,7 @@ class Clock:
 
     def __init__(self) -> None:
         self._monotonic_zero: float | None = None
+        self._told = asyncio.Event()
 
     def now(self) -> float:
         """Seconds since the epoch, for what is stored or compared with a message. Waits are monotonic."""
@@ -23,7 +25,10 @@ class Clock:
     @property
     def confirmed(self) -> bool:
         """Whether a platform has told the time."""
-        return self._monotonic_zero is not None
+        return self._told.is_set()
+
+    async def confirmation(self) -> None:
+        await self._told.wait()
 
     @property
     def skew(self) -> float:
@@ -45,6 +50,7 @@ class Clock:
         elif not fits(self.now()):
             self._monotonic_zero = earliest + 0.5 - time.monotonic()
             log.warning("%s The hub goes by the platform's.", describe_skew(self.skew))
+        self._told.set()
 
 
 def describe_skew(seconds: float) -> str:

@@ -23,6 +23,9 @@ class Link(Protocol):
     async def tell(self, news: str) -> None:
         """Let the other workers know, if there are any and the database can be reached."""
 
+    async def cut_journal(self) -> bool:
+        """Drop the old versions of changed rows from the files. False if a reader still needs them."""
+
     async def close(self) -> None: ...
 
 
@@ -53,6 +56,15 @@ class SqliteLink:
 
     async def tell(self, news: str) -> None:
         """One file has one hub."""
+
+    async def cut_journal(self) -> bool:
+        # No writer gets in while it waits for the readers, so it hardly waits.
+        steps = ("busy_timeout=20", "wal_checkpoint(TRUNCATE)", "busy_timeout=2000")
+        try:
+            _, (busy, *_), _ = await self.run([Query(f"PRAGMA {step}") for step in steps])
+        except StoreUnavailable:
+            return False
+        return not busy
 
     async def close(self) -> None:
         if self._connection:

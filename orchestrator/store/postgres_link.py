@@ -75,6 +75,10 @@ class PostgresLink:
         if self._pinned and (self.lost or time.monotonic() - self._heard_at > _SURE_SECONDS):
             await self.run([Query("SELECT 1")])
 
+    async def cut_journal(self) -> bool:
+        """That is for the server's own vacuum."""
+        return True
+
     async def close(self) -> None:
         async with self._turn:
             self.drop()

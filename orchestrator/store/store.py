@@ -1,17 +1,18 @@
 """The store's queries, and the way in to its writer."""
 
-from collections.abc import Sequence
+from collections.abc import AsyncIterator, Sequence
 from contextlib import AbstractAsyncContextManager
 from dataclasses import replace
 from typing import Any, Self
 
-from sqlalchemy import Row, Select, func, select
+from sqlalchemy import Row, Select, func, select, tuple_
 from sqlalchemy.ext.asyncio import AsyncConnection, AsyncEngine
 
 from bots import Choice
 from orchestrator.store.database import open_database
 from orchestrator.store.links import link_to
 from orchestrator.store.loader import Loader
+from orchestrator.store.portable import BATCH
 from orchestrator.store.records import Explanation, Reply, Stored, message_from, message_key, stored_from
 from orchestrator.store.sql import among
 from orchestrator.store.tables import (
@@ -76,6 +77,31 @@ class Store:
         query = select(m.thread, m.id).filter_by(platform=place.platform, channel=place.channel)
         rows = await self.rows(query.where(m.at >= since, _FROM_OUTSIDE, m.deleted_at.is_(None)))
         return [(replace(place, thread=row.thread), row.id) for row in rows]
+
+    async def places(self, platforms: Sequence[str]) -> list[Place]:
+        """Each channel and thread in the log, the most recently active first."""
+        m = messages.c
+        last = (
+            select(func.max(m.seq)).where(m.platform.in_(platforms)).group_by(m.platform, m.channel, m.thread)
+        )
+        query = select(m.platform, m.workspace, m.channel, m.thread, m.direct).where(m.seq.in_(last))
+        return [Place(*row) for row in await self.rows(query.order_by(m.at.desc()))]
+
+    async def message_ids(self, place: Place) -> AsyncIterator[list[str]]:
+        """Of those that should be in the chat, in pages from the newest. Each page has its oldest first."""
+        m, older = messages.c, messages.c.seq > 0
+        query = select(m.id, m.at, m.seq).filter_by(
+            platform=place.platform, channel=place.channel, thread=place.thread
+        )
+        query = query.where(m.deleted_at.is_(None), m.id.not_like(f"{LOCAL}%")).order_by(
+            m.at.desc(), m.seq.desc()
+        )
+        while page := await self.rows(query.where(older).limit(BATCH)):
+            yield [row.id for row in reversed(page)]
+            older = (m.at <= page[-1].at) & (tuple_(m.at, m.seq) < tuple_(page[-1].at, page[-1].seq))
+
+    async def newest_at(self) -> float | None:
+        return (await self.rows(select(func.max(messages.c.at)).where(messages.c.at > -1)))[0][0]  # type: ignore[no-any-return]
 
     async def unfinished(self) -> list[Stored]:
         query = select(messages).where(messages.c.progress.is_not(None))

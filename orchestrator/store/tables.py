@@ -11,6 +11,7 @@ from sqlalchemy import (
     LargeBinary,
     MetaData,
     Table,
+    literal_column,
     types,
 )
 
@@ -78,6 +79,10 @@ messages = Table(
 Index("ix_messages_at", messages.c.at, postgresql_where=messages.c.at > -1)
 _unfinished = messages.c.progress.is_not(None)
 Index("ix_messages_unfinished", messages.c.progress, sqlite_where=_unfinished, postgresql_where=_unfinished)
+_replying = messages.c.reply_to.is_not(None)
+Index("ix_messages_reply_to", messages.c.reply_to, sqlite_where=_replying, postgresql_where=_replying)
+ERASING = messages.c.deleted_at.is_not(None) & (messages.c.author_id != literal_column("''"))
+Index("ix_messages_erasing", messages.c.deleted_at, sqlite_where=ERASING, postgresql_where=ERASING)
 
 decisions = Table(
     "decisions",
@@ -179,7 +184,7 @@ corrections = Table(
     Column("workspace", Text, nullable=False),
     Column("context", Text, nullable=False),
     Column("bot", Text),  # null for nobody
-    Column("author", Text, nullable=False),  # of the message, which retention may drop first
+    Column("author", Text, nullable=False),  # of the message
     Column("by", Text, nullable=False),
     Column("at", Double, nullable=False),
 )
@@ -203,6 +208,14 @@ audit = Table(
     Column("by", Text, nullable=False),
     Column("action", Text, nullable=False),
     Column("detail", Text, nullable=False),
+)
+
+erasures = Table(  # who has been forgotten, and which channels were erased by command
+    "erasures",
+    metadata,
+    Column("kind", Text, primary_key=True),  # person or channel
+    Column("key", Text, primary_key=True),
+    Column("at", Double, nullable=False),
 )
 
 usage = Table(  # calls to each bot that has a daily cap, by UTC day since the epoch

@@ -4,6 +4,7 @@ The writer runs a group's statements in the order of `Statement`, so that each r
 rows. Inserts therefore come before the updates of the same table.
 """
 
+from collections.abc import Mapping
 from dataclasses import asdict
 from enum import IntEnum, auto
 from typing import Any, NamedTuple
@@ -34,7 +35,7 @@ class Statement(IntEnum):
     TURN = auto()
     REPLY = auto()
     REPLY_STATUS = auto()
-    REPLY_TEXT = auto()
+    NO_CHOICES = auto()
     CONVERSATION = auto()
     STANDING = auto()
     DATA = auto()
@@ -61,13 +62,13 @@ SQL: dict[Statement, Insert | Update | Each] = {
     Statement.TURN: Insert(t.turns, "replace"),
     Statement.REPLY: Insert(t.replies, "keep"),
     Statement.REPLY_STATUS: Update(t.replies, "id"),
-    Statement.REPLY_TEXT: Update(t.replies, "id"),
+    Statement.NO_CHOICES: Update(t.replies, "message"),
     Statement.CONVERSATION: Insert(t.conversations, "replace"),
     Statement.STANDING: Insert(t.standings, "replace"),
     Statement.DATA: Insert(t.bot_data, "replace"),
     Statement.CONTROLS: Insert(t.controls, "replace"),
     Statement.USAGE: Insert(t.usage, "add"),
-    Statement.LISTENING: Insert(t.listening, "keep"),
+    Statement.LISTENING: Insert(t.listening, "replace"),
     Statement.DEAF: Each("DELETE FROM listening WHERE channel = ?"),
     Statement.GAP: Insert(t.gaps, "keep"),
     Statement.NO_GAP: Each("DELETE FROM gaps WHERE channel = ?"),
@@ -108,12 +109,15 @@ def progress(message: Message, progress: str | None) -> Write:
     return Write(Statement.PROGRESS, {"which": _key(message), "progress": progress})
 
 
-def addressee(post: Message, person: str) -> Write:
-    return Write(Statement.ADDRESSEE, {"which": _key(post), "person": person})
+def answering(post: Message, question: Message) -> Write:
+    return Write(
+        Statement.ADDRESSEE, {"which": _key(post), "person": question.author.id, "reply_to": question.id}
+    )
 
 
 def edit(message: Message, at: float) -> Write:
     row = {"text": message.text, "people": message.people, "to_hub": message.to_hub, "edited_at": at}
+    row["attachments"] = [asdict(attachment) for attachment in message.attachments]
     return Write(Statement.EDIT, {"which": _key(message), **row})
 
 
@@ -191,8 +195,9 @@ def reply_status(reply: Reply, status: Status, reason: str = "") -> Write:
     return Write(Statement.REPLY_STATUS, {"which": reply.id, "status": status, "reason": reason})
 
 
-def reply_deletion(reply_id: str) -> Write:
-    return Write(Statement.REPLY_TEXT, {"which": reply_id, "text": ""})
+def no_choices(question: Message) -> Write:
+    """Withdraws the buttons of its answers."""
+    return Write(Statement.NO_CHOICES, {"which": _key(question), "choices": []})
 
 
 def conversation(key: str, conversation: Conversation) -> Write:
@@ -211,6 +216,10 @@ def data(shelf: Shelf, key: str, value: str | None) -> Write:
         Statement.DATA,
         {"kind": shelf.kind, "owner": shelf.owner, "bot": shelf.bot, "key": key, "value": value},
     )
+
+
+def data_changes(shelf: Shelf, old: Mapping[str, str], new: Mapping[str, str]) -> list[Write]:
+    return [data(shelf, key, new.get(key)) for key in {**old, **new} if new.get(key) != old.get(key)]
 
 
 def controls(place: Place, controls: Controls) -> Write:

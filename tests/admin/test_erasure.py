@@ -5,7 +5,6 @@ import threading
 import time
 from dataclasses import replace
 
-from orchestrator.admin.retention import purge
 from orchestrator.store import writes
 from orchestrator.turns.messages import Author, Message
 from tests.admin.console import OPERATOR, console
@@ -101,9 +100,9 @@ async def test_purge_drops_old_rows_but_not_new_or_unfinished_ones(chat, tmp_pat
     before = time.time()
     await chat.say("bob", "helpdesk: new")
 
-    assert await purge(store, before) == 599 + 2 + 1
+    assert await chat.hub.services.eraser.expire(before) == 599 + 2 + 1
     texts = {row["text"] for row in await logged(chat, "select text from messages")}
     assert texts == {"due", "helpdesk: new", "This is helpdesk."}
-    for table, left in {"decisions": 1, "turns": 1, "replies": 1, "audit": 0, "corrections": 1}.items():
+    for table, left in {"decisions": 1, "turns": 1, "replies": 1, "audit": 0, "corrections": 0}.items():
         assert len(await logged(chat, f"select * from {table}")) == left, table
     assert b"zebra" not in on_disk(tmp_path)

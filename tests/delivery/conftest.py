@@ -4,6 +4,7 @@ from contextlib import asynccontextmanager, closing
 
 import pytest
 
+from orchestrator.running import start_upkeep
 from tests.discord_platform.wiring import Watched, connected
 from tests.harness import make_bot, rows, running_hub, until
 from tests.loopback.chats import DiscordChat, SlackChat
@@ -22,6 +23,8 @@ class Scene:
 
     def __init__(self, chat, folder):
         self.chat, self.folder = chat, folder
+        self.upkeep = False
+        """It reads the platform's history, which would use up the faults that other tests plant."""
         self.general, self.other = chat.channel("general"), chat.channel("other")
         self.ana, self.ben = chat.person("Ana"), chat.person("Ben")
 
@@ -29,6 +32,8 @@ class Scene:
     async def running(self, *bots, config=""):
         channels = [self.general, self.other]
         async with running_hub(self.folder, bots=bots, channels=channels, config=config) as hub:
+            if self.upkeep:
+                start_upkeep(hub)
             if self.chat.name == "discord":
                 async with connected(self.chat.server, hub) as self.hub:
                     yield

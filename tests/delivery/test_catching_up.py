@@ -8,7 +8,6 @@ from contextlib import closing
 
 import pytest
 
-from orchestrator.admin.retention import purge
 from orchestrator.platforms.slack import events, pacing
 from orchestrator.store.outages import StoreUnavailable
 from tests.delivery.conftest import hotel_bot
@@ -189,7 +188,7 @@ async def test_what_retention_dropped_stays_gone_when_the_log_is_kept_for_longer
     async with scene.running(hotel_bot(), config=DIRECT):
         await scene.dealt_with(dropped := chat.say(scene.ana, "my secret", direct, ago=10_000))
     async with running_hub(scene.folder, bots=[hotel_bot()], config=DIRECT) as hub:
-        assert await purge(hub.services.store, time.time() - 5000)
+        assert await hub.services.eraser.expire(time.time() - 5000)
     kept = chat.write(scene.ana, "hotel: old", direct, ago=4000)
     async with scene.running(hotel_bot(), config=DIRECT):
         await scene.ask("hotel: live", channel=direct)

@@ -5,7 +5,7 @@ People, channels and threads are ids. `write` puts a message in the history, and
 
 from dataclasses import dataclass, field
 
-from tests.loopback.discord_model import Message, snowflake, time_of
+from tests.loopback.discord_model import Message, time_of
 from tests.loopback.slack_api import HUB_USER
 
 
@@ -92,7 +92,9 @@ class DiscordChat(Chat):
 
     def write(self, person, text, channel, thread="", *, ago=0):
         server = self.server
-        message = Message(server.channels[thread or channel], server.users[person], text, snowflake(ago))
+        message = Message(
+            server.channels[thread or channel], server.users[person], text, server.snowflake(ago)
+        )
         return Said(message.id, channel, thread, server.write(message))
 
     def deliver(self, said):

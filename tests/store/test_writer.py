@@ -6,8 +6,7 @@ from dataclasses import replace
 from sqlalchemy import select
 
 from bots import Attachment
-from orchestrator.admin.retention import sweep
-from orchestrator.store import tables, writes
+from orchestrator.store import erasure, tables, writes
 from orchestrator.store.outages import StoreUnavailable
 from orchestrator.store.records import Shelf
 from orchestrator.turns.conversation import Conversation
@@ -81,6 +80,7 @@ async def test_a_sweep_drops_ended_conversations_with_their_data_and_keeps_memor
             *(writes.data(shelf, "removed", None) for shelf in kept),
         ]
     )
-    await sweep(store, 150)
+    await erasure.drop_old(store, tables.conversations.c.at, 150)
+    await erasure.drop_unused_data(store, await erasure.unused_data(store))
     assert [row.key for row in await store.rows(select(tables.conversations))] == ["live"]
     assert sorted(row[:3] for row in await store.rows(select(tables.bot_data))) == sorted(kept)

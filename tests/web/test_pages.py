@@ -4,8 +4,6 @@ from dataclasses import replace
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from orchestrator.admin.forgetting import forget
-from orchestrator.admin.retention import purge
 from orchestrator.store import writes
 from orchestrator.store.database import backend
 from orchestrator.turns.messages import Author, Message
@@ -92,13 +90,13 @@ async def test_edited_deleted_forgotten_and_purged_words_are_gone_from_search_an
     await hub.settle()
     await hub.edit(replace(sent[0], text="echidna"))
     await hub.delete(sent[1].place, sent[1].id)
-    await forget(hub.services, sent[2].place, sent[2].author)
+    await hub.services.eraser.forget(sent[2].place, sent[2].author, lambda _: False)
     assert await site.texts("search") == ["dugong???", "echidna"]
     assert await site.texts("review") == ["dugong???", "echidna"]
     if backend(hub.database_url) == "sqlite":
         on_disk = b"".join(path.read_bytes() for path in tmp_path.glob("hub.db*"))
         assert [word for word in words if word.encode() in on_disk] == ["dugong"]
-    await purge(hub.services.store, time.time() + 1)
+    await hub.services.eraser.expire(time.time() + 1)
     assert await site.texts("search") == []
 
 

@@ -1,0 +1,210 @@
+"""Deleted means gone: from the database, from the hub's memory and from SQLite's journal."""
+
+import asyncio
+import logging
+from collections.abc import Callable, Sequence
+from contextlib import AsyncExitStack
+from dataclasses import replace
+
+from orchestrator.errors import OperatorError
+from orchestrator.hub.floor import Floor
+from orchestrator.hub.memory import Memory
+from orchestrator.runtime.clock import Clock
+from orchestrator.store import erasure, tables, writes
+from orchestrator.store.archive import IMPORTED
+from orchestrator.store.erasure import Traces
+from orchestrator.store.portable import BATCH, batches
+from orchestrator.store.records import message_from, message_key, person_key
+from orchestrator.store.store import Store
+from orchestrator.turns.erasure import Erasure, without_quotes
+from orchestrator.turns.messages import Author, Message, Place
+from orchestrator.turns.prediction import Corrections
+
+log = logging.getLogger(__name__)
+
+_PAUSE_SECONDS = 0.12
+"""Between batches. A writer that finds SQLite locked looks again only every 100 ms."""
+_CLOCKS_APART_SECONDS = 5
+"""So that what someone writes straight after `forget-me` is not taken for something older."""
+
+
+class Eraser:
+    def __init__(
+        self, store: Store, memory: Memory, floor: Floor, corrections: Corrections, clock: Clock
+    ) -> None:
+        self._store = store
+        self._memory = memory
+        self._floor = floor
+        self._corrections = corrections
+        self._clock = clock
+        self._forgotten: dict[str, float] = {}
+        self._channels: dict[str, float] = {}
+        """Those that a command outside the hub has erased, and when."""
+        self._quotes: dict[str, dict[str, frozenset[str]]] = {}
+        """By message, for an erasure that is to be done again: its row no longer holds the words."""
+        self.journal_is_cut = False
+        """SQLite's write-ahead file keeps the old pages of a changed row until then."""
+
+    async def load(self) -> None:
+        self._forgotten = dict(await erasure.forgotten(self._store))
+
+    def bars(self, message: Message) -> bool:
+        """Whether its author has asked to be forgotten since. It can still come from a channel's history."""
+        at = self._forgotten.get(person_key(message.place, message.author.id))
+        if at is None or at > self._clock.now() + _CLOCKS_APART_SECONDS:  # stored by a wrong clock
+            return False
+        return (message.at or at) < at - _CLOCKS_APART_SECONDS
+
+    async def delete(self, place: Place, message_id: str, *, enabled: bool) -> None:
+        await self._store.try_commit([])
+        imported = replace(place, platform=IMPORTED + place.platform)
+        if found := await self._store.message(place, message_id) or await self._store.message(
+            imported, message_id
+        ):
+            await self._erase([message_key(place, message_id)] * (not found.deleted))
+        elif enabled:
+            await erasure.bar(self._store, place, message_id, self._clock.now())
+
+    async def delete_place(self, place: Place) -> None:
+        await self._store.try_commit([])
+        await self._erase(await erasure.keys_in(self._store, place.channel, place.thread, place.platform))
+
+    async def forget(self, place: Place, person: Author, is_working: Callable[[set[str]], bool]) -> int:
+        """Erase one person from one workspace. Returns how many messages they had written.
+
+        Their probe counts, cool-down and rate limit stay, or erasure would be a way round those.
+        """
+        store, memory, key = self._store, self._memory, person_key(place, person.id)
+        keys = await memory.conversation_keys(f"{place.platform}/{place.workspace}", person.id)
+        cells = [await memory.conversations.get(each) for each in keys]
+        async with AsyncExitStack() as claims:
+            for cell in cells:  # waits for a turn in flight, and holds off the next
+                await claims.enter_async_context(cell.claim)
+            self._forgotten[key] = now = self._clock.now()  # first, or a catch-up could store more meanwhile
+            await store.commit([])
+            rows = await erasure.rows_of(store, place, person.id)
+            traced = [await erasure.trace(store, some) for some in batches([row.key for row in rows])]
+            owners = {key, *(cell.value.id for cell in cells if cell.value and cell.value.id)}
+            owners.update(*(traces.quotes for traces in traced))
+            if any(traces.unfinished for traces in traced) or is_working(owners):
+                raise OperatorError(
+                    "A bot is still working on a message of yours, and its answer would be stored "
+                    "afterwards. Nothing was erased. Try again once it has answered."
+                )
+            await erasure.record(store, "person", key, now)
+            await erasure.forget(store, place, person.id, keys, sorted(owners))
+            for cell in cells:
+                cell.value = None
+            for (_, owner), data in await memory.data.loaded():
+                if owner in owners:
+                    data.value = {}
+            for traces in traced:
+                await self._apply(traces)
+            await self._forget_name(place, person)
+        await self._reload_corrections()
+        await self.cut_journal()
+        return sum(row.role == "person" for row in rows)
+
+    async def expire(self, before: float) -> int:
+        """Erase the messages and the audit log's entries that are older. Returns how many went."""
+        await erasure.close_history(self._store, before)
+        total = 0
+        while keys := await erasure.keys_before(self._store, before):
+            await self._apply(traces := await erasure.trace(self._store, keys), keep_rows=False)
+            total += len(traces.rows) - len(traces.unfinished)
+            if traces.unfinished >= set(keys):
+                break
+            await asyncio.sleep(_PAUSE_SECONDS)
+        while dropped := await erasure.drop_old(self._store, tables.audit.c.at, before):
+            total += dropped
+            await asyncio.sleep(_PAUSE_SECONDS)
+        await self._erase_in_memory(
+            lambda _: Erasure(before=before)
+        )  # another worker may have taken the rows
+        await self.cut_journal()
+        return total
+
+    async def end_conversations(self, before: float) -> None:
+        """Delete those that were last active before then, with the bots' data for them."""
+        while await erasure.drop_old(self._store, tables.conversations.c.at, before) == BATCH:  # noqa: ASYNC110
+            await asyncio.sleep(_PAUSE_SECONDS)
+        for owners in batches(await erasure.unused_data(self._store)):
+            await erasure.drop_unused_data(self._store, owners)
+            await asyncio.sleep(_PAUSE_SECONDS)
+        for _, cell in await self._memory.conversations.loaded():
+            if cell.value and (cell.value.at or 0) < before and not cell.claim.locked():
+                cell.value = None
+        self.journal_is_cut = False
+
+    async def finish(self) -> None:
+        """Do what had to wait for an answer or for a reader, and follow the commands outside the hub."""
+        if keys := await erasure.unfinished(self._store):
+            await self._erase(keys)
+        known, self._channels = self._channels, await erasure.recorded(self._store, "channel")
+        if new := {channel: Erasure(before=at) for channel, at in self._channels.items() - known.items()}:
+            await self._erase_in_memory(lambda channel: new.get(channel))
+        await self.cut_journal()
+
+    async def cut_journal(self) -> None:
+        if not self.journal_is_cut:
+            self.journal_is_cut = True  # first, so that a change made meanwhile is not missed
+            if not await self._store.link.cut_journal():
+                self.journal_is_cut = False
+
+    async def _erase(self, keys: Sequence[str]) -> None:
+        for some in batches(keys):
+            await self._apply(await erasure.trace(self._store, some))
+            await asyncio.sleep(_PAUSE_SECONDS * (len(keys) > BATCH))
+        await self.cut_journal()
+
+    async def _apply(self, traces: Traces, *, keep_rows: bool = True) -> None:
+        """The hub's own copies go second: one that was loaded meanwhile is then among them."""
+        for row in traces.rows:
+            for owner, quotes in self._quotes.pop(row.key, {}).items():
+                traces.quotes[owner] |= quotes
+        self._quotes |= dict.fromkeys(traces.unfinished, traces.quotes)
+        await erasure.erase(self._store, traces, self._clock.now(), keep_rows=keep_rows)
+        by_channel = {
+            place.channel: each
+            for place, each in traces.channels.items()
+            if not place.platform.startswith(IMPORTED)
+        }
+        await self._erase_in_memory(by_channel.get)
+        changes = []
+        for (_, owner), cell in await self._memory.data.loaded():
+            for shelf, old in cell.value.items() if owner in traces.quotes else ():
+                cell.value[shelf] = without_quotes(shelf.kind, old, traces.quotes[owner])
+                changes += writes.data_changes(shelf, old, cell.value[shelf])
+        await self._store.commit(changes)
+        self._floor.forget(message_from(row) for row in traces.rows)
+        await self._reload_corrections()
+        self.journal_is_cut = False
+
+    async def _erase_in_memory(self, in_channel: Callable[[str], Erasure | None]) -> None:
+        for place, room in await self._memory.rooms.loaded():
+            if gone := in_channel(place.channel):
+                room.value = gone.of_room(room.value)
+        changes = []
+        for key, cell in await self._memory.conversations.loaded():
+            gone = in_channel(key.split("/")[2])
+            if gone and cell.value and (left := gone.of_conversation(cell.value)) != cell.value:
+                cell.value = left
+                changes.append(writes.conversation(key, left))
+        await self._store.commit(changes)
+        self.journal_is_cut &= not changes
+
+    async def _forget_name(self, place: Place, person: Author) -> None:
+        for where, cell in await self._memory.rooms.loaded():
+            if (where.platform, where.workspace) == (place.platform, place.workspace):
+                others = cell.value.colleagues(person)
+                cell.value = replace(
+                    cell.value, names=tuple(name for name in cell.value.names if name in others)
+                )
+
+    async def _reload_corrections(self) -> None:
+        """Someone else's message may have been corrected in the same context, and that correction stands."""
+        if self._corrections:
+            stored = await self._store.corrections()
+            for gone in self._corrections.keys() - stored.keys():
+                del self._corrections[gone]
+            self._corrections.update(stored)
