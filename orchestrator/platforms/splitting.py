@@ -43,6 +43,20 @@ def split_markdown(text: str, limit: int, size: Size = len) -> list[str]:
     return [part.lstrip("\r\n").rstrip() for part in parts if part.strip()]
 
 
+def outside_code(text: str, change: Callable[[str], str]) -> str:
+    """Changes each stretch of text between code blocks. Code that stays within a line is no block."""
+    done: list[str] = []
+    prose: list[str] = []
+    for block in _blocks(text):
+        source = block if isinstance(block, str) else block.source
+        if isinstance(block, _Code) and "\n" in source:
+            done += change("".join(prose)), source
+            prose = []
+        else:
+            prose.append(source)
+    return "".join(done) + change("".join(prose))
+
+
 def _blocks(text: str) -> Iterator[str | _Code]:
     lines = (match[0] for match in _LINE.finditer(text))
     prose: list[str] = []

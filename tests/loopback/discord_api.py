@@ -242,6 +242,8 @@ class Api:
         channel, limit = self.channel(call.ids["channel"]), int(call.query.get("limit", 50))
         if not 1 <= limit <= 100:
             raise invalid("limit")
+        if channel.thread_only:
+            raise Refusal(400, 50024, "Cannot execute action on this channel type")
         messages = channel.messages if channel.allows("read_message_history") else []
         if "after" in call.query:
             page = [m for m in messages if int(m.id) > int(call.query["after"])][:limit]

@@ -64,6 +64,8 @@ class Channel:
     guild_id: str | None = field(default=None, repr=False)
     messages: list = field(default_factory=list, repr=False)
     """Oldest first."""
+    closed_to_everyone: bool = field(default=False, repr=False)
+    """Send Messages is denied to @everyone, who can still write in its threads."""
     recipients: list = field(default_factory=list, repr=False)
     tags: list = field(default_factory=list, repr=False)
     """The ids of a forum's tags, of which each post then needs one."""
@@ -98,6 +100,8 @@ class Channel:
             if self.tags:
                 tag = {"name": "tag", "moderated": False, "emoji_id": None, "emoji_name": None}
                 common |= {"flags": 1 << 4, "available_tags": [tag | {"id": id} for id in self.tags]}
+            if self.closed_to_everyone:
+                hidden.append({"id": self.guild_id, "type": 0, "allow": "0", "deny": str(1 << 11)})
             return common | {"position": 0, "permission_overwrites": [overwrite, *hidden]}
         return common | {
             "parent_id": self.parent.id,

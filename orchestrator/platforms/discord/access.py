@@ -21,6 +21,32 @@ NEEDED = {
 INVITED = discord.Permissions(create_public_threads=True, **dict.fromkeys(NEEDED, True))
 """Creating threads matters only in a channel that is set to answer in them."""
 
+_IN_A_FORUM = {"send_messages": "Create Posts", "send_messages_in_threads": "Send Messages in Posts"}
+"""Discord's settings give the same permissions other names there."""
+
+
+def _label(channel: object, permission: str) -> str:
+    return (NEEDED | _IN_A_FORUM if isinstance(channel, discord.ForumChannel) else NEEDED)[permission]
+
+
+def to_speak(channel: object, *, in_thread: bool) -> str:
+    """The name of the permission that it takes."""
+    return _label(channel, "send_messages_in_threads" if in_thread else "send_messages")
+
+
+def _needed_in(channel: discord.abc.GuildChannel) -> list[str]:
+    """Where people write only in threads, so does the hub."""
+    if not channel.guild.me:
+        return []
+    everyone = channel.overwrites_for(channel.guild.default_role)
+    thread_only = isinstance(channel, discord.ForumChannel) or (
+        everyone.send_messages is False and everyone.send_messages_in_threads is not False
+    )
+    spared = {"send_messages"} if thread_only else set()
+    if not channel.permissions_for(channel.guild.me).send_messages:
+        spared.add("embed_links")  # discord.py then reports it as denied, whether or not it is
+    return [name for name in NEEDED if name not in spared]
+
 
 def invite_link(client: discord.Client) -> str:
     return (
@@ -73,7 +99,9 @@ def warn_of_gaps(client: discord.Client, channel_ids: Iterable[str]) -> None:
                 "Discord id %s is a thread or a category. Enable a channel, which covers its threads.",
                 channel_id,
             )
-        elif missing := [label for name, label in NEEDED.items() if lacks(client, channel_id, name)]:
+        elif missing := [
+            _label(channel, each) for each in _needed_in(channel) if lacks(client, channel_id, each)
+        ]:
             name = name_of(client, channel)
             log.warning(
                 "In Discord channel %s the hub lacks: %s. "

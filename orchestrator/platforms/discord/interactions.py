@@ -84,7 +84,8 @@ class Interactions:
             elif data.get("custom_id", "").startswith(rendering.CHOICE):
                 await self._press(interaction, place, int(data["custom_id"].removeprefix(rendering.CHOICE)))
             elif commands := self._inbox.commands:
-                await self._command(interaction, place, commands, data)
+                with self._places.commanding(interaction.channel):
+                    await self._command(interaction, place, commands, data)
         except (*READ_ERRORS, PostDeferred, PostUncertain) as error:
             log.warning("A Discord command or button could not be answered (%s).", _cause(error))
 

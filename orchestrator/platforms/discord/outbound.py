@@ -14,8 +14,8 @@ from typing import Any
 import discord
 
 from orchestrator.platforms.base import Post, PostDeferred, PostRefused, PostUncertain
-from orchestrator.platforms.discord import rendering
-from orchestrator.platforms.discord.access import lacks
+from orchestrator.platforms.discord import forums, rendering
+from orchestrator.platforms.discord.access import lacks, to_speak
 from orchestrator.platforms.discord.deletions import Deletions
 from orchestrator.platforms.discord.people import People
 from orchestrator.platforms.discord.places import Places
@@ -73,14 +73,33 @@ class DiscordPlatform:
         with _preparing():
             await self._confirm(post.place)
             thread = await self._open_thread(post.place)
-        return await self._post_as_bot(post, thread) or await self._post_as_hub(post, thread)
+        try:
+            return await self._post_as_bot(post, thread) or await self._post_as_hub(post, thread)
+        except Rejected:
+            if thread or not (thread := self._spare_thread(post)):
+                raise
+            return await self._post_as_hub(post, thread)
 
     async def find(self, post: Post) -> Sequence[str]:
         place = post.place
         await self._confirm(place)
-        channel = place.thread if await self._thread_exists(place) else place.channel
-        since = datetime.fromtimestamp(post.at - CLOCK_SKEW_SECONDS, UTC)
-        after = discord.utils.time_snowflake(since)
+        after = discord.utils.time_snowflake(datetime.fromtimestamp(post.at - CLOCK_SKEW_SECONDS, UTC))
+        if await self._thread_exists(place):
+            channels = [place.thread]
+        elif isinstance(forum := self._client.get_channel(int(place.channel)), discord.ForumChannel):
+            channels = await forums.threads_since(self._rest, forum, after)
+        else:
+            channels = [place.channel]
+        channels += filter(None, [self._spare_thread(post)])
+        return sorted({id for each in channels for id in await self._find_in(each, post, after)}, key=int)
+
+    def _spare_thread(self, post: Post) -> str:
+        """Where a command's notice to a channel goes if the hub may write only in the channel's threads."""
+        is_notice = not (post.bot or post.answers or post.place.thread)
+        return self._places.thread_of_command(post.place.channel) if is_notice else ""
+
+    async def _find_in(self, channel: str, post: Post, after: int) -> list[str]:
+        place = post.place
         found: list[str] = []
         while True:
             query = {"after": str(after), "limit": str(PAGE)}
@@ -104,7 +123,7 @@ class DiscordPlatform:
     async def _post_as_bot(self, post: Post, thread: str) -> str | None:
         """None if it has to go under the hub's own name."""
         persona = rendering.persona(post.bot) if post.bot and not post.place.direct else None
-        if persona is None:
+        if persona is None or (not thread and self._places.is_forum(post.place.channel)):
             return None
         query = {"wait": "true"} | ({"thread_id": thread} if thread else {})
         for _ in ("the known webhook", "its replacement"):
@@ -134,10 +153,18 @@ class DiscordPlatform:
         return None
 
     async def _post_as_hub(self, post: Post, thread: str) -> str:
-        body = self._body(post, signed=True) | {"nonce": post.id, "enforce_nonce": True}
-        sent = await self._rest.request(
-            "POST", f"/channels/{thread or post.place.channel}/messages", body=body
-        )
+        body, channel = self._body(post, signed=True), self._client.get_channel(int(post.place.channel))
+        try:
+            if not thread and isinstance(channel, discord.ForumChannel):
+                return await forums.start_post(self._rest, channel, rendering.forum_title(post), body)
+            body |= {"nonce": post.id, "enforce_nonce": True}
+            sent = await self._rest.request(
+                "POST", f"/channels/{thread or post.place.channel}/messages", body=body
+            )
+        except Rejected as error:
+            if error.code == Code.MISSING_PERMISSIONS:
+                error.advise(f"Give the hub's role {to_speak(channel, in_thread=bool(thread))} there.")
+            raise
         return str(sent["id"])
 
     def _body(self, post: Post, *, signed: bool) -> dict[str, Any]:

@@ -5,6 +5,8 @@ An event with no server's id proves nothing: the echo of a private answer in a s
 
 import asyncio
 from collections import OrderedDict
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import discord
 
@@ -34,6 +36,7 @@ class Places:
         self._rest = rest
         self._uncached: OrderedDict[int, Place] = OrderedDict()
         """Direct conversations and archived threads, which discord.py does not keep."""
+        self._commanded: list[Place] = []
 
     def known(self, channel_id: int, guild_id: int | None = None) -> Place | None:
         """Without a request. The server's id only spares a search through every server."""
@@ -74,6 +77,23 @@ class Places:
                 return await self.find(channel_id)
             except (PostDeferred, PostUncertain):
                 await asyncio.sleep(next(delays))
+
+    @contextmanager
+    def commanding(self, channel: object) -> Iterator[None]:
+        """Around a command that was given in this channel or thread."""
+        public = (
+            [place_of(channel)] if isinstance(channel, discord.Thread) and not channel.is_private() else []
+        )
+        self._commanded += public
+        try:
+            yield
+        finally:
+            for place in public:
+                self._commanded.remove(place)
+
+    def thread_of_command(self, channel_id: str) -> str:
+        """The channel's public thread from which a command is running, or ""."""
+        return next((place.thread for place in self._commanded if place.channel == channel_id), "")
 
     def is_forum(self, channel_id: str) -> bool:
         """Or a media channel. Both hold only threads, and a thread's first message is inside it."""

@@ -5,6 +5,7 @@ import zlib
 from typing import Any
 
 from orchestrator.platforms.base import Post
+from orchestrator.platforms.discord.tables import redraw_tables
 from orchestrator.platforms.splitting import split_markdown
 from orchestrator.turns.roster import Profile
 
@@ -26,11 +27,16 @@ _NEEDS_OWN_LINE = re.compile(r"\s|```|~~~|>|#|-# |[-*] |\d+\. ")
 
 def split(post: Post) -> list[str]:
     """Whether the bot's name goes in front is known only when posting, so there is always room for it."""
-    return split_markdown(post.text, LIMIT - _PREFIX_ROOM - _size(_signature(post.bot) + _calls(post)), _size)
+    room = LIMIT - _PREFIX_ROOM - _size(_signature(post.bot) + _calls(post))
+    return split_markdown(redraw_tables(post.text), room, _size)
 
 
 def split_private(text: str) -> list[str]:
     return split_markdown(text, LIMIT, _size)
+
+
+def forum_title(post: Post) -> str:
+    return f"News from {post.bot.name[:80]}" if post.bot else "Notice about this channel"
 
 
 def notified(post: Post) -> list[str]:

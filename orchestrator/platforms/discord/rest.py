@@ -39,7 +39,6 @@ class Code(IntEnum):
 
 _FIXES: Mapping[int, str] = {
     Code.MISSING_ACCESS: "Give the hub's role View Channel there.",
-    Code.MISSING_PERMISSIONS: "Give the hub's role Send Messages and Send Messages in Threads there.",
     Code.CLOSED_TO_DIRECT_MESSAGES: "They can allow direct messages in the server's Privacy Settings.",
     Code.THREAD_LOCKED: "Unlock the thread.",
     Code.AUTOMOD: "Change the server's AutoMod rule or the bot's wording.",
@@ -55,6 +54,10 @@ class Rejected(PostRefused):
         self.summary = f"{body.get('message', 'no reason given')} (HTTP {status}, code {self.code})"
         about = f" Check: {', '.join(self.fields)}." if self.fields else ""
         super().__init__(f"Discord refused: {self.summary}.{about} {_FIXES.get(self.code, '')}".rstrip())
+
+    def advise(self, fix: str) -> None:
+        """For a fix that depends on what was asked."""
+        self.args = (f"{self} {fix}",)
 
 
 @dataclass(slots=True)
