@@ -39,6 +39,7 @@ oauth_config:
       - reactions:write
       - files:write
       - im:write
+      - usergroups:read
 settings:
   socket_mode_enabled: true
   token_rotation_enabled: false
@@ -50,3 +51,6 @@ settings:
       - message.channels
       - message.groups
       - message.im
+      - channel_deleted
+      - group_deleted
+      - channel_id_changed

@@ -11,7 +11,7 @@ from orchestrator.setup.findings import Findings
 _INVITE = "Check the id, and invite the app to the channel with /invite."
 _FIXES = {
     "not_in_channel": _INVITE,
-    "channel_not_found": _INVITE,
+    "channel_not_found": f"{_INVITE} A private channel gets a new id when it is shared with Slack Connect.",
     "missing_scope": "Give the app the scopes in docs/slack-manifest.yaml, and reinstall it.",
 }
 
@@ -21,10 +21,13 @@ async def check_slack(env: Environment, channels: Sequence[str], findings: Findi
     async with open_api(credentials.bot_token, credentials.api_url, clock.Clock()) as api:
         with (
             findings.from_warnings(installation.log, "slack", "warning"),
-            findings.from_warnings(clock.log, "slack", "warning"),
+            Findings().from_warnings(clock.log, "slack", "warning"),  # said below, with the fix
         ):
             app = await installation.identify(api)
         findings.add("slack", "ok", f"The bot token is that of @{app.user_name} in {app.workspace_name}.")
+        if abs(skew := api.clock.skew) > clock.TOLERANCE_SECONDS:
+            fix = "The running hub goes by Slack's. Turn on time synchronisation (NTP) on this machine."
+            findings.add("slack", "warning", f"{clock.describe_skew(skew)} {fix}")
         if credentials.app_token:
             with findings.checking("slack"):
                 await installation.socket_address(api, credentials.app_token)

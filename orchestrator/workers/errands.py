@@ -3,7 +3,6 @@
 import asyncio
 import json
 import logging
-import time
 from collections.abc import Awaitable, Callable
 from functools import partial
 from itertools import takewhile
@@ -27,7 +26,13 @@ _Begun = dict[int, asyncio.Task[None]]
 
 _MOST_AT_ONCE = 500
 _ATTEMPTS = 10
-_KEPT_SECONDS = 86_400
+_NOW = "extract(epoch FROM now())::float8"
+_STALE = Query(
+    f"DELETE FROM errands WHERE at < {_NOW} - 86400 "
+    "AND EXISTS (SELECT 1 FROM messages WHERE messages.at > errands.at + 86400)",
+    [],
+)
+"""A day old by the log too, since the database's machine may have the wrong time as well."""
 
 
 class Errands:
@@ -35,17 +40,18 @@ class Errands:
         self._link = link
         self._news = news
 
-    async def leave(self, share: Share, kind: str, body: Body, at: float) -> int:
-        """Return once it is stored. Errands of one kind are begun in the order of `at`."""
+    async def leave(self, share: Share, kind: str, body: Body, at: float | None = None) -> int:
+        """Return once it is stored. Errands of one kind are begun in the order of `at`, or else of now."""
         stored = Query(
-            "INSERT INTO errands (share, kind, at, body) VALUES (?, ?, ?, ?) RETURNING seq",
+            f"INSERT INTO errands (share, kind, at, body) VALUES (?, ?, COALESCE(?, {_NOW}), ?) "
+            "RETURNING seq",
             [str(share), kind, at, json.dumps(body)],
         )
         return int((await self._link.run([stored, notification(_topic(share, kind))], writing=True))[0][0])
 
     async def ask(self, share: Share, kind: str, body: Body, seconds: float) -> Body:
         """Raises `TimeoutError` if no worker has answered in that time."""
-        seq = await self.leave(share, kind, body, time.time())
+        seq = await self.leave(share, kind, body)
         try:
             with self._news.of(f"answer {seq}") as answered:
                 query = Query("SELECT answer FROM errands WHERE seq = ? AND answer IS NOT NULL", [seq])
@@ -64,7 +70,7 @@ class Errands:
         tasks = Tasks()
         try:
             with self._news.of(_topic(share, kind)) as arrived:
-                await self._surely(Query("DELETE FROM errands WHERE at < ?", [time.time() - _KEPT_SECONDS]))
+                await self._surely(_STALE)
                 while True:
                     found = await self._waiting(share, kind, begun, float("inf"))
                     if found and (seconds := patience()):

@@ -30,9 +30,21 @@ SCOPES = (
     "reactions:write",
     "files:write",
     "im:write",
+    "usergroups:read",
 )
 
 TEXT_LIMIT = 4000
+TIERS = {
+    **dict.fromkeys(("reactions.remove", "usergroups.list"), 20),
+    **dict.fromkeys(("reactions.add", "conversations.open"), 50),
+}
+"""Calls a minute that are always enforced."""
+READING_TIERS = {
+    **dict.fromkeys(("conversations.history", "conversations.replies", "conversations.info"), 50),
+    **dict.fromkeys(("users.conversations",), 50),
+    **dict.fromkeys(("users.info", "conversations.members", "chat.postEphemeral"), 100),
+}
+"""Add these to `tiers` in a test that can wait them out, or that shortens `minute`."""
 _HISTORY_SCOPES = {"channel": "channels:history", "group": "groups:history", "im": "im:history"}
 
 
@@ -101,6 +113,13 @@ class WebApi:
         self.burst = burst
         self.channels = {CHANNEL: "channel", OTHER_CHANNEL: "channel", PRIVATE_CHANNEL: "group", DIRECT: "im"}
         """The kinds of the channels that the app is in, by id."""
+        self.tiers = dict(TIERS)
+        self.minute = 60
+        self.limited = []
+        """The method of each call that was refused for its tier."""
+        self.names = {CHANNEL: "travel", OTHER_CHANNEL: "random", PRIVATE_CHANNEL: "board"}
+        self.user_groups = {}
+        """Handles by id."""
         self.keeps_metadata = True
         self.page_size = 999
         self.members = defaultdict(set)
@@ -126,6 +145,7 @@ class WebApi:
         self._messages = defaultdict(dict)
         self._faults = {}
         self._allowance = {}
+        self._recent = defaultdict(list)
         self._tickets = set()
         self._uploads = {}
         self._ids = itertools.count(1)
@@ -179,6 +199,7 @@ class WebApi:
             "auth.test": self._auth_test,
             "apps.connections.open": self._connections_open,
             "users.info": self._users_info,
+            "usergroups.list": self._user_groups,
             "chat.postMessage": self._post_message,
             "conversations.history": self._history,
             "conversations.replies": self._replies,
@@ -201,6 +222,9 @@ class WebApi:
                 raise _Refusal("not_allowed_token_type")
             if method == "chat.postMessage" and (wait := self._take_allowance(arguments.get("channel"))):
                 return _rate_limited(wait)
+            if wait := self._take_from_tier(method):
+                self.limited.append(method)
+                return _rate_limited(wait)
             answer = {"ok": True, **handlers[method](arguments)}
             self.on_call(method)
         except _Refusal as refusal:
@@ -215,6 +239,16 @@ class WebApi:
         if left < 1:
             return math.ceil(1 - left)
         self._allowance[channel] = (left - 1, now)
+        return 0
+
+    def _take_from_tier(self, method):
+        if method not in self.tiers:
+            return 0
+        now = time.monotonic()
+        recent = self._recent[method] = [at for at in self._recent[method] if now - at < self.minute]
+        if len(recent) >= self.tiers[method]:
+            return math.ceil(recent[0] + self.minute - now)
+        recent.append(now)
         return 0
 
     def _has(self, scope):
@@ -247,13 +281,19 @@ class WebApi:
             raise _Refusal("user_not_found")
         return {"user": self._people[arguments["user"]]}
 
+    def _user_groups(self, _):
+        self._need("usergroups:read")
+        return {"usergroups": [{"id": id, "handle": handle} for id, handle in self.user_groups.items()]}
+
     def _info(self, arguments):
         kind = self.channels.get(arguments.get("channel"))
         if kind is None and not self._is_public(arguments.get("channel", "")):
             raise _Refusal("channel_not_found")
         self._need({"group": "groups:read", "im": "im:read"}.get(kind, "channels:read"))
         about = {"is_private": kind == "group", "is_im": kind == "im", "is_member": kind is not None}
-        return {"channel": {"id": arguments["channel"], **about}}
+        return {
+            "channel": {"id": arguments["channel"], "name": self.names.get(arguments["channel"]), **about}
+        }
 
     def _members(self, arguments):
         self._info(arguments)
@@ -301,7 +341,7 @@ class WebApi:
         elements = [each for block in blocks for each in block.get("elements", ())]
         labels = [each["text"] for element in elements for each in element.get("options", [element])]
         if (
-            len(elements) > 25
+            any(len(block.get("elements", ())) > 25 for block in blocks)
             or len({each["action_id"] for each in elements}) < len(elements)
             or not all(0 < len(each["text"]) <= 3000 for each in sections)
             or not all(0 < len(each["text"]) <= 75 and each["type"] == "plain_text" for each in labels)
@@ -316,13 +356,18 @@ class WebApi:
         return text, blocks
 
     def _add_reaction(self, arguments):
+        if self._reaction(arguments) in self.reactions:
+            raise _Refusal("already_reacted")
         self.reactions.add(self._reaction(arguments))
+        message = self._messages[arguments["channel"]][arguments["timestamp"]]
+        message["reactions"] = [{"name": arguments["name"], "users": [HUB_USER], "count": 1}]
         return {}
 
     def _remove_reaction(self, arguments):
         if self._reaction(arguments) not in self.reactions:
             raise _Refusal("no_reaction")
         self.reactions.remove(self._reaction(arguments))
+        del self._messages[arguments["channel"]][arguments["timestamp"]]["reactions"]
         return {}
 
     def _reaction(self, arguments):

@@ -7,6 +7,7 @@ from contextlib import asynccontextmanager
 from orchestrator.environment import Environment
 from orchestrator.platforms.slack import serve
 from orchestrator.runtime.clock import Clock
+from orchestrator.store.outages import StoreUnavailable
 from tests.loopback.slack_server import CHANNEL, DIRECT
 
 
@@ -42,6 +43,8 @@ class RecordingInbox:
         self.messages = []
         self.edits = []
         self.deletes = []
+        self.deleted_places = []
+        self.enabled = [CHANNEL, DIRECT]
         self.seen = list(seen)
         self.since = min((float(ts) for _, ts in seen), default=time.time())
         self.failures = 0
@@ -61,7 +64,7 @@ class RecordingInbox:
         return place.channel in self.channels()
 
     def channels(self):
-        return [CHANNEL, DIRECT]
+        return self.enabled
 
     def listening_since(self, channel):
         return self.since
@@ -87,6 +90,15 @@ class RecordingInbox:
 
     async def delete(self, place, message_id):
         self.deletes.append((place, message_id))
+
+    async def delete_place(self, place):
+        if self.failures:
+            self.failures -= 1
+            raise StoreUnavailable("no database")
+        self.deleted_places.append(place)
+
+    async def move_channel(self, old, channel):
+        self.enabled = [channel if each == old.channel else each for each in self.enabled]
 
     async def logged(self, place, since):
         return []

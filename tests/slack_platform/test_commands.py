@@ -13,7 +13,7 @@ from orchestrator.admin import Admin
 from orchestrator.platforms.base import Post
 from orchestrator.turns.messages import LOCAL, Place
 from tests.harness import make_bot, rows, running_hub
-from tests.loopback.slack_server import CHANNEL, OTHER_CHANNEL, PRIVATE_CHANNEL, SCOPES, TEAM, until
+from tests.loopback.slack_server import CHANNEL, DIRECT, OTHER_CHANNEL, PRIVATE_CHANNEL, SCOPES, TEAM, until
 from tests.office import helpdesk, leave
 from tests.slack_platform.serving import serving
 
@@ -111,6 +111,25 @@ async def test_a_workspace_is_allowed_by_one_of_its_channels(start, adam):
     async with start() as floor:
         assert "invite it" in await floor(adam, "enable", channel="C0UNINVITED")
         assert "is enabled" in await floor(adam, "enable", channel=OTHER_CHANNEL)
+
+
+@pytest.mark.parametrize("lacking", ["", "im:read"])
+async def test_no_bot_is_asked_where_its_answer_cannot_be_posted(slack, start, ana, tmp_path, lacking):
+    slack.scopes, desk = [scope for scope in SCOPES if scope != lacking], helpdesk()
+    async with start(
+        desk, config="[hub]\ndirect_messages = true", channels=[CHANNEL, "C0UNINVITED"]
+    ) as floor:
+        for channel in ("D0TWOPEOPLE", "C0UNINVITED", "G0GROUPCHAT"):
+            assert "cannot post here" in await floor(ana, "Ask helpdesk hello", channel=channel)
+        for text in ("help", "bots", "forget-me"):
+            assert EVERY_COMMAND[text].replace("1 message ", "") in await floor(
+                ana, text, channel="D0TWOPEOPLE"
+            )
+        slack.fail("conversations.info", status=500)
+        assert "Try again" in await floor(ana, "ask helpdesk hello", channel=DIRECT)
+        assert not desk.turns and not rows(tmp_path, "select * from messages")
+        assert "You asked" in await floor(ana, "ask helpdesk hello", channel=DIRECT)
+    assert [post.channel for post in slack.posts] == [DIRECT]
 
 
 async def test_a_private_channel_is_read_only_by_its_members(slack, start, ana, adam):

@@ -16,6 +16,7 @@ from tests.loopback.slack_server import (
     HUB_BOT,
     HUB_USER,
     OTHER_CHANNEL,
+    PRIVATE_CHANNEL,
     TEAM,
     until,
 )
@@ -281,3 +282,24 @@ async def test_a_dead_socket_address_is_given_up_for_a_new_one(slack, inbox, ana
     await slack.refresh_socket()
     await slack.say(ana, "hello")
     assert "hello" in inbox.texts
+
+
+async def test_channels_and_groups_are_named_but_a_private_channel_only_within_itself(
+    slack, inbox, ana, monkeypatch
+):
+    monkeypatch.setattr(names, "PATIENCE_SECONDS", 30)
+    slack.user_groups["S0OPS"] = "ops"
+    inbox.enabled.append(PRIVATE_CHANNEL)
+    text = f"<!subteam^S0OPS> <#{OTHER_CHANNEL}> <#{PRIVATE_CHANNEL}|board> <#G0UNSEEN|>"
+    await slack.say(ana, text, channel=PRIVATE_CHANNEL)
+    await slack.say(ana, text)
+    assert inbox.texts == [f"@ops #random #{name} #unknown-channel" for name in ("board", "private-channel")]
+
+
+async def test_events_that_slack_drops_for_their_number_are_caught_up_on(slack, ana, monkeypatch):
+    monkeypatch.setattr("orchestrator.platforms.slack.serving.DROPPING_SECONDS", 0)
+    async with serving(inbox := RecordingInbox(), slack, "http"):
+        await slack.say(ana, "delivered")
+        slack.write(ana, "dropped")
+        await slack.request({"type": "app_rate_limited", "team_id": TEAM, "minute_rate_limited": 1})
+        await until(lambda: "dropped" in inbox.texts)

@@ -8,7 +8,7 @@ from orchestrator.platforms.base import Post, PostDeferred, PostRefused, PostUnc
 from orchestrator.platforms.slack.posting import THREAD_MESSAGES
 from orchestrator.turns.messages import Author, Place
 from orchestrator.turns.roster import Profile
-from tests.loopback.slack_server import CHANNEL, TEAM, until
+from tests.loopback.slack_server import CHANNEL, DIRECT, TEAM, until
 
 HERE = Place("slack", TEAM, CHANNEL)
 HOTEL = Profile("hotel_bot", "Books hotels.", display_name="Hotel", avatar_url="https://x.example/h.png")
@@ -136,3 +136,37 @@ async def test_thread_history_is_the_root_and_the_latest_of_others(slack, platfo
     assert [message.text for message in history] == ["root", *map(str, range(31 - THREAD_MESSAGES, 30))]
     slack.fail("conversations.replies", error="unknown_method")
     assert await platform.thread_history(thread) == []
+
+
+async def test_readers_are_the_members(slack, platform, ana, ben):
+    slack.members[CHANNEL], slack.members[DIRECT], slack.page_size = {ana, ben}, {ben}, 1
+    people = [ben, "123456789", "U0ABSENT", ana]
+    assert await platform.readers(HERE, people) == [ben, ana]
+    assert await platform.readers(replace(HERE, channel=DIRECT, direct=True), people) == [ben]
+    slack.fail("conversations.members", status=500)
+    assert await platform.readers(HERE, people) == []
+
+
+async def test_someone_is_told_once_and_the_result_is_true(slack, platform, ana):
+    slack.fail("chat.postMessage", retry_after=0)
+    assert await platform.tell(TEAM, ana, "<!channel> Ben wants a person.")
+    for workspace, person in [(TEAM, "123456789"), (TEAM, "U0NOBODY"), (TEAM, CHANNEL), ("T0OTHER", ana)]:
+        assert not await platform.tell(workspace, person, "Hello.")
+    slack.fail("chat.postMessage", status=500)
+    assert not await platform.tell(TEAM, ana, "Hello.")
+    assert [each.channel for each in slack.posts] == [f"D{ana}"] and not slack.pings
+
+
+async def test_connected_follows_the_socket(slack, platform):
+    assert platform.connected
+    slack.hold("apps.connections.open")
+    slack.cut_socket(slack.sockets[0])
+    await until(lambda: not platform.connected)
+
+
+async def test_the_end_of_a_very_long_thread_is_read(slack, platform, ana):
+    root = slack.write(ana, "root", age=9000)["ts"]
+    for number in range(2500):
+        slack.write(ana, str(number), thread=root, age=5000 - number)
+    texts = [each.text for each in await platform.thread_history(replace(HERE, thread=root))]
+    assert texts == ["root", *map(str, range(2500 - THREAD_MESSAGES, 2500))]

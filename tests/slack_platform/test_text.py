@@ -79,9 +79,12 @@ def test_no_markdown_pings_anyone(markdown):
         ("see `<@U1> *x*`", Reading("see `@Ana *x*`", (), False)),
         ("see ```<@UHUB> *x*``` <@U1>", Reading("see\n```\n@hub *x*\n```\n@Ana", ("U1",), False)),
         ("<#C1|travel> <!date^1^{date}|1 May>", Reading("#travel 1 May", (), False)),
+        ("<#C2> <#C3|> <!subteam^S2>", Reading("#r&d #unknown-channel @unknown-group", ("S2",), False)),
+        ("<!date^86400^{date_long} at {time}|2 Jan, 12am>", Reading("2 Jan, 12am", (), False)),
+        ("<!date^86400^due {date} {time}^https://a.example>", Reading("due 1970-01-02 00:00 UTC", (), False)),
         ("<http://a.example|a.example> <mailto:b@c.de|b@c.de>", Reading("a.example b@c.de", (), False)),
         ("<https://a.example/~b~/?c&amp;d|map>", Reading("[map](https://a.example/~b~/?c&d)", (), False)),
     ],
 )
 def test_slack_text_becomes_markdown(text, reading):
-    assert read(text, "UHUB", {"U1": "Ana", "UHUB": "hub"}.get) == reading
+    assert read(text, "UHUB", {"U1": "Ana", "UHUB": "hub", "#C2": "r&d"}.get) == reading

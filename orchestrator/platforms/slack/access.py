@@ -40,18 +40,25 @@ class Access:
             if _THREAD.fullmatch(channel):  # a thread has no permissions apart from its channel's
                 return True
             if channel == place.channel:  # they are typing in it
-                return self._inbox.listens(place) or await self._holds_the_app(channel)
+                return self._inbox.listens(place) or await self.holds_the_app(channel) is not False
             return await self._can_read(user, channel, full_member=member)
 
         name = name_in(found.get("profile") or {}) or name_in(found) or user
         return Caller(Author(user, name), member and any(found.get(flag) is True for flag in _ADMIN), can_see)
 
-    async def _holds_the_app(self, channel: str) -> bool:
-        """Enabled before the app is invited, a channel would never get its notice."""
+    async def holds_the_app(self, channel: str) -> bool | None:
+        """Whether the hub can post there, or None if Slack will not say. `/floor` can be typed anywhere."""
         try:
-            return (await self._about(channel)).get("is_member") is not False
+            try:
+                about = await self._about(channel)
+                return about.get("is_member") is not False and not about.get("is_archived")
+            except ApiError as error:
+                if error.code != "missing_scope":
+                    raise
+            await self._api.page(channel, "", oldest=None, latest="1", cursor=None)  # which holds no message
         except ApiError as error:
-            return error.code != "channel_not_found"
+            return False if error.code in ("channel_not_found", "not_in_channel") else None
+        return True
 
     async def _can_read(self, user: str, channel: str, *, full_member: bool) -> bool:
         try:

@@ -74,12 +74,8 @@ class Responder:
     async def _send_file(self, name: str, content: bytes) -> str:
         """A private message cannot hold a file."""
         try:
-            direct: Payload = (await self.api.call("conversations_open", users=self.user)).get(
-                "channel"
-            ) or {}
-            if not direct.get("id"):
-                raise ApiError("no direct message")
-            await self.api.call("files_upload_v2", channel=direct["id"], filename=name, content=content)
+            direct = await self.api.open_direct(self.user)
+            await self.api.call("files_upload_v2", channel=direct, filename=name, content=content)
         except ApiError as error:
             return f"The file could not be sent (`{error}`). The app needs `files:write` and `im:write`."
         return "The file is in your direct messages with this app."

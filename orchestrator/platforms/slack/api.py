@@ -57,12 +57,16 @@ class Api:
         self.client = AsyncWebClient(token, base_url=url, session=session, retry_handlers=[], logger=sdk_log)
         self.session = session
         self.clock = clock
+        self.moved: dict[str, str] = {}
+        """The new ids of channels, for work that began under the old."""
         self.host = urlsplit(url).netloc.rpartition("@")[2]
         if self.client.proxy and proxy_bypass(self.host):  # the SDK reads HTTPS_PROXY but not NO_PROXY
             self.client.proxy = None
 
     async def call(self, method: str, **arguments: Any) -> AsyncSlackResponse:
         """Call a method by its name in the SDK, such as `chat_postMessage`."""
+        if arguments.get("channel") in self.moved:
+            arguments["channel"] = self.moved[arguments["channel"]]
         try:
             response: AsyncSlackResponse = await getattr(self.client, method)(**arguments)
         except SlackApiError as error:
@@ -78,6 +82,13 @@ class Api:
         except (AttributeError, TypeError, ValueError):  # how the SDK fails on a body that is no JSON object
             raise ApiError("unreadable answer", uncertain=True) from None
         return response
+
+    async def open_direct(self, user: str) -> str:
+        """The id of the hub's conversation with someone."""
+        direct: Payload = (await self.call("conversations_open", users=user)).get("channel") or {}
+        if not direct.get("id"):
+            raise ApiError("no direct message")
+        return str(direct["id"])
 
     async def page(
         self, channel: str, thread: str, *, oldest: str | None, cursor: str | None, latest: str | None = None

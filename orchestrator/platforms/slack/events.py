@@ -5,11 +5,13 @@ from collections import Counter, deque
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field
+from functools import partial
 from typing import NamedTuple
 
 from orchestrator.batching import settle
 from orchestrator.hub.tasks import Tasks
 from orchestrator.platforms.base import Inbox
+from orchestrator.platforms.catching_up import persist
 from orchestrator.platforms.slack.api import Payload
 from orchestrator.platforms.slack.catch_up import CatchUp
 from orchestrator.platforms.slack.translation import Translator, has_content
@@ -23,10 +25,17 @@ MAX_HELD = 100
 MAX_WAITING = 1000
 """Events in one channel. More are not acknowledged, and are caught up on when there is room."""
 
+_CHANNEL_EVENTS = {
+    "channel_deleted": ("channel",),
+    "group_deleted": ("channel",),
+    "channel_id_changed": ("old_channel_id", "new_channel_id"),
+}
+"""With the fields that each must have."""
+
 
 class _Held(NamedTuple):
     message_id: str
-    users: Sequence[str]
+    named: Sequence[str]
     deadline: float
     released: asyncio.Future[None]
 
@@ -52,39 +61,65 @@ class Events:
         if not concerns(self._inbox, self._translator, body):
             return
         event: Payload = body["event"]
-        subtype = event.get("subtype")
-        payload: Payload = event
-        if subtype == "message_changed":
-            payload = event.get("message") or {}
-        elif subtype == "message_deleted":
-            payload = event.get("previous_message") or {}
-        place = _place(self._translator, event, payload)
-
-        # A deleted message that has replies is not removed, but changed into a tombstone.
-        if subtype == "message_deleted" or payload.get("subtype") == "tombstone":
-            if message_id := event.get("deleted_ts") or payload.get("ts"):
-                async with self._turn(place, message_id, [], changes=True):
-                    await self._inbox.delete(place, message_id)
-        elif self._translator.is_speech(payload) and (subtype == "message_changed" or has_content(payload)):
-            edited = subtype == "message_changed"
-            async with self._turn(place, payload["ts"], self._translator.users(payload), changes=edited):
-                deliver = self._inbox.edit if edited else self._inbox.receive
-                await deliver(self._translator.message(place, payload))
+        if event["type"] in _CHANNEL_EVENTS:
+            await self._change_channel(event)
+        elif deletion := as_deletion(event):
+            place = _place(self._translator, deletion, deletion["previous_message"])
+            async with self._turn(place, deletion["deleted_ts"], [], changes=True):
+                await self._inbox.delete(place, deletion["deleted_ts"])
+        else:
+            edited = event.get("subtype") == "message_changed"
+            payload: Payload = event.get("message") or {} if edited else event
+            if self._translator.is_speech(payload) and (edited or has_content(payload)):
+                place = _place(self._translator, event, payload)
+                async with self._turn(place, payload["ts"], self._translator.named(payload), changes=edited):
+                    deliver = self._inbox.edit if edited else self._inbox.receive
+                    await deliver(self._translator.message(place, payload))
 
     async def close(self) -> None:
         await self._tasks.cancel()
 
+    async def _change_channel(self, event: Payload) -> None:
+        """History would never show this, so it outlasts both an outage and Slack's retries."""
+        place = self._translator.place(event.get("old_channel_id") or event["channel"], {}, direct=False)
+        new = event.get("new_channel_id")
+        change = partial(self._move, place, new) if new else partial(self._delete, place)
+        try:
+            async with self._turn(place, f"{self._inbox.clock.now():.6f}", [], changes=False):
+                await change()
+        except UNAVAILABLE:
+            self._tasks.spawn(persist(change))
+            raise
+
+    async def _move(self, old: Place, channel: str) -> None:
+        if old.channel != channel and old.channel not in self._translator.moved:  # or it is a repeat
+            await self._inbox.move_channel(old, channel)
+            self._translator.moved[old.channel] = channel
+            await self._catch_up.follow(old.channel, channel)
+
+    async def _delete(self, channel: Place) -> None:
+        async def again() -> None:
+            await asyncio.wait(reading)
+            await persist(partial(self._inbox.delete_place, channel))
+
+        if reading := self._catch_up.reading(channel.channel):  # and may yet store what it has read
+            self._tasks.spawn(again())
+        await self._inbox.delete_place(channel)
+
     @asynccontextmanager
     async def _turn(
-        self, place: Place, message_id: str, users: Sequence[str], *, changes: bool
+        self, place: Place, message_id: str, named: Sequence[str], *, changes: bool
     ) -> AsyncIterator[None]:
         """Around the call to the inbox. Slack's retries come minutes apart, so a failure is caught up on."""
+        if not self._inbox.listens(place):  # so there is nothing to wait for, or to catch up on
+            yield
+            return
         channel = place.channel
         self._waiting[channel] += 1
         try:
             if self._waiting[channel] > MAX_WAITING:
                 raise StoreUnavailable(f"{MAX_WAITING} events from channel {channel} are waiting already")
-            await self._queue(place, message_id, users)
+            await self._queue(place, message_id, named)
             if changes:
                 self._catch_up.changed(place, message_id)
             yield
@@ -96,14 +131,14 @@ class Events:
             if not self._waiting[channel]:
                 del self._waiting[channel]
 
-    async def _queue(self, place: Place, message_id: str, users: Sequence[str]) -> None:
+    async def _queue(self, place: Place, message_id: str, named: Sequence[str]) -> None:
         """Wait behind the channel's earlier events. The caller must go to the inbox with no other await."""
         loop = asyncio.get_running_loop()
-        self._translator.names.ask(users, place.channel)
+        self._translator.names.ask(named, place.channel)
         if not (line := self._lines.get(place.channel)):
             line = self._lines[place.channel] = _Line()
             self._tasks.spawn(self._release(place, line))
-        line.held.append(held := _Held(message_id, users, loop.time() + HOLD_SECONDS, loop.create_future()))
+        line.held.append(held := _Held(message_id, named, loop.time() + HOLD_SECONDS, loop.create_future()))
         if len(line.held) > MAX_HELD and line.hold and not line.hold.expired():
             line.hold.reschedule(0)
             line.hold = None
@@ -113,14 +148,14 @@ class Events:
         """Lets go of all that are ready at once. A lock would pass on one for each turn of the event loop."""
         try:
             while line.held:
-                message_id, users, deadline, released = line.held[0]
+                message_id, named, deadline, released = line.held[0]
                 fault = None
                 try:
                     if len(line.held) <= MAX_HELD and deadline > released.get_loop().time():
                         with suppress(TimeoutError):
                             async with asyncio.timeout_at(deadline) as line.hold:
                                 await self._catch_up.wait(place, message_id)
-                                await self._translator.names.wait(users)
+                                await self._translator.names.wait(named)
                     line.hold = None
                     await self._catch_up.overtake(place)
                 except Exception as error:
@@ -133,16 +168,33 @@ class Events:
 
 
 def concerns(inbox: Inbox, translator: Translator, body: Payload) -> bool:
-    """Whether the event is about a message in a channel that the hub may read."""
+    """Whether the event is about a message that the hub may read, or about anything that it may hold."""
     event: Payload = body.get("event") or {}
-    if event.get("type") not in ("message", "app_mention") or not event.get("channel"):
-        return False
     # The app may be in other workspaces too. Of several that see a shared channel, Slack names just one.
     teams = {each.get("team_id") for each in body.get("authorizations") or []} - {None}
-    foreign = teams and translator.installation.workspace not in teams
-    return (not foreign or bool(body.get("is_ext_shared_channel"))) and inbox.listens(
-        _place(translator, event, {})
-    )
+    if teams and translator.installation.workspace not in teams and not body.get("is_ext_shared_channel"):
+        return False
+    if needed := _CHANNEL_EVENTS.get(event.get("type", "")):
+        return all(map(event.get, needed))
+    if event.get("type") not in ("message", "app_mention") or not event.get("channel"):
+        return False
+    return bool(as_deletion(event)) or inbox.listens(_place(translator, event, {}))
+
+
+def as_deletion(event: Payload) -> Payload | None:
+    """The event with nothing but where and when the message was, if it tells of a deletion."""
+    changed: Payload = event.get("message") or {}
+    # A deleted message that has replies is not removed, but changed into a tombstone.
+    if event.get("subtype") != "message_deleted" and changed.get("subtype") != "tombstone":
+        return None
+    message: Payload = changed or event.get("previous_message") or {}
+    if not (message_id := event.get("deleted_ts") or message.get("ts")):
+        return None
+    return {name: event[name] for name in ("type", "channel", "channel_type") if name in event} | {
+        "subtype": "message_deleted",
+        "deleted_ts": message_id,
+        "previous_message": {"ts": message_id, "thread_ts": message.get("thread_ts")},
+    }
 
 
 def _place(translator: Translator, event: Payload, message: Payload) -> Place:

@@ -20,11 +20,12 @@ OPTIONAL_SCOPES = {
     "im:history": "direct messages are not heard",
     "im:read": "a direct message sent while the hub is down may wait for its author's next one",
     "commands": "there is no /floor command",
-    "channels:read": "/floor reads no public channel but the one it is used in",
-    "groups:read": "/floor reads no private channel but the one it is used in",
+    "channels:read": "public channels' names, members and deletion go unseen, and /floor reads no other one",
+    "groups:read": "private channels' members, new ids and deletion go unseen, and /floor reads no other one",
+    "usergroups:read": "a bot may not be told which user group a message mentions",
     "reactions:write": "a slow turn shows no reaction",
     "files:write": "/floor export cannot upload its file",
-    "im:write": "/floor export cannot send its file",
+    "im:write": "/floor export cannot send its file, and no admin can be called by direct message",
 }
 
 _BOT_TOKEN_HELP = (

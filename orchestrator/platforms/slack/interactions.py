@@ -15,7 +15,8 @@ from orchestrator.platforms.slack import blocks
 from orchestrator.platforms.slack.access import Access
 from orchestrator.platforms.slack.answering import Responder
 from orchestrator.platforms.slack.api import Api, Payload
-from orchestrator.platforms.slack.reading import ids_in_place, read, users_in
+from orchestrator.platforms.slack.mrkdwn import escape
+from orchestrator.platforms.slack.reading import ids_in_place, named_in
 from orchestrator.platforms.slack.translation import MAX_LOOKUPS, Translator
 from orchestrator.turns.messages import Author
 
@@ -24,6 +25,8 @@ WHY, CORRECT = "floor_why", "floor_correct"
 """The shortcuts' callback ids in the manifest."""
 
 _BY_ID = ("message", "channel", "person")
+_POSTING = ("ask", "enable")
+"""The commands that lead to a post where they are typed."""
 _MENU = (
     "Who should have answered? For a bot that is not listed, use `/floor correct` with the message's link."
 )
@@ -62,12 +65,35 @@ class Interactions:
             if commands is None or (team != place.workspace and not self._inbox.listens(place)):
                 await responder.say("This hub takes no commands here.")
                 return
+            if refusal := await self._find_place(responder, posts=_name(body) in _POSTING):
+                await responder.say(refusal)
+                return
+            place = responder.place
             trigger = str(body.get("trigger_id") or responder.address)
             caller = await self._access.caller(responder.user, place)
             request = Request(blake2b(trigger.encode(), digest_size=8).hexdigest(), place, caller, "")
             await step(commands, request, body, responder)
 
         return work
+
+    async def _find_place(self, responder: Responder, *, posts: bool) -> str | None:
+        """Two people's conversation has an id like that of one with the hub. Returns why not to go on."""
+        place = responder.place
+        if not (place.direct or posts):
+            return None
+        held = await self._access.holds_the_app(place.channel)
+        responder.place = replace(place, direct=place.direct and held is True)
+        if not posts or held or (held is None and not place.direct):
+            return None
+        if held is None:
+            return "Slack would not say whether the hub can post here, so nothing was done. Try again."
+        app = escape(self._translator.installation.user_name)
+        advice = (
+            f"Use `/floor` in a channel that has @{app} in it, or in your own conversation with it."
+            if place.direct
+            else f"If this is a channel, invite it with `/invite @{app}`."
+        )
+        return f"The hub is not in this conversation and cannot post here, so nothing was done. {advice}"
 
     def _responder(self, body: Payload) -> Responder:
         """A slash command's payload is flat, and the others are nested."""
@@ -79,14 +105,14 @@ class Interactions:
 
     async def _typed(self, commands: Commands, request: Request, body: Payload, responder: Responder) -> None:
         text: str = body.get("text") or ""
-        name = "".join(text.lower().split()[:1])
+        name = _name(body)
         if any(
             each.kind in _BY_ID for spec in commands.specs if spec.name == name for each in spec.parameters
         ):
             text = ids_in_place(text)
         else:
-            await self._look_up(users_in(text)[:MAX_LOOKUPS], request.place.channel)
-            text = read(text, self._translator.installation.user_id, self._translator.names.get).text
+            await self._look_up(named_in(text)[:MAX_LOOKUPS], request.place.channel)
+            text = self._translator.read(text, request.place).text
         await responder.answer(await commands.run_text(request.id, request.place, request.caller, text))
 
     async def _press(self, body: Payload) -> None:
@@ -105,6 +131,11 @@ class Interactions:
     async def _look_up(self, users: list[str], channel: str) -> None:
         self._translator.names.ask(users, channel)
         await self._translator.names.wait(users)
+
+
+def _name(body: Payload) -> str:
+    """Of the command that was typed, if any."""
+    return "".join((body.get("text") or "").lower().split()[:1])
 
 
 async def _why(commands: Commands, request: Request, body: Payload, responder: Responder) -> None:

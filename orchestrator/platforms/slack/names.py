@@ -1,14 +1,15 @@
-"""People's names. Slack's events carry only ids, and a turn must never wait long for a look-up."""
+"""Names of people, channels and user groups. Events carry only ids, and a turn must not wait long."""
 
 import asyncio
 import logging
 import time
 from collections import OrderedDict
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from weakref import WeakValueDictionary
 
 from orchestrator.platforms.slack.api import Api, ApiError, Payload
+from orchestrator.platforms.slack.reading import CHANNEL, GROUP
 
 log = logging.getLogger(__name__)
 
@@ -25,6 +26,7 @@ class _Entry:
     name: str | None
     asked_at: float
     lookup: asyncio.Task[None]
+    private: bool = False
 
 
 class Names:
@@ -33,28 +35,33 @@ class Names:
         self._capacity = capacity
         self._entries: OrderedDict[str, _Entry] = OrderedDict()
         self._turns: WeakValueDictionary[str, asyncio.Semaphore] = WeakValueDictionary()
-        self._limited_until = 0.0
+        self._limited_until: dict[str, float] = {}
 
-    def get(self, user: str) -> str | None:
-        entry = self._entries.get(user)
+    def get(self, named: str, within: str = "") -> str | None:
+        """A private channel is named only within itself, where every reader is a member."""
+        entry = self._entries.get(named)
+        if entry and entry.private and named != CHANNEL + within:
+            return "private-channel"
         return entry.name if entry else None
 
-    def ask(self, users: Iterable[str], channel: str) -> None:
+    def ask(self, wanted: Iterable[str], channel: str) -> None:
         """Start looking up those not known. An old name serves until its replacement arrives."""
         now = time.monotonic()
-        for user in users:
-            entry = self._entries.get(user)
+        for named in wanted:
+            entry = self._entries.get(named)
             if entry is None or now - entry.asked_at > (KEEP_SECONDS if entry.name else RETRY_SECONDS):
-                lookup = asyncio.create_task(self._look_up(user, channel, now + PATIENCE_SECONDS))
-                self._entries[user] = _Entry(self.get(user), now, lookup)
-            self._entries.move_to_end(user)
+                lookup = asyncio.create_task(self._look_up(named, channel, now + PATIENCE_SECONDS))
+                self._entries[named] = (
+                    replace(entry, asked_at=now, lookup=lookup) if entry else _Entry(None, now, lookup)
+                )
+            self._entries.move_to_end(named)
         while len(self._entries) > self._capacity:
             self._entries.popitem(last=False)[1].lookup.cancel()
 
-    async def wait(self, users: Iterable[str]) -> None:
+    async def wait(self, wanted: Iterable[str]) -> None:
         """Patience runs from the start of a look-up, so a hung one delays a burst of messages only once."""
-        for user in users:
-            entry = self._entries.get(user)
+        for named in wanted:
+            entry = self._entries.get(named)
             if entry and entry.name is None and not entry.lookup.done():
                 seconds = entry.asked_at + PATIENCE_SECONDS - time.monotonic()
                 if seconds > 0:
@@ -64,21 +71,34 @@ class Names:
         lookups = [entry.lookup for entry in self._entries.values() if entry.lookup.cancel()]
         await asyncio.gather(*lookups, return_exceptions=True)
 
-    async def _look_up(self, user: str, channel: str, start_by: float) -> None:
+    async def _look_up(self, named: str, channel: str, start_by: float) -> None:
         """Most of a crowd's are dropped, as nobody waits for them by their turn."""
+        kind = next((each for each in (CHANNEL, GROUP) if named.startswith(each)), "")
         try:
             async with self._turns.setdefault(channel, asyncio.Semaphore(MAX_AT_ONCE)):
-                if not self._limited_until <= time.monotonic() <= start_by:
+                if not self._limited_until.get(kind, 0) <= time.monotonic() <= start_by:
                     return
-                answer = await self._api.call("users_info", user=user)
+                name, private = await self._fetch(kind, named.removeprefix(kind))
         except ApiError as error:
             if error.code == "ratelimited":
-                self._limited_until = time.monotonic() + (error.retry_seconds or 0)
-            log.debug("Slack gave no name for %s (%s).", user, error)
+                self._limited_until[kind] = time.monotonic() + (error.retry_seconds or 0)
+            log.debug("Slack gave no name for %s (%s).", named, error)
             return
-        found: Payload = answer.get("user") or {}
-        if entry := self._entries.get(user):
-            entry.name = name_in(found.get("profile") or {}) or name_in(found) or entry.name
+        if entry := self._entries.get(named):
+            entry.name, entry.private = name or entry.name, private
+
+    async def _fetch(self, kind: str, id: str) -> tuple[str | None, bool]:
+        """The name, and whether only members may know it."""
+        found: Payload
+        if kind == CHANNEL:
+            found = (await self._api.call("conversations_info", channel=id)).get("channel") or {}
+            return found.get("name"), any(map(found.get, ("is_private", "is_im", "is_mpim")))
+        if kind == GROUP:
+            groups: list[Payload] = (await self._api.call("usergroups_list")).get("usergroups") or []
+            found = next((each for each in groups if each.get("id") == id), {})
+            return found.get("handle") or found.get("name"), False
+        found = (await self._api.call("users_info", user=id)).get("user") or {}
+        return name_in(found.get("profile") or {}) or name_in(found), False
 
 
 def name_in(profile: Payload) -> str | None:

@@ -9,6 +9,7 @@ from orchestrator.hub.tasks import Tasks
 from orchestrator.platforms.base import Share
 from orchestrator.platforms.slack.api import Payload
 from orchestrator.platforms.slack.delivery import Receiver
+from orchestrator.platforms.slack.events import as_deletion
 from orchestrator.store.outages import UNAVAILABLE, patiently
 from orchestrator.workers.news import gap_in
 
@@ -25,7 +26,14 @@ _GAP_LEAD_SECONDS = 60
 
 
 class Passing:
-    def __init__(self, crew: "Crew", share: Share, concerns: Callable[[Payload], bool]) -> None:
+    def __init__(
+        self,
+        crew: "Crew",
+        share: Share,
+        concerns: Callable[[Payload], bool],
+        now: Callable[[], float] = time.time,
+    ) -> None:
+        self._now = now
         self._crew = crew
         self._share = share
         self._concerns = concerns
@@ -39,7 +47,7 @@ class Passing:
             if event and not self._concerns(body) and self._share not in self._crew.held:
                 await self._crew.read_settings()  # the holder may have enabled the channel just now
             if event is None or self._concerns(body):
-                at = float((event and (event.get("event_ts") or event.get("ts"))) or time.time())
+                at = float((event and (event.get("event_ts") or event.get("ts"))) or self._now())
                 await self._mark_gap()
                 await self._crew.errands.leave(self._share, _KIND, _needed(body), at)
         except UNAVAILABLE:
@@ -49,7 +57,7 @@ class Passing:
     def report_gap(self) -> None:
         """Have the holder read from the channels what this worker may have missed."""
         if self._gap_at is None:
-            self._gap_at = time.time() - _GAP_LEAD_SECONDS
+            self._gap_at = self._now() - _GAP_LEAD_SECONDS
             self.tasks.spawn(patiently(self._mark_gap))
 
     async def _mark_gap(self) -> None:
@@ -85,8 +93,11 @@ class Passing:
 
 
 def _needed(body: Payload) -> dict[str, Any]:
-    """A shortcut brings the whole message, which may be from a channel that the hub must not read."""
+    """A shortcut, a deletion and an edit each bring a whole message that the hub may not keep."""
     kept = {name: value for name, value in body.items() if name != "token"}
     if message := body.get("message"):
         kept["message"] = {name: message[name] for name in ("ts", "thread_ts") if name in message}
+    if event := body.get("event"):
+        current = {name: value for name, value in event.items() if name != "previous_message"}
+        kept["event"] = as_deletion(event) or current
     return kept

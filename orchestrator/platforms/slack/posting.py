@@ -1,14 +1,17 @@
 """What the hub asks of Slack: posting, finding a post again, and reading what is there."""
 
+import asyncio
 import logging
 import re
-from collections.abc import AsyncIterator, Callable, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import replace
+from functools import partial
+from typing import TypeVar
 
 from orchestrator.platforms.base import Post, PostDeferred, PostRefused, PostUncertain
 from orchestrator.platforms.slack.access import members_among
-from orchestrator.platforms.slack.api import Api, ApiError, Payload
+from orchestrator.platforms.slack.api import Api, ApiError, Page, Payload
 from orchestrator.platforms.slack.blocks import SECTION_LIMIT, with_buttons
 from orchestrator.platforms.slack.deletions import Deletions
 from orchestrator.platforms.slack.mrkdwn import TEXT_LIMIT, escape, link, split, to_mrkdwn
@@ -19,7 +22,10 @@ from orchestrator.turns.messages import LOCAL, Message, Place
 
 log = logging.getLogger(__name__)
 
+T = TypeVar("T")
+
 NAME_LIMIT = 80
+PATIENCE_SECONDS = 5
 THREAD_MESSAGES = 20
 MAX_PAGES = 10
 CLOCK_SKEW_SECONDS = 300
@@ -101,7 +107,7 @@ class SlackPlatform:
         if not _thread(place):
             return []
         try:
-            payloads = await self._read(place, oldest=None)
+            payloads = await self._read_thread(place)
         except ApiError as error:
             log.warning("Could not read a thread in Slack channel %s (%s).", place.channel, error)
             return []
@@ -125,15 +131,12 @@ class SlackPlatform:
         if workspace != self._translator.installation.workspace or not USER_ID.fullmatch(person):
             return False
         try:
-            # Given a person's id for a channel, Slack opens the conversation, and needs only `chat:write`.
+            direct = await _unhurried(partial(self._api.open_direct, person))
+            send = partial(
+                self._api.call, "chat_postMessage", channel=direct, unfurl_links=False, unfurl_media=False
+            )
             for part in split(text, TEXT_LIMIT, to_mrkdwn):
-                await self._api.call(
-                    "chat_postMessage",
-                    channel=person,
-                    text=to_mrkdwn(part),
-                    unfurl_links=False,
-                    unfurl_media=False,
-                )
+                await _unhurried(partial(send, text=to_mrkdwn(part)))
         except ApiError as error:
             log.warning("Slack took no direct message for %s (%s).", person, error)
             return False
@@ -147,11 +150,29 @@ class SlackPlatform:
             with self._reactions.showing(message.place.channel, message.id):
                 yield
 
-    async def _read(self, place: Place, oldest: str | None) -> list[Payload]:
+    async def _read_thread(self, place: Place) -> list[Payload]:
+        """Slack lists a thread from its start, so the end of a long one is found by halving its time."""
+        page = partial(self._api.page, place.channel, place.thread, cursor=None)
+        first = await page(oldest=None)
+        root: Payload = next(iter(first.messages), {})
+        if root.get("reply_count", 0) < (MAX_PAGES - 1) * len(first.messages) or not first.more:
+            return await self._read(place, None, first)
+        low, high, tail = float(root["ts"]), float(root.get("latest_reply") or root["ts"]), []
+        for _ in range(2 * MAX_PAGES):
+            if (later := await page(oldest=f"{(middle := (low + high) / 2):.6f}")).more:
+                low = middle
+                continue
+            high, tail = middle, [each for each in later.messages if each["ts"] != root["ts"]]
+            if len(tail) >= THREAD_MESSAGES:
+                break
+        return [root, *tail]
+
+    async def _read(self, place: Place, oldest: str | None, first: Page | None = None) -> list[Payload]:
         found: dict[str, Payload] = {}
         cursor = None
         for _ in range(MAX_PAGES):
-            page = await self._api.page(place.channel, _thread(place), oldest=oldest, cursor=cursor)
+            page = first or await self._api.page(place.channel, _thread(place), oldest=oldest, cursor=cursor)
+            first = None
             found |= {payload["ts"]: payload for payload in page.messages}
             if not (cursor := page.cursor):
                 return sorted(found.values(), key=moment)
@@ -184,6 +205,17 @@ class SlackPlatform:
         if _thread(post.place) not in ("", post.answers):
             address += f"?thread_ts={post.place.thread}&cid={post.place.channel}"
         return link(address, label)
+
+
+async def _unhurried(call: Callable[[], Awaitable[T]]) -> T:
+    """Once more after a short wait, if Slack certainly did not take the first call."""
+    try:
+        return await call()
+    except ApiError as error:
+        if error.retry_seconds is None or error.retry_seconds > PATIENCE_SECONDS:
+            raise
+        await asyncio.sleep(error.retry_seconds)
+    return await call()
 
 
 def _thread(place: Place) -> str:

@@ -3,16 +3,23 @@
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
+from datetime import UTC, datetime
 
-_TOKEN = re.compile(r"<([^<>|\s]+)(?:\|([^<>]*))?>")
-_USER = re.compile(r"<@(\w+)(?:\|[^<>]*)?>")
+_TOKEN = re.compile(r"<(!date\^[^<>|]*|[^<>|\s]+)(?:\|([^<>]*))?>")
+_NAMED = re.compile(r"<(?:@(\w+)|(#\w+)|(!subteam\^\w+)(?=\|?>))(?:\|[^<>]*)?>")
+_DATE = re.compile(r"!date\^(\d{1,11})(?:\^([^^]*).*)?", re.DOTALL)
+_DATE_PART = re.compile(r"\{(date|time|ago)\w*\}")
+_DATE_FORMATS = {"date": "%Y-%m-%d", "time": "%H:%M UTC", "ago": "%Y-%m-%d %H:%M UTC"}
 _FENCE = re.compile(r"```(.+?)```", re.DOTALL)
 _CODE = re.compile(r"(`[^`\n]+`)")
 _QUOTE = re.compile(r"(?:&gt;|>)((?:&gt;|>){2})? ?")
 # Tokens are matched first so that a star or tilde in an address is left alone.
 _STYLE = re.compile(r"<[^<>]*>|(?<![\w*~])([*~])(?=[^\s*~])([^*~\n]+)(?<=\S)\1(?![\w*~])")
 _SCHEME = re.compile(r"^(?:https?://|mailto:|tel:)")
-_BROADCASTS = ("!here", "!channel", "!everyone")
+_BROADCASTS = ("!here", "!channel", "!everyone", "!group")
+
+CHANNEL, GROUP = "#", "!subteam^"
+"""Come before the id when the name of a channel or user group is asked for. A person's id is bare."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,8 +29,9 @@ class Reading:
     to_hub: bool
 
 
-def users_in(text: str) -> list[str]:
-    return _USER.findall(text)
+def named_in(text: str) -> list[str]:
+    """The people, channels and user groups whose names `read` will ask for."""
+    return ["".join(found) for found in _NAMED.findall(text)]
 
 
 def ids_in_place(text: str) -> str:
@@ -83,28 +91,39 @@ class _Reader:
         for target, _ in _TOKEN.findall(text):
             if target.startswith("@") or target in _BROADCASTS:
                 self.people.append(target[1:])
-            elif target.startswith("!subteam^"):
+            elif target.startswith(GROUP):
                 self.people.append(target.partition("^")[2])
         return text
 
     def _spell(self, text: str) -> str:
         return _TOKEN.sub(lambda token: self._token(token[1], token[2] or ""), text)
 
+    def _name(self, named: str) -> str:
+        return (self._name_of(named) or "").replace("&", "&amp;")
+
     def _token(self, target: str, label: str) -> str:
         if target.startswith("@"):
-            return "@" + (self._name_of(target[1:]) or label or target[1:]).replace("&", "&amp;")
-        if target.startswith("#"):
-            return "#" + (label or target[1:])
-        if target.startswith("!subteam^"):
-            return "@" + (label.removeprefix("@") or target.partition("^")[2])
+            return "@" + (self._name(target[1:]) or label or target[1:])
+        if target.startswith(CHANNEL):
+            return "#" + (self._name(target) or label or "unknown-channel")
+        if target.startswith(GROUP):
+            return "@" + (label.removeprefix("@") or self._name(target) or "unknown-group")
         if target in _BROADCASTS:
             return "@" + target[1:]
         if target.startswith("!"):
-            return label
+            return label or (_date(target) if target.startswith("!date^") else target[1:])
         # Slack wraps what looks like an address or phone number. Bots want it as it was typed.
         if label in (target, _SCHEME.sub("", target)) or (label and target.startswith("tel:")):
             return label
         return f"[{label}]({target})" if label else target
+
+
+def _date(target: str) -> str:
+    """Each reader sees it in their own time zone, which a bot lacks."""
+    if not (found := _DATE.fullmatch(target)):
+        return ""
+    at = datetime.fromtimestamp(int(found[1]), UTC)
+    return _DATE_PART.sub(lambda part: at.strftime(_DATE_FORMATS[part[1]]), found[2] or "{date} {time}")
 
 
 def _double_marks(found: re.Match[str]) -> str:

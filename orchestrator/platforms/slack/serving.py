@@ -36,6 +36,9 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
+DROPPING_SECONDS = 60.0
+"""Slack gives one notice for each minute in which it drops events."""
+
 _FINISH_SECONDS = 1.0
 _QUIET_SECONDS = 1.0
 """Between warnings of refused events, which in a flood would cost as much as storing them."""
@@ -66,7 +69,9 @@ async def _start(stack: AsyncExitStack, inbox: Inbox, env: Environment, crew: "C
     inbox.allow(PLATFORM, installation.workspace, channels)
     names = Names(api)
     stack.push_async_callback(names.close)
-    workspace = _Workspace(inbox, api, Translator(installation, names), credentials.signing_secret, crew)
+    workspace = _Workspace(
+        inbox, api, Translator(installation, names, api.moved), credentials.signing_secret, crew
+    )
 
     receive: Receiver
     if passing := workspace.passing:
@@ -109,7 +114,9 @@ class _Workspace:
         self._signing_secret = signing_secret
         self.connection: Connection | None = None
         self.share = Share(PLATFORM, translator.installation.workspace)
-        self.passing = Passing(crew, self.share, partial(concerns, inbox, translator)) if crew else None
+        self.passing = (
+            Passing(crew, self.share, partial(concerns, inbox, translator), inbox.clock.now) if crew else None
+        )
 
     @asynccontextmanager
     async def handling(self) -> AsyncIterator[_Handling]:
@@ -120,11 +127,16 @@ class _Workspace:
         events = Events(inbox, translator, catch_up)
         Interactions(inbox, api, translator, tasks).register(app)
 
+        async def read_dropped() -> None:
+            await asyncio.sleep(DROPPING_SECONDS)
+            catch_up.start()
+
         async def handle(body: Payload) -> None:
             if "event" in body:  # Bolt would take longer to find the listener than the hub to store it
                 await events.handle(body)
             elif body.get("type") == "app_rate_limited":
                 log.warning("Slack is dropping events, as the app's channels have passed 30,000 in an hour.")
+                tasks.spawn(read_dropped())
             else:
                 await app.async_dispatch(AsyncBoltRequest(mode="socket_mode", body=dict(body)))
 

@@ -2,12 +2,13 @@
 
 import re
 from decimal import Decimal
+from functools import partial
 
 from bots import Attachment
 from orchestrator.platforms.slack.api import Payload
 from orchestrator.platforms.slack.installation import Installation
 from orchestrator.platforms.slack.names import Names, name_in
-from orchestrator.platforms.slack.reading import read, users_in
+from orchestrator.platforms.slack.reading import Reading, named_in, read
 from orchestrator.turns.messages import Author, Message, Place
 
 PLATFORM = "slack"
@@ -29,15 +30,17 @@ def moment(payload: Payload) -> Decimal:
 
 
 class Translator:
-    def __init__(self, installation: Installation, names: Names) -> None:
+    def __init__(self, installation: Installation, names: Names, moved: dict[str, str]) -> None:
         self.installation = installation
         self.names = names
+        self.moved = moved
+        """The new ids of channels. An event may be sent again under the old."""
 
     def place(self, channel: str, payload: Payload, *, direct: bool) -> Place:
         # An event's own team is the author's, which varies within a Slack Connect channel.
         root = payload.get("thread_ts") or ""
         thread = "" if root == payload.get("ts") else root
-        return Place(PLATFORM, self.installation.workspace, channel, thread, direct)
+        return Place(PLATFORM, self.installation.workspace, self.moved.get(channel, channel), thread, direct)
 
     def is_own(self, payload: Payload) -> bool:
         own = {self.installation.bot_id, self.installation.user_id} - {""}
@@ -51,14 +54,17 @@ class Translator:
             and not self.is_own(payload)
         )
 
-    def users(self, payload: Payload) -> list[str]:
+    def named(self, payload: Payload) -> list[str]:
         """Those whose names the message needs."""
         author = [] if _app_name(payload) or not payload.get("user") else [payload["user"]]
-        users = dict.fromkeys([*author, *users_in(_text(payload))])
-        return [user for user in users if user != self.installation.user_id][:MAX_LOOKUPS]
+        named = dict.fromkeys([*author, *named_in(_text(payload))])
+        return [each for each in named if each != self.installation.user_id][:MAX_LOOKUPS]
+
+    def read(self, text: str, place: Place) -> Reading:
+        return read(text, self.installation.user_id, partial(self._name, within=place.channel))
 
     def message(self, place: Place, payload: Payload) -> Message:
-        reading = read(_text(payload), self.installation.user_id, self._name)
+        reading = self.read(_text(payload), place)
         return Message(
             place=place,
             id=payload["ts"],
@@ -75,12 +81,16 @@ class Translator:
         unique = {each["ts"]: each for each in payloads if self.is_speech(each) and has_content(each)}
         spoken = sorted(unique.values(), key=moment)
         for payload in spoken:
-            self.names.ask(self.users(payload), within.channel)
-        await self.names.wait(user for payload in spoken for user in self.users(payload))
+            self.names.ask(self.named(payload), within.channel)
+        await self.names.wait(each for payload in spoken for each in self.named(payload))
         return [self.message(self.place(within.channel, each, direct=within.direct), each) for each in spoken]
 
-    def _name(self, user: str) -> str | None:
-        return self.installation.user_name if user == self.installation.user_id else self.names.get(user)
+    def _name(self, named: str, within: str = "") -> str | None:
+        return (
+            self.installation.user_name
+            if named == self.installation.user_id
+            else self.names.get(named, within)
+        )
 
     def _author(self, payload: Payload) -> Author:
         user = payload.get("user") or payload["bot_id"]

@@ -1,0 +1,55 @@
+"""What waits in the database for the worker that holds a Slack workspace."""
+
+import json
+import time
+
+from orchestrator.platforms import slack as slack_platform
+from orchestrator.platforms.base import Share
+from orchestrator.store.sql import Query
+from orchestrator.workers.locks import Locks
+from tests.harness import until
+from tests.loopback.slack_server import CHANNEL, OTHER_CHANNEL, TEAM, SlackServer
+from tests.office import leave
+from tests.slack_platform.serving import environment
+
+SHARE = Share("slack", TEAM)
+
+
+async def test_deletions_wait_without_their_text(join, monkeypatch):
+    monkeypatch.setattr("tests.loopback.slack_server.ACK_SECONDS", 60)
+    worker, holder = await join(leave(), channels=[CHANNEL]), await join(leave())
+    assert await Locks(holder.hub.services.store.link).claim(SHARE)  # and handles nothing
+    async with SlackServer() as slack:
+        served = worker.tasks.spawn(
+            slack_platform.serve(worker.hub, environment(slack), worker.stopping, worker.crew)
+        )
+        await slack.connected()
+        ana, deleted = slack.person("Ana"), []
+        for channel in (CHANNEL, OTHER_CHANNEL):
+            root = slack.write(ana, "confidential", channel=channel)["ts"]
+            deleted += root, slack.write(ana, "confidential", channel=channel, thread=root)["ts"]
+            for ts in deleted[-2:]:
+                await slack.delete(ts, channel=channel)
+        worker.stopping.set()
+        await served
+    bodies = [
+        body
+        for (body,) in await holder.hub.services.store.link.run(
+            [Query("SELECT body FROM errands ORDER BY seq")]
+        )
+    ]
+    assert [json.loads(body)["event"]["deleted_ts"] for body in bodies if "deleted_ts" in body] == deleted
+    assert "confidential" not in "".join(bodies)
+
+
+async def test_an_errand_is_not_dropped_on_the_word_of_a_clock_that_is_a_year_ahead(join):
+    worker, done = await join(leave()), []
+
+    async def handle(body):
+        done.append(body)
+
+    await worker.crew.errands.leave(SHARE, "note", {"name": "waiting"}, at=time.time() - 365 * 86_400)
+    await worker.crew.errands.leave(SHARE, "note", {"name": "next"})
+    worker.tasks.spawn(worker.crew.errands.run(SHARE, "note", handle, lambda: 0))
+    await until(lambda: {"name": "next"} in done)
+    assert done == [{"name": "waiting"}, {"name": "next"}]
