@@ -5,13 +5,14 @@ import logging
 from bisect import insort
 from collections import Counter, deque
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from operator import attrgetter
 
 from orchestrator.hub import wording
 from orchestrator.hub.buttons import overtaken
 from orchestrator.hub.classifying import with_classifier
+from orchestrator.hub.faults import fault
 from orchestrator.hub.history import History
 from orchestrator.hub.ledger import Ledger, Seat
 from orchestrator.hub.round import Round
@@ -142,8 +143,8 @@ class Lanes:
                     await (
                         self._finish(lane.leftovers.popleft()) if lane.leftovers else self._serve_next(lane)
                     )
-                except Exception:
-                    log.exception("Work in %s could not be finished", place.channel)
+                except Exception as error:
+                    log.error("Work in %s could not be finished: %s", place.channel, fault(error))
                 self._recount(lane, place)
                 lane.answering_in = None
         finally:
@@ -165,7 +166,9 @@ class Lanes:
                 lane.waiting.extendleft(reversed(taken))
                 await asyncio.sleep(RETRY_SECONDS)
                 return
-            log.exception("Message %s in %s could not be handled", item.message.id, item.place.channel)
+            log.error(
+                "Message %s in %s could not be handled: %s", item.message.id, item.place.channel, fault(error)
+            )
             lane.waiting.extendleft(reversed(taken[1:]))
             await self._give_up(item.message, wording.HUB_FAULT if lane.answering_in else None)
 
@@ -221,9 +224,8 @@ class Lanes:
                 return
             conversation = after_message(conversation, last)
             if last.bot:  # suppose that the bot has the floor, as it soon will
-                conversation = conversation.answered(
-                    (last.message.id,), bot, question, question, last.message.at
-                )
+                supposed = conversation.answered((last.message.id,), bot, question, question, last.message.at)
+                conversation = replace(supposed, asked=conversation.asked)
             decision = await self._decide(services, item.message, seat, conversation)
             if decision.message is not item.message or (decision.bot and _sole_bot(decision) != bot):
                 return

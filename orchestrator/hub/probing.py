@@ -6,6 +6,7 @@ import logging
 from bots import Bot, Person, Probe
 from bots.turn import is_decline
 from orchestrator.hub import wording
+from orchestrator.hub.faults import fault
 from orchestrator.hub.ledger import Ledger
 from orchestrator.store.records import TurnRecord
 from orchestrator.turns.decide import after_probe
@@ -85,8 +86,8 @@ async def _ask_code(ledger: Ledger, bot: str, probe: Probe, configured: str) -> 
     try:
         async with asyncio.timeout(services.deadline_seconds(bot)):
             return await services.runners[bot].call(consult)
-    except Exception:
-        log.exception("%s failed to answer a probe", bot)
+    except Exception as error:
+        log.error("%s failed to answer a probe: %s", bot, fault(error))
         return configured, ""
 
 

@@ -12,15 +12,17 @@ from orchestrator.hub import wording
 from orchestrator.hub.availability import Availability
 from orchestrator.hub.floor import Grant
 from orchestrator.hub.history import shown
-from orchestrator.hub.interjecting import answer_interjection
+from orchestrator.hub.interjecting import answer_interjection, call_a_person, say_who_can_help
 from orchestrator.hub.ledger import Ledger
 from orchestrator.hub.probing import answer_choice, answer_probe
 from orchestrator.hub.relay import Attempt, Brief, Relay
 from orchestrator.store import writes
-from orchestrator.turns.built_ins import START_OVER
+from orchestrator.turns.answers import is_bare
+from orchestrator.turns.built_ins import GET_A_PERSON, START_OVER
 from orchestrator.turns.conversation import Deferred
 from orchestrator.turns.decide import Decision, after_message
 from orchestrator.turns.gate import Gate
+from orchestrator.turns.messages import HUB
 from orchestrator.turns.prediction import Request
 from orchestrator.turns.probes import OFF_TOPIC
 
@@ -43,7 +45,8 @@ class Round:
         self._joined = [decision for decision in decisions if decision.bot == lead.bot]
         self._gate = Gate(lead.ruling, services.config.hub.max_hand_offs)
         before = ledger.seat.conversation
-        self._mid_task = before.floor if before.question else None
+        answering = before.mid_task or (before.question and is_bare(lead.text))
+        self._mid_task = before.floor if answering else None
         self._briefs: dict[str, Brief] = {}
         self._relays: list[Relay] = []
         self._answered = False
@@ -77,6 +80,10 @@ class Round:
             ):
                 settled = lead.beside_the_task or lead.answer == "dismiss"
                 await (self._answer_for(lead.bot) if settled else self._take_turns())
+            elif lead.fits_no_bot and not shadow and self._available.person_may(HUB, ends_quiet=False):
+                say_who_can_help(ledger)
+            if (asked := seat.conversation.asked) and not asked.answered:  # there is nothing to continue
+                seat.conversation = replace(seat.conversation, asked=None)
             # An overdue turn stays open in the store, so that a restart tells the person what it cut off.
             overdue = [writes.progress(lead.message, "working")] * any(
                 relay.overdue for relay in self._relays
@@ -121,6 +128,8 @@ class Round:
             return
         if lead.probe:
             await answer_probe(self._ledger, speakers, lead.probe, lead.text)
+        elif lead.interjections and lead.interjections[-1] is GET_A_PERSON:
+            await call_a_person(self._ledger)
         elif lead.interjections:
             answer_interjection(self._ledger, speakers[0], lead, lead.interjections[-1])
         elif lead.answer == "dismiss":
@@ -154,7 +163,7 @@ class Round:
                     attempt = await relay.ask(bots, lambda: self._progress("working"))
                 if attempt:
                     await self._conclude(attempt)
-        if self._answered and then == "end" and not seat.conversation.question:
+        if self._answered and then == "end" and not seat.conversation.mid_task:
             seat.conversation = seat.conversation.closed()
         elif self._answered:
             self._take_up_what_waits()
@@ -243,11 +252,11 @@ class Round:
         seat.conversation = conversation.answered(
             asked, bot, reply, attempt.question, self._services.clock.now()
         )
-        if self._answered and conversation.floor and conversation.question and bot not in self._briefs:
+        if self._answered and conversation.floor and conversation.mid_task and bot not in self._briefs:
             # Several bots were named, and the one before this is still waiting for its answer.
             earlier = Request(conversation.floor, conversation.question)
             seat.conversation = replace(seat.conversation, suspended=earlier)
-            if not attempt.question:
+            if not seat.conversation.mid_task:
                 seat.conversation = seat.conversation.taken_up(earlier)
         seat.standing.value = seat.standing.value.moved_on()
         self._answered = attempt.outcome == "answered"
@@ -274,8 +283,11 @@ class Round:
                     why=f"handed over by {bot}",
                 )
         if hand_off and refusal:
-            refusal = refusal if hand_off.bot in self._members else "there is no such bot"
-            reason = f"its hand-off to {hand_off.bot} was refused: {refusal}"
+            reason = (
+                f"its hand-off to {hand_off.bot} was refused: {refusal}"
+                if hand_off.bot in self._members
+                else "its hand-off was refused: there is no such bot"  # the name may be anyone's words
+            )
             self._ledger.end_turn(attempt.record, "answered", reason)
             self._ledger.notice(wording.not_handed_off(self._services.name(bot)))
 
@@ -303,9 +315,9 @@ class Round:
             self._ledger.notice(wording.declined(self._services.name(bot), pending))
 
     def _take_up_what_waits(self) -> None:
-        """Once no question is open, go back to an interrupted task, or offer a second request."""
+        """Once no bot needs an answer, go back to an interrupted task, or offer a second request."""
         conversation, name = self._seat.conversation, self._services.name
-        if conversation.question or conversation.offer:
+        if conversation.mid_task or conversation.offer:
             return
         if task := conversation.suspended:
             self._seat.conversation = conversation.taken_up(task)

@@ -1,4 +1,4 @@
-"""A thread that is started from a bot's answer carries that conversation on, for the person answered."""
+"""A thread under a bot's answer, or under what it answered, carries that conversation on for that person."""
 
 from dataclasses import replace
 
@@ -15,10 +15,12 @@ from orchestrator.turns.messages import Message
 async def carried_on(services: Services, message: Message) -> Conversation | None:
     place, person = message.place, message.author.id
     root = await services.store.message(place, place.thread) if place.thread else None
-    if root is None or root.person != person:
+    if root is None or person not in (root.person, root.message.author.id):
         return None
     parent = await services.memory.conversations.get(conversation_key(root.message.place, person))
     conversation = services.decider.resume(parent.value, message.at, stable_id(message))
+    if root.message.author.id == person:
+        return conversation.under_own(root.message.id, message.at, stable_id(message))
     if (bot := root.message.author.id) not in services.config.members:
         return conversation
     question = closing_question(root.message.text)

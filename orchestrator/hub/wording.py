@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from orchestrator.turns.gate import Refusal
+from orchestrator.turns.messages import Author, Place
 from orchestrator.turns.probes import OFF_TOPIC, Colour
 from orchestrator.turns.roster import Profile
 
@@ -20,6 +21,11 @@ NEW_TOPIC = "Of course. What would you like to do instead?"
 CHOICE_GONE = "That choice is no longer open."
 SLOW_DOWN = "You're sending requests faster than the bots may take them. Wait a minute, then carry on."
 KEEPING_QUIET = 'You asked for a person, so the bots are keeping quiet. Say "start over" to bring them back.'
+_UNTIL_START_OVER = 'The bots will keep quiet until you say "start over".'
+ADMINS_TOLD = (
+    "No admin can see this conversation, so I've sent word that you'd like to talk to a person, "
+    f"without anything that you wrote. {_UNTIL_START_OVER}"
+)
 
 _ANY_KIND = ""
 _PROBE_REPLIES: dict[Colour, dict[str, tuple[str, ...]]] = {
@@ -117,16 +123,29 @@ def not_handed_off(name: str) -> str:
 def capabilities(bots: Sequence[Profile]) -> str:
     if len(bots) == 1:
         return f"What I do: {bots[0].description}"
+    return directory(bots)
+
+
+def directory(bots: Sequence[Profile]) -> str:
+    if not bots:
+        return "No bot is available to you here."
     return "\n".join(["Just say what you need:", *(f"- **{bot.name}**: {bot.description}" for bot in bots)])
 
 
-def person_called(name: str, *, called: bool) -> str:
-    who = (
-        "I've called the admins." if called else "No admins are set up for me to call, so please ask around."
-    )
+def admins_called(name: str) -> str:
+    return f"{name} would like to talk to a person. I've called the admins. {_UNTIL_START_OVER}"
+
+
+def person_wanted(person: Author, place: Place) -> str:
+    where = "a direct message to me" if place.direct else f"a channel that you can't see (id {place.channel})"
+    return f"{person.name} (id {person.id}) asked to talk to a person, in {where}. Please get in touch."
+
+
+def nobody_told(question: str, *, any_admins: bool) -> str:
+    cause = "I couldn't reach an admin" if any_admins else "No admins are set up for me to call"
     return (
-        f'{name} would like to talk to a person. {who} The bots will keep quiet until you say "start over".'
-    )
+        f"{cause}, so nobody has been told. Please ask someone directly. The bots can still help. {question}"
+    ).rstrip()
 
 
 def back_to(name: str, question: str) -> str:

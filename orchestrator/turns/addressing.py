@@ -3,27 +3,41 @@
 import re
 from collections.abc import Collection, Iterable
 
+from orchestrator.turns.ordinary_names import is_only_a_word
 from orchestrator.turns.roster import Profile
+from orchestrator.turns.scripts import (
+    LETTER,
+    WORD_END,
+    WORD_START,
+    composed,
+    is_unspaced,
+    literal,
+    plainly_punctuated,
+)
 from orchestrator.values import value
 
 _NOT_SPEECH = re.compile(
     r"```.*?(?:```|\Z)|``(?:[^`\n]|`(?!`))++``|`[^`\n]*`"
-    r"|^ {0,3}>>>.*|^ {0,3}>[^\n]*|https?://\S+|\"[^\"\n]*\"|“[^“”\n]*”",
+    r"|^ {0,3}>>>.*|^ {0,3}>[^\n]*|https?://\S+|\"[^\"\n]*\"|“[^“”\n]*”|「[^「」\n]*」|『[^『』\n]*』",
     re.DOTALL | re.MULTILINE,
 )
-_MAY_HOLD_OTHER_THAN_SPEECH = re.compile(r"[`>/\"“]")
+_MAY_HOLD_OTHER_THAN_SPEECH = re.compile(r"[`>/\"“「『]")
 _QUOTATION = re.compile(r"^ {0,3}>>>.*|^ {0,3}>[^\n]*\n?", re.DOTALL | re.MULTILINE)
 _MASK = "\0"
-_GREETING = r"(?:hey|hi|hello|yo)[ ,]++"
-_END_OF_NAME = r"(?![\w/]|[-.]\w)"
+_GREETING = r"(?:(?:hey|hi|hello|yo|يا)[ ,]++|(?:你好|您好|嗨|请问|こんにちは|ねえ|안녕|สวัสดี)[ ,]*+)"
+_HONORIFIC = r"(?: ?(?:さん|くん|ちゃん|さま|様|君|님|씨|야|아|ครับ|ค่ะ|คะ|จ๋า))"
+_CALLED = r"(?:(?<=[야아님씨])|(?<=ครับ)|(?<=คะ)) "  # these particles do a comma's work
+_END_OF_NAME = rf"{WORD_END}(?!/|[-.]{LETTER})"
+_AT = rf"(?<!{LETTER})(?<!@)@"
 _ANY_MENTION = re.compile(
-    rf"(?<![\w@])@[^\W\d][\w-]{{0,80}}+{_END_OF_NAME}|(?<![\w@])@[^\W\d]\w*\.\w+\b(?!/)"
+    rf"{_AT}[^\W\d](?:[\w-]|{LETTER}){{0,80}}+{_END_OF_NAME}|{_AT}[^\W\d]\w*\.\w+\b(?!/)"
 )
 _NAME = r"[^\s,:!?@\0]{1,40}"
 _VOCATIVES = [
     re.compile(pattern, re.IGNORECASE)
     for pattern in (
         rf"\A[\s\0]*+({_NAME}(?: {_NAME}){{0,2}}) ?[,:]",
+        rf"\A[\s\0]*+({_NAME}?){_HONORIFIC}(?: ?[,:]|{_CALLED})",
         rf"\A[\s\0]*+(?:{_GREETING}|thanks[ ,]++)(\w+)",
         r"\A[\s\0]*+(\w++)\W++(?:do|did|can|could|are|were|have|would|will) (?:you|u)\b",
         r", ?(\w{1,40}+)[ ?!.]{0,8}\Z",
@@ -38,10 +52,12 @@ class Addressing:
     colleague: bool
     text: str
     """The message without the bots' names."""
+    in_passing: bool = False
+    """It opens with a bot's name as an ordinary word, and is not said to that bot."""
 
 
 def normal(name: str) -> str:
-    return " ".join(name.casefold().split())
+    return " ".join(composed(name).casefold().split())
 
 
 def own_words(text: str) -> str:
@@ -51,8 +67,9 @@ def own_words(text: str) -> str:
 
 def says_name(text: str, name: str) -> bool:
     """A pattern is compiled for each name, so a plain search comes first."""
+    name = composed(name)
     return name.casefold() in text.casefold() and bool(
-        re.search(rf"(?<!\w){re.escape(name)}(?!\w)", text, re.IGNORECASE)
+        re.search(rf"{WORD_START}{re.escape(name)}{WORD_END}", text, re.IGNORECASE)
     )
 
 
@@ -67,35 +84,55 @@ class Addresser:
             key=lambda spelling: (-len(spelling[0]), spelling),
         )
         self._keys = [key for _, key in spellings]
-        name = "|".join(re.escape(name) for name, _ in spellings)
-        joiner = r" ?(?:, ?(?:and )?|and |& ?)"
-        numbered = "|".join(f"({re.escape(name)})" for name, _ in spellings)  # a group for each of `_keys`
-        self._name = re.compile(rf"(?<!\w)(?:{numbered}){_END_OF_NAME}", re.IGNORECASE)
-        self._mention = re.compile(rf"(?<![\w@])@({name}){_END_OF_NAME}[,:]? ?", re.IGNORECASE)
+        name = "|".join(literal(name) for name, _ in spellings)
+        joiner = r" ?(?:, ?(?:and )?|and |& ?|[和と])"
+        numbered = "|".join(f"({literal(name)})" for name, _ in spellings)  # a group for each of `_keys`
+        self._name = re.compile(rf"{WORD_START}(?:{numbered}){_END_OF_NAME}", re.IGNORECASE)
+        self._mention = re.compile(
+            rf"{_AT}({name}){_END_OF_NAME}(?:{_HONORIFIC}(?!\w))?[,:]? ?", re.IGNORECASE
+        )
         self._opening = re.compile(
-            rf"[\s\0]*+(?P<address>(?:{_GREETING})?(?P<names>@?(?:{name})(?:{joiner}@?(?:{name})){{0,9}})"
-            r" ?[,:](?![:/]))",
+            rf"[\s\0]*+(?P<address>{_GREETING}?(?P<names>@?(?:{name})(?:{joiner}@?(?:{name})){{0,9}})"
+            rf"(?:{_HONORIFIC}? ?[,:](?![:/])|{_HONORIFIC}{_CALLED}))",
             re.IGNORECASE,
         )
 
     def parse(self, text: str, colleagues: Collection[str] = ()) -> Addressing:
         """`colleagues` holds the `normal` names of the other people here."""
-        speech = text
-        if _MAY_HOLD_OTHER_THAN_SPEECH.search(text):
-            speech = _NOT_SPEECH.sub(lambda found: _MASK * len(found[0]), text)
+        speech = plainly_punctuated(text)
+        if _MAY_HOLD_OTHER_THAN_SPEECH.search(speech):
+            speech = _NOT_SPEECH.sub(lambda found: _MASK * len(found[0]), speech)
         names: list[str] = []
         spans: list[tuple[int, int]] = []
-        if opening := self._opening.match(speech):
+        opening = self._opening.match(speech)
+        if in_passing := bool(opening and _in_passing(opening)):
+            opening = None
+        if opening:
             names.append(opening["names"])
             spans.append(opening.span("address"))
         if "@" in speech:
+            unspaced = [name for name in colleagues if is_unspaced(name)]
             for mention in self._mention.finditer(speech, opening.end() if opening else 0):
-                names.append(mention[1])
-                spans.append(mention.span())
+                # With no space to end it, a bot's name may be just the start of a colleague's.
+                longer = tuple(name for name in unspaced if len(name) > len(mention[1]))
+                if not speech.startswith(longer, mention.start(1)):
+                    names.append(mention[1])
+                    spans.append(mention.span())
         colleague = _names_colleague(_without(speech, spans), colleagues)
         found = (name for some in dict.fromkeys(names) for name in self._name.finditer(some))
         keys = [self._keys[name.lastindex - 1] for name in found if name.lastindex]
-        return Addressing(tuple(dict.fromkeys(keys)), colleague, _without(text, spans).strip())
+        return Addressing(tuple(dict.fromkeys(keys)), colleague, _without(text, spans).strip(), in_passing)
+
+
+def _in_passing(opening: re.Match[str]) -> bool:
+    """A greeting, an @ or a colon leaves no doubt. Where a comma follows each name, the first decides."""
+    first, comma, rest = opening.string[opening.start("address") :].partition(",")
+    if not comma or not opening["address"].endswith(",") or "@" in opening["address"]:
+        return False
+    if opening.start("names") != opening.start("address"):
+        return False
+    after = opening.string[opening.end() :]
+    return is_only_a_word(first.strip(), after) or (not after.strip() and is_only_a_word(first.strip(), rest))
 
 
 def _spellings(profile: Profile) -> list[str]:

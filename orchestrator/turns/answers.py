@@ -37,6 +37,10 @@ def is_bare(text: str) -> bool:
     return bool(_said(text))
 
 
+def opens_with_yes(text: str) -> bool:
+    return bool(_OPENS_WITH_YES.match(text))
+
+
 def after_red(text: str) -> Answer | None:
     words = _said(text)
     negated = bool(words & {"dont", "not"})
@@ -53,7 +57,7 @@ def after_offer(text: str) -> Answer | None:
     words = _said(text)
     if words & _NO:
         return "dismiss"
-    if _OPENS_WITH_YES.match(text):
+    if opens_with_yes(text):
         return "accept"
     agrees = words & _YES or {"go", "on"} <= words or {"do", "it"} <= words or {"sounds", "good"} <= words
     return "accept" if agrees and not words & (_THANKS | _END) else None

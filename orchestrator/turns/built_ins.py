@@ -51,6 +51,12 @@ GET_A_PERSON = Interjection(
 BUILT_IN = {each.name: each for each in (START_OVER, CANCEL, CAPABILITIES, CHANGE_TOPIC, GET_A_PERSON)}
 
 _MAX_CHARACTERS = 90
+_HUMAN = r"(?:human(?: being)?|(?:real|live|actual) (?:person|people|human))s?"
+_ROLE = (
+    r"(?:person|agent|operator|staff(?: member)?|member of staff|manager|supervisor|representative|rep"
+    r"|admin(?:istrator)?|mod(?:erator)?|employee|customer (?:service|support))s?"
+)
+_SOMEONE = rf"(?:{_HUMAN}|{_ROLE}|some(?:one|body)|anyone)\b"
 _CUES = {
     START_OVER.name: r"(?:start|begin)\w* (?:\w+ )?(?:over|again|a?fresh|anew)|restart|reset|redo|scratch"
     r"|(?:from|to) the (?:top|start|beginning)|square one",
@@ -60,9 +66,7 @@ _CUES = {
     r"|^\W*help\W*$|capab|features|commands|your skills",
     CHANGE_TOPIC.name: r"topic|subject|(?:talk|ask|discuss)\w* (?:\w+ ){0,3}"
     r"(?:else|different|unrelated|another)|(?:new|different) question",
-    GET_A_PERSON.name: r"human|(?:real|live|actual|(?:me|to|with|want|need) an?) person|agent|operator"
-    r"|staff|manager|representative|admin|moderator|customer (?:service|support)"
-    r"|(?:to|with) some(?:one|body)|some(?:one|body) (?:\w+ ){0,2}(?:talk|speak)",
+    GET_A_PERSON.name: _SOMEONE,
 }
 _CUE_PATTERNS = {name: re.compile(rf"(?<!\w)(?:{cue})") for name, cue in _CUES.items()}
 _ANY_CUE = re.compile(rf"(?<!\w)(?:{'|'.join(_CUES.values())})")
@@ -83,6 +87,42 @@ _MENTIONED_BEFORE = re.compile(
 _MENTIONED = re.compile(
     r"\b(?:the|next|first|last|which|bus) (?:stop|exit)\b|\bcancel(?: \w+)? (?:later|afterwards|for free)\b"
 )
+_CLAUSE_END = re.compile(r"[,.;:!?\n–—]| - | (?:but|so|and|because) ")
+_WORD = re.compile(r"\w+")
+
+# A clause with any other word is about something: "restart the server", "what can you do about my VPN?".
+_PLAIN_WORDS = frozenset(
+    """a able about actually afresh again ah all altogether an and anew another any anymore anything anyway
+    are ask at available back be begin beginning better bot bother bots but can change changing chat
+    chatbot clean clear completely conversation could d different discuss do does don dont else entire
+    even everything exactly for fresh from get give go going good got guess have help here hey hi hmm
+    how i id if im in instead is it just kind kinds know let lets like list ll longer m may maybe me
+    mind more move much nah need new no nope not now of off oh ok okay on one other our out over please
+    pls process question questions quick rather re really request right s said scratch see service
+    services shall should show slate so some something sorry sort sorts start stuff sure switch t talk
+    tell thanks that the then thing things think this though to today u uh um unrelated up us ve very
+    wait wanna want we well what whatever whats which whole why will wipe with worry would yeah yes you
+    your""".split()  # noqa: SIM905
+)
+_WHO = (
+    r"(?:(?:an?|the|some|your|one of (?:the|your)) )?(?:(?:real|live|actual|human|support|proper) ){0,2}"
+    rf"{_SOMEONE}(?: (?:real|human|else|in charge|(?:from|in|on) (?:the |your )?(?:support|staff|team)))?"
+)
+_POLITELY = (
+    r"(?: (?:please|pls|now|right now|instead|here|asap|thanks|already|for me|about (?:this|it|that)))*"
+)
+_TALK = r"(?:talk|speak|chat)(?:ing)?"
+_ASKS_FOR_A_PERSON = re.compile(
+    rf"\b(?:{_TALK} (?:to|with)|(?:put|patch) me (?:through to|in touch with)|escalate (?:\w+ )?to"
+    r"|(?:connect|transfer|pass|hand|switch|forward) (?:me |this )?(?:over |on )?(?:to|with)"
+    r"|(?:get|give|find|fetch|bring)(?: me)?|call|ping|page|contact|reach|want|need|like|prefer|have)"
+    rf" (?P<who>{_WHO})(?: (?:to help(?: me)?|to {_TALK} (?:to|with)|involved|on the line))?{_POLITELY}\Z"
+    rf"|\b{_TALK} (?:to|with) an? {_HUMAN} about\b"
+    rf"|\b(?:is there|are there any) {_WHO} (?:(?:i|we) (?:can|could) {_TALK} (?:to|with)|available|around)\b"
+    rf"|\b(?:can|could) an? (?:{_HUMAN}|{_ROLE}) (?:help(?: me)?|take over|step in|look at this){_POLITELY}\Z"
+)
+_JUST_SOMEONE = re.compile(rf"(?:please )?(?:an? )?(?:(?:real|live|human) )?(?:{_HUMAN}|{_ROLE}){_POLITELY}")
+_SOMEONE_ELSE_ASKS = re.compile(r"\b(?:he|she|they|who|when|where|whether|(?:do|should|must) (?:i|we))\b")
 
 
 def is_built_in(interjection: Interjection) -> bool:
@@ -98,6 +138,28 @@ def possible(options: Sequence[Interjection], text: str) -> list[Interjection]:
 
 def _asks_for(built_in: Interjection, text: str) -> bool:
     """The encoder hardly tells "cancel it" from "don't cancel it", so the grammar must."""
-    text = _MENTIONED.sub("…", text)
-    cues = _CUE_PATTERNS[built_in.name].finditer(text)
-    return any(not _MENTIONED_BEFORE.search(text, 0, cue.start()) for cue in cues)
+    clauses = [" ".join(clause.split()) for clause in _CLAUSE_END.split(_MENTIONED.sub("…", text))]
+    if built_in is GET_A_PERSON:
+        alone = _JUST_SOMEONE.fullmatch(" ".join(_WORD.findall(text)))
+        return bool(alone) or any(map(_asks_for_a_person, clauses))
+    pattern = _CUE_PATTERNS[built_in.name]
+    return any(
+        any(not _MENTIONED_BEFORE.search(clause, 0, cue.start()) for cue in pattern.finditer(clause))
+        and _PLAIN_WORDS.issuperset(_WORD.findall(re.sub(rf"(?:{pattern.pattern})\w*", " ", clause)))
+        for clause in clauses
+    )
+
+
+def _asks_for_a_person(clause: str) -> bool:
+    """It takes the form of a request, and ends with who is wanted: not "my manager", nor "admin rights"."""
+    if not (found := _ASKS_FOR_A_PERSON.search(clause)):
+        return False
+    before = clause[: found.start()]
+    if found[0].startswith("have") and not before.endswith(("can i ", "could i ", "may i ")):
+        return False
+    return not _MENTIONED_BEFORE.search(before) and not _SOMEONE_ELSE_ASKS.search(before)
+
+
+def names_a_role(text: str) -> bool:
+    """The text is just "admin" or "a manager", which may be the answer to a bot's question."""
+    return bool(re.fullmatch(rf"\W*(?:an? )?(?!agent|operator|rep){_ROLE}\W*", text.casefold()))

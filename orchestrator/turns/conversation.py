@@ -4,11 +4,15 @@ Values are immutable, so the hub can try a decision out, and can store or reload
 """
 
 from dataclasses import replace
+from itertools import takewhile
 from typing import Self, TypeVar
 
+from bots.turn import closing_question
 from orchestrator.turns.addressing import normal
+from orchestrator.turns.courtesies import is_optional
 from orchestrator.turns.messages import Author, Line, Message
 from orchestrator.turns.prediction import Exchange, Request
+from orchestrator.turns.scripts import composed
 from orchestrator.values import value
 
 HISTORY = 12
@@ -34,6 +38,15 @@ class Deferred:
 
 
 @value
+class Asked:
+    """The person's latest request, which the lines that they type before its answer may continue."""
+
+    bot: str
+    at: float | None
+    answered: bool = False
+
+
+@value
 class Conversation:
     id: str
     """Names the bots' data. A thread that carries a conversation on shares its id. Empty once closed."""
@@ -54,6 +67,12 @@ class Conversation:
     """A bot and its question, to come back to once an interjection has been dealt with."""
     quiet_since: float | None = None
     """When the person asked for a human being."""
+    asked: Asked | None = None
+
+    @property
+    def mid_task(self) -> bool:
+        """The floor needs an answer to go on. An offer such as "Would you like more detail?" does not."""
+        return bool(self.question) and not is_optional(self.question)
 
     @property
     def offer(self) -> Deferred | None:
@@ -68,6 +87,7 @@ class Conversation:
             partner=None,
             at_red=False,
             suspended=None,
+            asked=None,
             deferred=self._not_yet_offered(),
         )
 
@@ -83,7 +103,7 @@ class Conversation:
         self, message_ids: tuple[str, ...], bot: str, reply: str, question: str, at: float | None
     ) -> Self:
         """A bot took its turn, and with it the floor."""
-        reply = reply[-_REMEMBERED_CHARACTERS:]
+        reply = composed(reply)[-_REMEMBERED_CHARACTERS:]
         return replace(
             self,
             history=tuple(
@@ -94,6 +114,7 @@ class Conversation:
             partner=bot,
             answered_at=at,
             at_red=False,
+            asked=self.asked and Asked(bot, self.asked.at, answered=True),
             deferred=tuple([waiting for waiting in self._not_yet_offered() if waiting.request.bot != bot]),
         )
 
@@ -112,7 +133,7 @@ class Conversation:
     def in_thread(self, bot: str, question: str, now: float | None) -> Self:
         """Carry on in a thread that was started from one of this bot's answers."""
         if bot == self.floor:
-            return replace(self, partner=bot, question=self.question or question, answered_at=now)
+            return replace(self, partner=bot, question=self.question or question, answered_at=now, asked=None)
         last = max((index for index, old in enumerate(self.history) if old.bot == bot), default=-1)
         return replace(
             self.lapsed(),
@@ -122,6 +143,18 @@ class Conversation:
             question=question,
             answered_at=now,
         )
+
+    def under_own(self, message_id: str, now: float | None, new_id: str) -> Self | None:
+        """Carry on in a thread under one of the person's own messages, if a bot answered it."""
+        root = next((old for old in self.history if old.id == message_id), None)
+        if root is None or root.bot is None:
+            return None
+        latest = [old for old in self.history if old.bot == root.bot][-1]
+        moved_on = bool(question := closing_question(root.reply)) and question != self.question
+        if self.floor == root.bot and self.question and latest.reply != root.reply and moved_on:
+            # The bot has asked about another request since, which a "yes" here must not confirm.
+            return replace(self, id=new_id, question="").in_thread(root.bot, question, now)
+        return self.in_thread(root.bot, question, now)
 
     def reworded(self, message_id: str, text: str | None) -> Self:
         """A message was edited or, with no text, deleted."""
@@ -170,6 +203,12 @@ class Room:
                 )
         return self.lines
 
+    def answered_after(self, message: Message) -> bool:
+        """Whether its author has had an answer while it waited."""
+        later = takewhile(lambda line: line.id != message.id, reversed(self.lines))
+        known = any(line.id == message.id for line in self.lines)
+        return known and any(line.to == message.author.id for line in later)
+
     def colleagues(self, of: Author) -> set[str]:
         return set(self.names).difference(_names(of))
 
@@ -191,5 +230,5 @@ def _names(person: Author) -> tuple[str, ...]:
 
 
 def _shortened(said: _Said) -> _Said:
-    too_long = len(said.text) > _REMEMBERED_CHARACTERS
-    return replace(said, text=said.text[:_REMEMBERED_CHARACTERS]) if too_long else said
+    text = composed(said.text[:_REMEMBERED_CHARACTERS])
+    return said if text == said.text else replace(said, text=text)

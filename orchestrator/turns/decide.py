@@ -7,17 +7,19 @@ from typing import Self
 
 from bots import Interjection
 from orchestrator.turns import answers
-from orchestrator.turns.addressing import Addresser, own_words, says_name, without_mentions
+from orchestrator.turns.addressing import Addresser, Addressing, own_words, says_name, without_mentions
 from orchestrator.turns.built_ins import CHANGE_TOPIC, START_OVER
-from orchestrator.turns.conversation import Conversation, Room, elapsed
+from orchestrator.turns.conversation import Asked, Conversation, Room, elapsed
+from orchestrator.turns.expecting import CONTINUATION, Expecter, nobody, still_asking
 from orchestrator.turns.gate import Controls
 from orchestrator.turns.haste import slow_step
 from orchestrator.turns.interjections import Chooser, find_interjection
 from orchestrator.turns.messages import HUB, Author, Line, Message
-from orchestrator.turns.prediction import Exchange, Prediction, Predictor, Recogniser, Situation
+from orchestrator.turns.prediction import CORRECTED, Exchange, Prediction, Predictor, Recogniser, Situation
 from orchestrator.turns.probes import Colour, Count, Standing
 from orchestrator.turns.roster import Profile
 from orchestrator.turns.rules import PERSON, Rules, Ruling, Utterance
+from orchestrator.turns.scripts import composed
 from orchestrator.values import value
 
 QUIET_SECONDS = 3600
@@ -56,6 +58,11 @@ class Decision:
         return bool(self.probe) or settled or self.answer in ("go_on", "end")
 
     @property
+    def fits_no_bot(self) -> bool:
+        """It was said to the hub, which should say who can help with what."""
+        return self.wanted and not self.probe and self.bot is None and self.prediction.bot is None
+
+    @property
     def bot(self) -> str | None:
         """Who gets the first turn. Of several that are merely permitted, the likeliest."""
         if obliged := self.ruling.bots("obligation"):
@@ -74,6 +81,10 @@ class Decision:
             details = [f"answer {self.answer}"]
         elif self.interjection:
             details = [f"interjection {self.interjection}"]
+        elif self.prediction.policy == CONTINUATION and not self.probe:
+            details = ["it continues a request"]
+        elif self.fits_no_bot:
+            details = ["it fits no bot"]
         return f"{self.ruling.reason} (rule {self.ruling.rule}; {', '.join(details)})"
 
 
@@ -95,6 +106,7 @@ class Decider:
         self._addresser = Addresser(profiles)
         self.rules = rules
         self._predictor = predictor
+        self._expecter = Expecter(predictor, profiles, fallback)
         self._recogniser = recogniser
         self._chooser = recogniser if isinstance(recogniser, Chooser) else None
         self._fallback = fallback
@@ -109,9 +121,12 @@ class Decider:
             stored = replace(stored, quiet_since=None)
         mentioned = {stored.floor, stored.partner, stored.suspended and stored.suspended.bot}
         mentioned.update([deferred.request.bot for deferred in stored.deferred])
+        mentioned.add(stored.asked and stored.asked.bot)
         if not mentioned - {None} <= self._bots.keys():
             return replace(stored.lapsed(), deferred=())
-        return stored.lapsed() if elapsed(stored.answered_at, now) > self._floor_seconds else stored
+        if elapsed(stored.answered_at, now) > self._floor_seconds:
+            return replace(stored.lapsed(), asked=stored.asked)
+        return stored
 
     def under(self, rules: Rules) -> Self:
         decider = copy.copy(self)
@@ -135,15 +150,16 @@ class Decider:
         if len(message.text) > _QUICKLY_READ_CHARACTERS:
             slow_step()
         author = message.author
-        text, addressed, to_person, wanted = self._receivers(message, room, replied_to)
+        named = self._addresser.parse(message.text, room.colleagues(author))
+        text, addressed, to_person, wanted = self._receivers(message, named, replied_to)
         situation = Situation(
-            text=own_words(text),
+            text=composed(own_words(text)),
             speaker=author.id,
             at=message.at,
             workspace=message.place.workspace,
             history=conversation.without(message.id),
             floor=conversation.floor,
-            question=conversation.question,
+            question=composed(conversation.question),
             lines=room.before(message),
             alone=not room.others(author, message.at, self._floor_seconds),
             wanted=wanted,
@@ -152,7 +168,16 @@ class Decider:
             conversation = replace(conversation, partner=None)
         typed, open_to_bots = message.chosen is None, wanted or not to_person
         probe = self._recogniser.recognise(situation) if typed else None
-        prediction = self._steered(self._predictor.predict(situation), situation, controls)
+        prediction = self._predictor.predict(situation)
+        guessed = typed and not probe and not addressed and open_to_bots and prediction.policy != CORRECTED
+        working = still_asking(message, conversation, room)
+        if guessed and named.in_passing and not wanted and not conversation.mid_task:
+            prediction = replace(nobody(prediction), scores={}, silence=1.0)
+        elif guessed and working and not _spoken_to_since(situation.lines, author):
+            prediction = self._expecter.while_asking(working, situation, prediction)
+        elif guessed and conversation.question and not conversation.mid_task:
+            prediction = self._expecter.after_offer(situation, prediction)
+        prediction = self._steered(prediction, situation, controls)
         answer, interjections = None, tuple[Interjection, ...]()
         if typed and not probe and not to_person:
             text, answer, prediction = _as_answer(text, conversation, addressed, prediction)
@@ -160,6 +185,9 @@ class Decider:
             interjections, prediction = self._interject(
                 situation, conversation, addressed, prediction, chooser
             )
+        held_back = controls.paused or controls.pin or conversation.quiet_since is not None
+        if guessed and wanted and not (answer or interjections or held_back or prediction.bot == working):
+            prediction = self._expecter.for_the_hub(situation, prediction)
 
         flags = {
             "probe": bool(probe),
@@ -197,10 +225,9 @@ class Decider:
         )
 
     def _receivers(
-        self, message: Message, room: Room, replied_to: Author | None
+        self, message: Message, named: Addressing, replied_to: Author | None
     ) -> tuple[str, tuple[str, ...], bool, bool]:
         """The text without names, the bots addressed, whether a colleague is, and whether a bot is wanted."""
-        named = self._addresser.parse(message.text, room.colleagues(message.author))
         by_account = [self._accounts[who] for who in message.people if who in self._accounts]
         addressed = tuple(dict.fromkeys([*named.bots, *by_account]))
         to_person = (named.colleague and not by_account) or len(message.people) > len(by_account)
@@ -221,7 +248,7 @@ class Decider:
         if controls.threshold is None or situation.wanted:
             return prediction
         if 1 - prediction.silence < controls.threshold:
-            return replace(prediction, bot=None, unsure=False, runner_up=None, also=())
+            return nobody(prediction)
         return replace(prediction, bot=prediction.bot or _likeliest(prediction))
 
     def _interject(
@@ -292,7 +319,11 @@ def after_message(conversation: Conversation, decision: Decision) -> Conversatio
     if (decision.to_person or not decision.alone) and decision.bot is None:
         conversation = replace(conversation, partner=None, at_red=False)
     if decision.beside_the_task:
-        return conversation
+        return replace(conversation, asked=None)
+    if bot := decision.bot:
+        old = conversation.asked
+        unanswered = old if old and not old.answered and decision.prediction.policy == CONTINUATION else None
+        conversation = replace(conversation, asked=unanswered or Asked(bot, message.at))
     return conversation.heard(Exchange(message.id, decision.text, message.at, decision.to_person))
 
 
@@ -320,7 +351,9 @@ def _as_answer(
     elif offer := conversation.offer:
         bot = offer.request.bot
         # "Yes, and I need a train" accepts nothing: it is a request of its own.
-        if answers.is_bare(text) or prediction.bot in (None, bot, conversation.floor):
+        # Nor does "yes, more detail please", where the floor has made an offer of its own.
+        unclaimed = (None, bot) if conversation.question else (None, bot, conversation.floor)
+        if answers.is_bare(text) or prediction.bot in unclaimed:
             answer = answers.after_offer(text)
     if answer is None or bot is None or addressed not in ((), (bot,)):
         return text, None, prediction

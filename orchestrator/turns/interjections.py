@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Protocol, runtime_checkable
 
 from bots import Interjection
-from orchestrator.turns.built_ins import CANCEL, CHANGE_TOPIC, START_OVER
+from orchestrator.turns.built_ins import CANCEL, CHANGE_TOPIC, GET_A_PERSON, START_OVER, names_a_role
 from orchestrator.turns.conversation import Conversation
 from orchestrator.turns.prediction import Situation
 
@@ -21,7 +21,7 @@ def find_interjection(
     chooser: Chooser, situation: Situation, conversation: Conversation, declared: Sequence[Interjection]
 ) -> tuple[Interjection, ...]:
     """The interjection, then the branch taken in it, and so on. Empty for an ordinary message."""
-    options = [each for each in declared if _applies(each, conversation)]
+    options = [each for each in declared if _applies(each, situation.text, conversation)]
     path: list[Interjection] = []
     while options and (chosen := chooser.choose(situation, options, path[-1] if path else None)):
         path.append(chosen)
@@ -29,7 +29,9 @@ def find_interjection(
     return tuple(path)
 
 
-def _applies(interjection: Interjection, conversation: Conversation) -> bool:
+def _applies(interjection: Interjection, text: str, conversation: Conversation) -> bool:
+    if interjection is GET_A_PERSON:
+        return not (conversation.question and names_a_role(text))
     if interjection is CANCEL:
         # With no task open, or in answer to "shall I cancel it?", the word is about a booking.
         return bool(conversation.question) and "cancel" not in conversation.question.casefold()

@@ -7,6 +7,7 @@ from hashlib import blake2b
 from typing import Protocol
 
 from orchestrator.turns.messages import Line
+from orchestrator.turns.scripts import composed
 from orchestrator.values import value
 
 _WORD = re.compile(r"\w+")
@@ -62,9 +63,13 @@ class Situation:
         """Names these words in this state of the dialogue, so that a correction applies to both at once."""
         if not self.text:  # a bare quotation or mention, which says nothing to recognise it by
             return ""
-        words = [_WORD.findall(text.casefold()) or text.split() for text in (self.text, self.question)]
+        texts = map(composed, (self.text, self.question))
+        words = [_WORD.findall(text.casefold()) or text.split() for text in texts]
         return blake2b(repr((words, self.floor)).encode(), digest_size=12).hexdigest()
 
+
+CORRECTED = "memory"
+"""The policy of a prediction that repeats what an operator or an example has said."""
 
 Opinions = Mapping[str, Mapping[str, float]]
 
@@ -83,7 +88,7 @@ class Request:
 @value
 class Prediction:
     bot: str | None
-    """The bot expected to answer, or None for silence. Never None if a bot is certainly wanted."""
+    """The bot expected to answer, or None for silence. A predictor names one if a bot is certainly wanted."""
     policy: str = ""
     scores: Mapping[str, float] = field(default_factory=dict)
     """Probabilities by bot. With `silence` they add up to one."""

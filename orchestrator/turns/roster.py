@@ -3,6 +3,7 @@
 from dataclasses import field
 
 from bots import Interjection
+from orchestrator.turns.scripts import composed
 from orchestrator.values import value
 
 
@@ -19,6 +20,10 @@ class Profile:
     """The user ids of a bot that keeps its own Discord or Slack account."""
     interjections: tuple[Interjection, ...] = field(default=(), compare=False)
     """Its own, the operator's and the built-in ones."""
+
+    def __post_init__(self) -> None:
+        self.description = composed(self.description)  # type: ignore[misc]
+        self.examples = tuple(map(composed, self.examples))  # type: ignore[misc]
 
     @property
     def name(self) -> str:
