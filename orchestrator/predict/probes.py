@@ -10,7 +10,7 @@ from orchestrator.predict.encoder import Encoder
 from orchestrator.predict.likeness import NEARLY_THE_SAME, Likeness
 from orchestrator.predict.probe_features import Speller, features, word_hash
 from orchestrator.predict.probe_model import KINDS, ProbeModel
-from orchestrator.turns.built_ins import is_built_in, possible
+from orchestrator.turns.built_ins import asking_part, is_built_in, possible
 from orchestrator.turns.prediction import Situation
 from orchestrator.turns.roster import Profile
 
@@ -115,7 +115,7 @@ class ProbeRecogniser:
         return kind, likeness
 
     def _fit(self, text: str, interjection: Interjection) -> float:
-        return self._likeness.to_examples(text, _examples(interjection))
+        return self._likeness.to_examples(asking_part(interjection, text), _examples(interjection))
 
 
 def _examples(interjection: Interjection) -> tuple[str, ...]:

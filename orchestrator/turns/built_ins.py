@@ -92,17 +92,17 @@ _WORD = re.compile(r"\w+")
 
 # A clause with any other word is about something: "restart the server", "what can you do about my VPN?".
 _PLAIN_WORDS = frozenset(
-    """a able about actually afresh again ah all altogether an and anew another any anymore anything anyway
-    are ask at available back be begin beginning better bot bother bots but can change changing chat
-    chatbot clean clear completely conversation could d different discuss do does don dont else entire
-    even everything exactly for fresh from get give go going good got guess have help here hey hi hmm
-    how i id if im in instead is it just kind kinds know let lets like list ll longer m may maybe me
-    mind more move much nah need new no nope not now of off oh ok okay on one other our out over please
-    pls process question questions quick rather re really request right s said scratch see service
-    services shall should show slate so some something sorry sort sorts start stuff sure switch t talk
-    tell thanks that the then thing things think this though to today u uh um unrelated up us ve very
-    wait wanna want we well what whatever whats which whole why will wipe with worry would yeah yes you
-    your""".split()  # noqa: SIM905
+    """a able about actual actually afresh again ah all altogether an and anew another any anymore anything
+    anyway are ask at available back be begin beginning better bit bot bother bots but can change
+    changing chat chatbot clean clear completely conversation could d different discuss do does don dont
+    else entire even everything exactly for fresh from get give go going good got guess have help here
+    hey hi hmm how i id if im in instead is it just kind kinds know let lets like list little ll longer
+    m matter may maybe me mean mind moment more move much nah need new next no nope not now of off oh ok
+    okay on one other our out over please pls process question questions quick rather re really request
+    right s said scratch second see service services shall should show slate so some something sorry
+    sort sorts start stuff sure switch t take talk tell thanks that the them then there these thing
+    things think this those though to today try u uh um unrelated up us ve very wait wanna want we well
+    what whatever whats which whole why will wipe with worry would yeah yes you your""".split()  # noqa: SIM905
 )
 _WHO = (
     r"(?:(?:an?|the|some|your|one of (?:the|your)) )?(?:(?:real|live|actual|human|support|proper) ){0,2}"
@@ -138,7 +138,7 @@ def possible(options: Sequence[Interjection], text: str) -> list[Interjection]:
 
 def _asks_for(built_in: Interjection, text: str) -> bool:
     """The encoder hardly tells "cancel it" from "don't cancel it", so the grammar must."""
-    clauses = [" ".join(clause.split()) for clause in _CLAUSE_END.split(_MENTIONED.sub("…", text))]
+    clauses = _clauses(text)
     if built_in is GET_A_PERSON:
         alone = _JUST_SOMEONE.fullmatch(" ".join(_WORD.findall(text)))
         return bool(alone) or any(map(_asks_for_a_person, clauses))
@@ -148,6 +148,17 @@ def _asks_for(built_in: Interjection, text: str) -> bool:
         and _PLAIN_WORDS.issuperset(_WORD.findall(re.sub(rf"(?:{pattern.pattern})\w*", " ", clause)))
         for clause in clauses
     )
+
+
+def asking_part(interjection: Interjection, text: str) -> str:
+    """What to compare with its examples. A request for a person often comes with the reason for it."""
+    if interjection is not GET_A_PERSON:
+        return text
+    return next(filter(_asks_for_a_person, _clauses(text.casefold())), text)
+
+
+def _clauses(text: str) -> list[str]:
+    return [" ".join(clause.split()) for clause in _CLAUSE_END.split(_MENTIONED.sub("…", text))]
 
 
 def _asks_for_a_person(clause: str) -> bool:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from orchestrator.turns import answers
-from orchestrator.turns.conversation import Conversation, Room
+from orchestrator.turns.conversation import Conversation, Room, elapsed
 from orchestrator.turns.courtesies import is_greeting
 from orchestrator.turns.messages import Message
 from orchestrator.turns.ordinary_names import is_said_to_the_room
@@ -13,7 +13,10 @@ from orchestrator.turns.roster import Profile
 
 CONTINUATION = "continuation"
 
-_CONTINUING_SECONDS = 30
+_CONTINUING_SECONDS = 60
+_PAUSE_SECONDS = 15
+_CHAT_SECONDS = 120
+_DETAIL_WORDS = 10
 _PLAINLY = 0.7
 
 
@@ -22,8 +25,25 @@ def still_asking(message: Message, conversation: Conversation, room: Room) -> st
     asked, at = conversation.asked, message.at
     if asked is None or asked.at is None or at is None or at - asked.at > _CONTINUING_SECONDS:
         return None
+    if elapsed(conversation.at, at) > _PAUSE_SECONDS:
+        return None
     unseen = not asked.answered or at < (conversation.answered_at or at) or room.answered_after(message)
     return asked.bot if unseen else None
+
+
+def _carries_on_a_chat(situation: Situation) -> bool:
+    """It is more than a detail, from someone who was chatting before the request and has had a reply."""
+    if len(situation.text.split()) <= _DETAIL_WORDS:
+        return False
+    chat = [
+        old for old in situation.history[:-1] if not old.bot and elapsed(old.at, situation.at) < _CHAT_SECONDS
+    ]
+    others = [
+        line
+        for line in situation.lines
+        if line.author.role == "person" and line.author.id != situation.speaker
+    ]
+    return bool(chat and others) and elapsed(chat[0].at, others[-1].at) > 0
 
 
 def nobody(prediction: Prediction) -> Prediction:
@@ -44,7 +64,7 @@ class Expecter:
         turned_away = bool(situation.history) and situation.history[-1].to_person
         if (prediction.bot == bot and not prediction.unsure) or turned_away:
             return prediction
-        if is_said_to_the_room(situation.text):
+        if is_said_to_the_room(situation.text) or (prediction.bot is None and _carries_on_a_chat(situation)):
             return prediction
         if (other := self._opening(situation, bot)) and other.bot == prediction.bot:
             return prediction

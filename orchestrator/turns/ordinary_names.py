@@ -47,7 +47,7 @@ _ASKING = re.compile(r"[?\d]|\b(?:please|pls|thanks|now|again|today|tomorrow|ton
 _SENTENCE = re.compile(
     r"""(?:(?:please|pls|just|now|quick(?:ly)?|ok(?:ay)?|hi|hello|hey|yes|no|sorry|thanks|help)\b
     |(?:i|we|my|our|you|your|it|this|the|what|when|where|which|who|why|how|is|are|can|could|will|would|do|does
-        |some|something|an?|from|to|in|into|for|add|ask|book|cancel|check|close|create|delete|find|fix|get|give
+        |some(?:thing|where)?|an?|from|to|in|into|for|add|ask|book|cancel|check|close|create|delete|find|fix|get|give
         |go|list|look|make|open|pause|play|put|remind|reset|restart|roll|run|search|send|set|show|shuffle|skip
         |start|stop|tell|translate|try|turn|undo|update)\b)""",
     re.VERBOSE,

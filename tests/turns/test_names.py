@@ -1,4 +1,5 @@
 import unicodedata
+from pathlib import Path
 
 import pytest
 
@@ -73,3 +74,12 @@ def test_a_colleague_is_addressed_in_any_script(text):
 )
 def test_an_offer_is_told_from_a_question_that_holds_the_task(question, optional):
     assert is_optional(question) == optional
+
+
+def test_an_ordinary_word_before_a_comma_calls_its_bot_only_if_the_rest_is_said_to_it():
+    """The lines are model-written. The grammar misreads the two that are named here."""
+    text = Path(__file__).with_name("ordinary_names.tsv").read_text(encoding="utf-8")
+    lines = [line.split("\t") for line in text.splitlines()]
+    addresser = Addresser([Profile(name, "") for name in {said.partition(",")[0] for _, said in lines}])
+    wrong = {said for calls, said in lines if bool(addresser.parse(said).bots) != (calls == "1")}
+    assert wrong <= {"deploy, then pray", "hotel, yes. Flights, no."}
