@@ -11,6 +11,8 @@ def config(admin):
 
 
 async def test_an_admin_who_can_see_the_channel_is_mentioned_there(scene):
+    if scene.chat.name == "slack":
+        scene.chat.server.members[scene.general].add(scene.ben)
     async with scene.running(hotel_bot(), config=config(scene.ben)):
         await scene.ask("I need a hotel")
         await scene.ask(ASKING)
@@ -37,4 +39,4 @@ async def test_where_no_admin_can_be_reached_the_person_hears_so_and_keeps_the_b
         await scene.ask(ASKING, channel=direct)
         await scene.ask("I need a hotel", channel=direct)
     assert "nobody has been told" in scene.chat.posts[0].text
-    assert scene.heard == ["I need a hotel"]
+    assert scene.chat.posts[1].text.endswith("Heard: I need a hotel")
