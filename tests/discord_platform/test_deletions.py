@@ -93,3 +93,25 @@ async def test_forum_posts_and_direct_messages_are_checked(discord, inbox, alice
     for kept in first, alice.say(discord.dm(alice), "kept"):
         discord.delete(gone := alice.say(kept.channel, "gone"))
         assert await missing(inbox, kept.channel, [kept, gone]) == [gone.id]
+
+
+async def test_the_check_passes_on_missed_edits_where_the_hub_listens(discord, general, alice):
+    thread, other = discord.thread(general), discord.channel("other")
+    said = [alice.say(where, "a password", ago=500) for where in (other, general, thread)]
+    for message in said:
+        discord.edit(message, f"see <#{other.id}>")
+    discord.archive(thread)
+    async with connected(discord, Recorder(discord, general)) as inbox:
+        for message in said:
+            assert await missing(inbox, message.channel, [message]) == []
+        await discord.until(lambda: len(inbox.edited) == 2)
+    assert [(m.id, m.text) for m in inbox.edited] == [(each.id, "see #other") for each in said[1:]]
+
+
+async def test_the_check_leaves_most_of_a_rate_limit(discord, inbox, alice):
+    other = discord.channel("other")
+    said = [alice.say(other, "x") for _ in range(500)]
+    discord.limited, discord.rate_limit = {"list_messages"}, (6, 3600)
+    discord.requests.clear()
+    assert await missing(inbox, other, said) == []
+    assert discord.statuses("list_messages") == [200, 200]

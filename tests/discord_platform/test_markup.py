@@ -51,3 +51,8 @@ async def test_a_long_table_is_split_between_rows_and_each_part_is_found(discord
     assert all(each.text.startswith("```\n") and each.text.endswith("\n```") for each in discord.posts)
     lines = [line.split() for each in discord.posts for line in each.text.splitlines() if "row" in line]
     assert lines == [[str(n), "row", str(n)] for n in range(300)]
+
+
+async def test_long_headings_do_not_multiply_a_reply(general, inbox):
+    table = f"{'a' * 80}|{'b' * 80}\n-|-\n" + "1|2\n" * 1000
+    assert sum(map(len, inbox.platform.split(post(general, table)))) < 3 * len(table)

@@ -108,7 +108,7 @@ class Api:
         try:
             if "token" not in call.ids and request.headers.get("Authorization") != f"Bot {self.server.token}":
                 raise Refusal(401, 0, "401: Unauthorized")
-            if call.route in ("execute_webhook", "create_message"):
+            if call.route in self.server.limited:
                 self.count(request.path, headers)
             if fault:
                 self.spoil(call, fault, request)

@@ -91,6 +91,8 @@ class DiscordServer:
         self.message_content_intent = True
         self.rate_limit = (50, 1.0)
         """Posts for each webhook or channel, in so many seconds. Discord's own is about (5, 2.0)."""
+        self.limited = {"execute_webhook", "create_message"}
+        """The routes that `rate_limit` applies to."""
         self.guild_id, self.application_id, self.role_id = snowflake(), snowflake(), snowflake()
         self.guilds = [self.guild_id]
         """Their ids. Channels are in the first unless they name another."""

@@ -148,6 +148,12 @@ class Client(discord.Client):
     async def on_raw_message_edit(self, event: discord.RawMessageUpdateEvent) -> None:
         self.intake.edited(event.message)
 
+    async def on_listed_edit(self, payload: Any) -> None:
+        """The check for deletions has met an edited message, which may have changed during downtime."""
+        if place := self._places.known(channel_id := int(payload["channel_id"])):
+            channel = self.get_partial_messageable(channel_id, guild_id=int(place.workspace or 0) or None)
+            self.intake.edited(discord.Message(state=self._connection, channel=channel, data=payload))
+
     async def on_raw_message_delete(self, event: discord.RawMessageDeleteEvent) -> None:
         self.intake.deleted(event.guild_id, event.channel_id, [event.message_id])
 

@@ -1,4 +1,4 @@
-"""Finds which stored messages have been deleted on Discord, in the background."""
+"""Finds which stored messages have been deleted on Discord, and meets the edits that were missed."""
 
 import asyncio
 import logging
@@ -38,7 +38,8 @@ class Deletions:
         if not wanted or not (place.channel + place.thread).isdecimal():
             return
         try:
-            if place.direct and await self._places.find(int(place.channel)) != place:
+            found = await self._places.find(int(place.thread or place.channel))
+            if place.direct and found != place:
                 return
             async for message_id in self._deleted(place, wanted):
                 yield str(message_id)
@@ -78,8 +79,13 @@ class Deletions:
         start = 0
         while start < len(wanted):
             query = {"after": str(max(wanted[start] - 1, 0)), "limit": str(PAGE)}
-            listed = {int(each["id"]) for each in await self._get(f"/channels/{channel}/messages", query)}
+            listed = {
+                int(each["id"]): each for each in await self._get(f"/channels/{channel}/messages", query)
+            }
             end = bisect_right(wanted, max(listed), start + 1) if len(listed) == PAGE else len(wanted)
+            for message_id in listed.keys() & wanted[start:end]:
+                if listed[message_id].get("edited_timestamp"):
+                    self._client.dispatch("listed_edit", listed[message_id])
             for message_id in wanted[start:end]:
                 if message_id not in listed:
                     yield message_id

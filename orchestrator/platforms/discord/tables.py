@@ -12,8 +12,8 @@ from orchestrator.platforms.splitting import outside_code
 _WIDEST = 56
 """In columns. A code block wraps what does not fit the window, which scrambles a grid."""
 _GAP = "  "
-_LONGEST_LABEL = 80
-"""A heading is repeated for each row, so a long one would multiply the reply's length."""
+_MOST_REPEATED = 10_000
+"""Characters of headings. A list repeats them for each row, which could multiply the reply's length."""
 
 _MARGIN = re.compile(r"[ \t>]*")
 _RULE = re.compile(r":?-+:?")
@@ -94,7 +94,7 @@ def _padded(cell: str, width: int, rule: str) -> str:
 
 
 def _listed(head: Row, body: list[Row]) -> Iterator[str]:
-    if not body or max(map(len, head)) > _LONGEST_LABEL:
+    if not body or sum(map(len, head)) * len(body) > _MOST_REPEATED:
         yield from ("- " + " · ".join(row) for row in (head, *body))
         return
     for row in body:
