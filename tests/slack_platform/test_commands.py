@@ -132,6 +132,22 @@ async def test_no_bot_is_asked_where_its_answer_cannot_be_posted(slack, start, a
     assert [post.channel for post in slack.posts] == [DIRECT]
 
 
+async def test_a_channel_that_the_config_knows_by_its_old_id_is_still_served(slack, start, ana, tmp_path):
+    async with start() as floor:
+        first = await slack.say(ana, "helpdesk: one", channel=PRIVATE_CHANNEL)
+        await floor.settle()
+        event = slack.move_channel(PRIVATE_CHANNEL, "C0SHARED")
+        await slack.say(ana, "helpdesk: two", channel="C0SHARED")
+        await slack.deliver(event)
+        await slack.wait_for_posts(2)
+    slack.write(ana, "helpdesk: three", channel="C0SHARED")
+    async with start():
+        await slack.wait_for_posts(3)
+        await slack.delete(first, channel="C0SHARED")
+    assert [post.channel for post in slack.posts] == [PRIVATE_CHANNEL, "C0SHARED", "C0SHARED"]
+    assert not rows(tmp_path, "select * from messages where text like '%: one%'")
+
+
 async def test_a_private_channel_is_read_only_by_its_members(slack, start, ana, adam):
     guest = slack.person("Gus", is_restricted=True)
     async with start() as floor:

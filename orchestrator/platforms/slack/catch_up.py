@@ -85,13 +85,6 @@ class CatchUp:
         ):
             self._defer(gap)
 
-    async def follow(self, old: str, new: str) -> None:
-        """A channel has a new id. What came under that before the hub knew of it was not stored."""
-        starts = [(await self._inbox.unread()).get(old), self._unread.get(old)]
-        if known := [float(each) for each in starts if each is not None]:
-            await self._inbox.note_unread(new, min(known))
-        self.start()
-
     def reading(self, channel: str) -> list[asyncio.Task[None]]:
         return [queues[channel].task for queues in (self._urgent, self._background) if channel in queues]
 

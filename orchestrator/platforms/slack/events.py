@@ -95,7 +95,7 @@ class Events:
         if old.channel != channel and old.channel not in self._translator.moved:  # or it is a repeat
             await self._inbox.move_channel(old, channel)
             self._translator.moved[old.channel] = channel
-            await self._catch_up.follow(old.channel, channel)
+            self._catch_up.start()  # for what came under the new id before the hub knew it
 
     async def _delete(self, channel: Place) -> None:
         async def again() -> None:
