@@ -12,6 +12,7 @@ from orchestrator.hub.hub import Hub
 from orchestrator.platforms.terminal.channel import PLACE
 from orchestrator.platforms.terminal.lines import serve_json
 from orchestrator.running import running_hub
+from orchestrator.setup.files import secure_files
 
 T = TypeVar("T")
 
@@ -29,6 +30,7 @@ def chat_json(path: Path | None, out: TextIO) -> None:
 
 def _with_hub(path: Path | None, use: Callable[[Hub], Awaitable[T]]) -> T:
     config, env = load_config(path), read_environment()
+    secure_files(config, env)
     url, guest = env.database_url(CHAT_DATABASE), env.floorkeeper_database_url is not None
 
     async def serve() -> T:

@@ -5,8 +5,10 @@ from typing import Annotated
 
 import typer
 
+from orchestrator.cli.options import ConfigOption
+
 commands = typer.Typer()
-db = typer.Typer(help="Back up, move or migrate the database.", no_args_is_help=True)
+db = typer.Typer(help="Back up, move, migrate or mend the database.", no_args_is_help=True)
 commands.add_typer(db, name="db")
 
 
@@ -43,3 +45,15 @@ def migrate() -> None:
     from orchestrator.cli.database_work import run_migrate
 
     typer.echo(run_migrate())
+
+
+@db.command("rename-bot")
+def rename_bot(
+    old: Annotated[str, typer.Argument(metavar="OLD", help="The key that the bot had.")],
+    new: Annotated[str, typer.Argument(metavar="NEW", help="The key that it now has in the config.")],
+    config: ConfigOption = None,
+) -> None:
+    """Move a bot's corrections, data and history to its new key. Stop the hub first."""
+    from orchestrator.cli.database_work import run_rename
+
+    typer.echo(run_rename(old, new, config))

@@ -1,16 +1,21 @@
 """Carries out `floorkeeper db`."""
 
 import asyncio
-import signal
 from pathlib import Path
 
 from orchestrator.cli.progress import progress_bar
+from orchestrator.config import load_config
+from orchestrator.drafts import discard_when_stopped
 from orchestrator.environment import read_environment, variables
 from orchestrator.errors import OperatorError
-from orchestrator.store import moving, schema, snapshot
-from orchestrator.store.database import database_file, open_database, parsed, require, shown
+from orchestrator.predict.learned.versions import current_model
+from orchestrator.store import moving, renaming, schema, snapshot
+from orchestrator.store.archive import opened
+from orchestrator.store.database import database_file, open_database, parsed, require, shown, sole_use
+from orchestrator.turns.messages import HUB
 
 _TARGET = "FLOORKEEPER_COPY_URL"
+_WHERE = "Run this where the hub runs, or set FLOORKEEPER_DATABASE_URL."
 
 
 def run_backup(out: Path, *, force: bool) -> str:
@@ -58,11 +63,44 @@ def run_migrate() -> str:
     return f"{shown(address)} is up to date, at revision {schema.revisions()[-1]}."
 
 
+def run_rename(old: str, new: str, config_path: Path | None) -> str:
+    config, address = load_config(config_path), read_environment().database_url()
+    if old in config.members or new not in config.members:
+        raise OperatorError(
+            f"First change the key in the config, so that it has [bots.{new}] and no [bots.{old}]. "
+            f"Its bots are now {', '.join(config.members)}."
+        )
+    if old in (HUB, ""):
+        raise OperatorError(
+            f"{old!r} is no bot's key. `floorkeeper doctor` lists the keys that are out of use."
+        )
+    asyncio.run(require(address, _WHERE))
+
+    async def rename() -> dict[str, int]:
+        async with opened(address, "was left as it was") as store, store.transaction() as connection:
+            return await connection.run_sync(renaming.rename_bot, old, new)
+
+    with sole_use(address, f"A hub is running on {shown(address)}. Stop it, and run this again."):
+        moved = asyncio.run(rename())
+    if not moved:
+        raise OperatorError(
+            f"Nothing is stored under the key {old!r}. `floorkeeper doctor` lists the keys that are out of use."
+        )
+    lines = [f"Renamed {old} to {new}:", *(f"{rows:>13,}  {table}" for table, rows in moved.items())]
+    if current_model(config):
+        lines.append(
+            f"A trained model cannot be renamed, so run `floorkeeper train`. Until a new model is in use, "
+            f"{new} is routed to by its description and examples."
+        )
+    lines.append(f'Add "{old}" to its aliases if people, or logs that you train on, still call it that.')
+    return "\n".join(lines)
+
+
 def _source(if_postgres: str) -> Path:
-    """The SQLite file. From here on SIGTERM unwinds as Ctrl-C does, so that no draft is left behind."""
+    """The SQLite file."""
     address = read_environment().database_url()
     if (path := database_file(address)) is None:
         raise OperatorError(f"FLOORKEEPER_DATABASE_URL names a PostgreSQL database. {if_postgres}")
-    asyncio.run(require(address, "Run this where the hub runs, or set FLOORKEEPER_DATABASE_URL."))
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    asyncio.run(require(address, _WHERE))
+    discard_when_stopped()
     return path

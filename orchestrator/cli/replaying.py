@@ -19,6 +19,7 @@ from orchestrator.lab.replay import Step, replay, strangers
 from orchestrator.lab.report.changes import compare
 from orchestrator.lab.report.findings import examine
 from orchestrator.lab.report.terminal import show
+from orchestrator.permissions import write_privately
 from orchestrator.rulesets import SHIPPED
 
 _STRANGERS_NAMED = 5
@@ -77,10 +78,7 @@ def print_evaluation(
         from orchestrator.lab.report.page import page
 
         about = {"Log": path.name, "With": str(now)} | ({"Tried": str(tried)} if tried else {})
-        try:
-            html.write_text(page(findings, trial, limit, about), encoding="utf-8", errors="replace")
-        except OSError as error:
-            raise OperatorError(f"{html} could not be written: {error.strerror}. Choose another.") from error
+        write_privately(html, page(findings, trial, limit, about).encode(errors="replace"))
     if as_json:
         _print_json(findings.as_json(limit) | ({"trial": trial.as_json()} if trial else {}))
     else:

@@ -1,15 +1,12 @@
 """`floorkeeper run`: one hub, and every platform that has tokens."""
 
 import asyncio
-import contextlib
 import logging
 from collections.abc import Coroutine, Iterator
 from functools import partial
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
-
-from filelock import FileLock, Timeout
 
 from orchestrator.backoff import Backoff
 from orchestrator.config import Config, load_config
@@ -19,8 +16,9 @@ from orchestrator.hub.hub import Hub
 from orchestrator.interpreter import run_loop
 from orchestrator.platforms.base import Share
 from orchestrator.running import running_hub
+from orchestrator.setup.files import secure_files
 from orchestrator.signals import stop_requested
-from orchestrator.store.database import backend, shown
+from orchestrator.store.database import backend, shown, sole_use
 from orchestrator.store.logins import Logins
 from orchestrator.store.outages import UNAVAILABLE
 from orchestrator.web import server
@@ -38,28 +36,18 @@ def run(path: Path | None) -> None:
     config, env = load_config(path), read_environment()
     for platform in _platforms(env):  # slow, so not on the event loop
         import_module(f"orchestrator.platforms.{platform}")
+    secure_files(config, env)
     if backend(env.database_url()) == "postgresql":
         run_loop(_as_worker(config, env))
         return
-    with _sole_hub(shown(env.database_url())):
+    # Two hubs on one file would each answer, and each take the other's turns for crashed ones.
+    taken = (
+        f"Another hub is already running on {shown(env.database_url())}. Stop it, or give this one its own "
+        "FLOORKEEPER_DATABASE_URL and its own tokens. Several workers can share PostgreSQL: "
+        "see docs/workers.md."
+    )
+    with sole_use(env.database_url(), taken):
         run_loop(_alone(config, env))
-
-
-@contextlib.contextmanager
-def _sole_hub(database: str) -> Iterator[None]:
-    """Two hubs on one file would each answer, and each take the other's turns for crashed ones."""
-    try:
-        lock = FileLock(f"{database}.lock").acquire(blocking=False)
-    except Timeout:
-        raise OperatorError(
-            f"Another hub is already running on {database}. Stop it, or give this one its own "
-            "FLOORKEEPER_DATABASE_URL and its own tokens. Several workers can share PostgreSQL: "
-            "see docs/workers.md."
-        ) from None
-    except OSError as error:
-        raise OperatorError(f"The folder of {database} cannot be written: {error.strerror}.") from error
-    with lock:
-        yield
 
 
 def _platforms(env: Environment) -> list[str]:
@@ -144,7 +132,7 @@ async def _serve(hub: Hub, env: Environment, crew: "Crew | None", interrupted: a
 def _services(
     hub: Hub, env: Environment, crew: "Crew | None", stopping: asyncio.Event
 ) -> Iterator[Coroutine[Any, Any, None]]:
-    yield server.serve(hub, env, stopping, crew)
+    yield server.serve(hub, env, stopping, crew, _platforms(env))
     if "discord" in _platforms(env):
         from orchestrator.platforms import discord
 

@@ -23,7 +23,7 @@ def train(
     config: ConfigOption = None,
     back: Annotated[bool, typer.Option("--rollback", help="Go back to the model used before.")] = False,
 ) -> None:
-    """Learn from logs. The hub takes the new model up if it scores no worse."""
+    """Learn from logs. The hub takes the new model up if held-back conversations speak for it."""
     import contextlib
     import os
     import sys
@@ -35,11 +35,13 @@ def train(
     )  # the matrices are small, and a hub may need the other cores
 
     from orchestrator.config import load_config
+    from orchestrator.drafts import discard_when_stopped
     from orchestrator.model_sharing import shared_with_workers
     from orchestrator.predict.learned.versions import rollback
 
     with contextlib.redirect_stdout(sys.stderr):  # importing a bot may print
         settings = load_config(config)
+    discard_when_stopped()
     with contextlib.nullcontext() if out else shared_with_workers(settings):
         if back:
             typer.echo(rollback(settings))

@@ -14,7 +14,7 @@ from rich.progress import Progress
 
 from orchestrator.cli.progress import progress_bar
 from orchestrator.config import load_config
-from orchestrator.drafts import drafted
+from orchestrator.drafts import discard_when_stopped, drafted
 from orchestrator.environment import read_environment
 from orchestrator.errors import OperatorError
 from orchestrator.lab.archive import dump, logs_from_database
@@ -97,6 +97,7 @@ def _output(out: Path | None) -> Iterator[BinaryIO | BufferedIOBase]:
     if out is None:
         yield sys.stdout.buffer
         return
+    discard_when_stopped()
     with (
         drafted(out) as draft,
         gzip.open(draft, "wb", 6) if out.suffix.lower() == ".gz" else draft.open("wb") as file,

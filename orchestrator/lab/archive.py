@@ -57,6 +57,17 @@ async def logs_from_database(
             yield Log(id=first.key, messages=_entries(spoken, own, config))
 
 
+async def may_hold_labels(store: Store, config: Config) -> bool:
+    """Far quicker than making the logs, and never false where they would have a bot's label."""
+    if await archive.points_to_a_bot(store, config.learning.trusted_workspaces):
+        return True
+    addresser = Addresser(config.profiles)
+    async for texts in archive.open_texts(store):
+        if any(addresser.parse(text).bots for text in texts):
+            return True
+    return False
+
+
 async def _conversations(rows: AsyncIterator[Logged], gap_seconds: float) -> AsyncIterator[list[Logged]]:
     held: list[Logged] = []
     async for row in rows:

@@ -4,12 +4,13 @@ import contextlib
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from zlib import crc32
 
 from orchestrator.assembly import cold_policy
 from orchestrator.config import Config
+from orchestrator.drafts import draft_folder
 from orchestrator.errors import OperatorError
+from orchestrator.lab.training_evidence import MIN_CONVERSATIONS, MIN_MESSAGES, Comparison
 from orchestrator.predict.encoder import Encoder
 from orchestrator.predict.learned.ensemble import Ensemble
 from orchestrator.predict.learned.fitting import Track, fit
@@ -19,8 +20,12 @@ from orchestrator.predict.learned.saved import Saveable, load_policies, save_mod
 from orchestrator.predict.learned.versions import current_model, models_folder, promote
 from orchestrator.predict.paper import MODELS
 
+NO_LABELS = (
+    "There is nothing to learn from: no confirmed message was answered by a bot in the config. "
+    "Check --config. In the hub's own log only mentions, replies and trusted corrections count."
+)
+
 _HELD_BACK_ONE_IN = 10
-_MIN_SCORED = 5
 _MAX_SCORED = 2000
 
 
@@ -44,50 +49,57 @@ class Trainer:
         return f"Trained on {len(samples):,} messages, and saved the model in {folder}."
 
     def challenge(self, samples: Sequence[Sample]) -> str:
-        """Learn from most conversations, and use the result if it does no worse on the others."""
+        """Learn from most conversations, and use the result if the others speak for it."""
         self._bots(samples)
         learned, held = split(samples)
-        if len(held) < _MIN_SCORED or not any(sample.bot for sample in learned):
+        conversations = [sample.conversation for sample in held]
+        enough = len(held) >= MIN_MESSAGES and len(set(conversations)) >= MIN_CONVERSATIONS
+        if not enough or not any(sample.bot for sample in learned):
             return (
-                "Nothing changed: there are too few labelled conversations yet to check a model on. "
-                "`floorkeeper train --out DIR` writes one without the check."
+                "Nothing changed: there are too few labels yet to check a model on. That takes "
+                f"{MIN_MESSAGES} held-back messages from {MIN_CONVERSATIONS} conversations, and there are "
+                f"{len(held):,} from {len(set(conversations)):,}. About one in {_HELD_BACK_ONE_IN} is held "
+                "back. `floorkeeper train --out DIR` writes a model without the check."
             )
         rival, before = self._incumbent(held)
         folder = models_folder(self._config)
-        with _writing_to(folder), TemporaryDirectory(dir=folder, prefix=".draft-") as draft:
-            model = Path(draft, "model")
+        with _writing_to(folder), draft_folder(folder) as draft:
+            model = draft / "model"
             self.write(learned, model)
-            after = self._score(model, held)
+            found = Comparison.of(conversations, before, self._score(model, held))
             scores = (
-                f"Trained on {len(learned):,} messages, it got {after:,} of {len(held):,} held-back messages "
-                f"right, and {rival} got {before:,}."
+                f"Trained on {len(learned):,} messages, it got {found.after:,} of {len(held):,} held-back "
+                f"messages right, and {rival} got {found.before:,}."
             )
-            if after < before:
+            if found.after < found.before:
                 return f"Kept {rival}, as the new model is worse. {scores}"
+            if not found.convincing:
+                return (
+                    f"Kept {rival}, as the new model is not clearly better. {scores} It did better in "
+                    f"{found.won:,} conversations and worse in {found.lost:,}, which could be chance. "
+                    "Train again when there are more labels."
+                )
             return f"Model {promote(self._config, model).name} is now in use. {scores}"
 
     def _bots(self, samples: Sequence[Sample]) -> list[str]:
         if not (bots := sorted({sample.bot for sample in samples if sample.bot})):
-            raise OperatorError(
-                "There is nothing to learn from: no confirmed message was answered by a bot in the config. "
-                "Check --config. In the hub's own log only mentions, replies and trusted corrections count."
-            )
+            raise OperatorError(NO_LABELS)
         return bots
 
-    def _incumbent(self, held: Sequence[Sample]) -> tuple[str, int]:
+    def _incumbent(self, held: Sequence[Sample]) -> tuple[str, list[bool]]:
         """A model that no longer loads must not stand in the way of its replacement."""
         if current := current_model(self._config):
             with contextlib.suppress(OperatorError):
                 return f"model {current.name}", self._score(current, held)
         return "the cold start", self._score(None, held)
 
-    def _score(self, model: Path | None, held: Sequence[Sample]) -> int:
+    def _score(self, model: Path | None, held: Sequence[Sample]) -> list[bool]:
         """Without memoization, which would only recall the corrections among them."""
         ensemble = Ensemble(load_policies(self._config, self._cold, model), self._config)
-        return sum(
+        return [
             ensemble.predict(replace(sample.situation, wanted=sample.addressed)).bot == sample.bot
             for sample in self._track(held, "Comparing")
-        )
+        ]
 
 
 @contextlib.contextmanager

@@ -3,7 +3,8 @@
 import asyncio
 import os
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -13,10 +14,12 @@ from rich.progress import Progress
 from orchestrator.config import Config
 from orchestrator.environment import read_environment
 from orchestrator.errors import OperatorError
-from orchestrator.lab.logs import Log, read_logs
-from orchestrator.lab.training_models import Trainer
-from orchestrator.lab.training_samples import samples_from
+from orchestrator.lab.logs import read_logs
+from orchestrator.lab.training_models import NO_LABELS, Trainer
+from orchestrator.lab.training_samples import Sampler, may_teach_a_bot
 from orchestrator.predict.encoder import Encoder
+from orchestrator.predict.learned.samples import Sample
+from orchestrator.turns.addressing import Addresser
 
 _NICENESS = 4
 
@@ -24,30 +27,45 @@ _NICENESS = 4
 def run_training(config: Config, paths: Sequence[Path], out: Path | None) -> str:
     if out and out.exists() and not out.is_dir():
         raise OperatorError(f"--out needs a folder, and {out} is a file. Choose another name.")
-    if paths:
-        logs = [log for path in paths for log in read_logs(path)]
-    else:
-        if sys.platform != "win32":
-            os.nice(_NICENESS)  # a hub may be running on this database
-        logs = asyncio.run(_stored_logs(config))
-    if not logs:
-        source = ", ".join(map(str, paths)) or "the database"
-        raise OperatorError(f"There are no conversations in {source}. Name a log that has some.")
-    encoder = Encoder.load(config.predictor.encoder, config.predictor.encoder_file)
     console = Console(stderr=True)
     with Progress(console=console, transient=True, disable=not console.is_terminal) as bar:
 
         def track(items: Sequence[Any], doing: str) -> Iterable[Any]:
             return bar.track(items, description=doing)
 
-        samples = samples_from(track(logs, "Replaying"), config)
+        advance = partial(bar.advance, replaying := bar.add_task("Replaying", total=None))
+        if paths:
+            samples = _from_files(paths, config, advance)
+        else:
+            if sys.platform != "win32":
+                os.nice(_NICENESS)  # a hub may be running on this database
+            samples = asyncio.run(_from_database(config, advance))
+        bar.remove_task(replaying)
+        encoder = Encoder.load(config.predictor.encoder, config.predictor.encoder_file)
         trainer = Trainer(config, encoder, track)
         return trainer.write(samples, out) if out else trainer.challenge(samples)
 
 
-async def _stored_logs(config: Config) -> list[Log]:
-    from orchestrator.lab.archive import logs_from_database
-    from orchestrator.store.archive import opened
+def _from_files(paths: Sequence[Path], config: Config, advance: Callable[[], None]) -> list[Sample]:
+    if all(path.is_file() for path in paths):  # a pipe can be read only once
+        addresser, empty = Addresser(config.profiles), True
+        for log in (log for path in paths for log in read_logs(path)):
+            if may_teach_a_bot(log, config, addresser):
+                break
+            empty = False
+        else:
+            raise _no_conversations(", ".join(map(str, paths))) if empty else OperatorError(NO_LABELS)
+    sampler = Sampler(config)
+    for path in paths:
+        for log in read_logs(path):
+            sampler.add(log)
+            advance()
+    return sampler.samples()
+
+
+async def _from_database(config: Config, advance: Callable[[], None]) -> list[Sample]:
+    from orchestrator.lab.archive import logs_from_database, may_hold_labels
+    from orchestrator.store.archive import is_empty, opened
     from orchestrator.store.database import require
 
     url = read_environment().database_url()
@@ -55,4 +73,16 @@ async def _stored_logs(config: Config) -> list[Log]:
         url, "Name a log to learn from, run this where the hub runs, or set FLOORKEEPER_DATABASE_URL."
     )
     async with opened(url) as store:
-        return [log async for log in logs_from_database(store, config)]
+        if await is_empty(store):
+            raise _no_conversations("the database")
+        if not await may_hold_labels(store, config):
+            raise OperatorError(NO_LABELS)
+        sampler = Sampler(config)
+        async for log in logs_from_database(store, config):
+            sampler.add(log)
+            advance()
+    return sampler.samples()
+
+
+def _no_conversations(source: str) -> OperatorError:
+    return OperatorError(f"There are no conversations in {source}. Name a log that has some.")

@@ -6,9 +6,10 @@ from dataclasses import dataclass, replace
 
 from orchestrator.assembly import decider_with
 from orchestrator.config import Config
-from orchestrator.lab.logs import Log
+from orchestrator.lab.logs import Entry, Log
 from orchestrator.lab.replay import Step, replay
 from orchestrator.predict.learned.samples import Sample
+from orchestrator.turns.addressing import Addresser, normal
 from orchestrator.turns.prediction import Prediction, Situation
 
 MAX_SAMPLES = 200_000
@@ -40,25 +41,62 @@ class _Label:
     bots_listened: bool | None
 
 
-def samples_from(logs: Iterable[Log], config: Config) -> list[Sample]:
-    """Where bots answered only when named, nobody chose the silences, and they are left out."""
-    witness = _Witness()
-    decider = decider_with(config, witness, witness)
-    labels: deque[_Label] = deque(maxlen=MAX_SAMPLES)
-    lead = 0
-    for log in logs:
-        seen = [(step, witness.situation) for step in replay(log, decider, config)]
+class Sampler:
+    """Takes logs one by one, and keeps only their labels.
+
+    Where bots answered only when named, nobody chose the silences, and they are left out.
+    """
+
+    def __init__(self, config: Config) -> None:
+        self._config, self._witness = config, _Witness()
+        self._decider = decider_with(config, self._witness, self._witness)
+        self._labels: deque[_Label] = deque(maxlen=MAX_SAMPLES)
+        self._lead = 0
+
+    def add(self, log: Log) -> None:
+        if not any(entry.confirmed and entry.role == "user" for entry in log.messages):
+            self._lead += bool(log.answered())  # an answer that is in doubt was not asked for by name
+            return
+        seen = [(step, self._witness.situation) for step in replay(log, self._decider, self._config)]
         listened = _bots_listened(seen)
         if listened is not None:
-            lead += 1 if listened else -1
+            self._lead += 1 if listened else -1
         # A log that marks its doubts vouches for the rest.
         vouched = any(not step.confirmed for step, _ in seen)
-        labels.extend(
+        self._labels.extend(
             _Label(sample, vouched or listened)
             for sample in _samples(seen)
             if sample.bot or vouched or listened is not False
         )
-    return [label.sample for label in labels if label.sample.bot or label.bots_listened or lead > 0]
+
+    def samples(self) -> list[Sample]:
+        return [
+            each.sample for each in self._labels if each.sample.bot or each.bots_listened or self._lead > 0
+        ]
+
+
+def samples_from(logs: Iterable[Log], config: Config) -> list[Sample]:
+    sampler = Sampler(config)
+    for log in logs:
+        sampler.add(log)
+    return sampler.samples()
+
+
+def may_teach_a_bot(log: Log, config: Config, addresser: Addresser) -> bool:
+    """Far quicker than a replay, and never false where one would find a bot's label."""
+    entries = log.messages
+    return any(
+        entries[asked].confirmed and normal(entries[answer].speaker) in config.keys_by_name
+        for answer, asked in log.answered().items()
+    ) or any(
+        entry.confirmed and (_replies_to_bot(entry, log, config) or addresser.parse(entry.text).bots)
+        for entry in entries
+        if entry.role == "user"
+    )
+
+
+def _replies_to_bot(entry: Entry, log: Log, config: Config) -> bool:
+    return entry.reply_to is not None and normal(log.messages[entry.reply_to].speaker) in config.keys_by_name
 
 
 def _bots_listened(seen: _Seen) -> bool | None:

@@ -2,18 +2,19 @@
 
 import asyncio
 import re
-import stat
-import sys
 from pathlib import Path
 
 from orchestrator.assembly import build_decider
 from orchestrator.config import Config, load_config
 from orchestrator.environment import Environment, read_environment
+from orchestrator.permissions import exposed
 from orchestrator.predict.encoder import Encoder
 from orchestrator.predict.learned.versions import current_model
 from orchestrator.rulesets import load_rules
 from orchestrator.setup.database import check_database
+from orchestrator.setup.files import check_files
 from orchestrator.setup.findings import Findings
+from orchestrator.setup.listeners import check_listeners
 from orchestrator.setup.roster import check_bots, check_overlap
 from orchestrator.setup.starting import ENV_FILE
 
@@ -30,12 +31,14 @@ def examine(path: Path | None) -> Findings:
         asyncio.run(check_bots(config, findings))
     with findings.checking("environment"):
         env, by_command = read_environment(), {}
-        if sys.platform != "win32" and ENV_FILE.is_file() and ENV_FILE.stat().st_mode & stat.S_IROTH:
+        if exposed([ENV_FILE]):
             findings.add(
-                "environment", "warning", f"Anyone here can read {ENV_FILE}. Run: chmod 600 {ENV_FILE}"
+                "environment", "warning", f"Other users can read {ENV_FILE}. Run: chmod 600 {ENV_FILE}"
             )
         with findings.checking("database"):
-            by_command = check_database(env.database_url(), findings)
+            check_files(config, env, findings)
+            asyncio.run(check_listeners(env, findings))
+            by_command = check_database(env.database_url(), config, findings)
         enabled = dict.fromkeys([*env.channels, *(config.channels if config else ())], True) | by_command
         asyncio.run(_check_platforms(env, [channel for channel, on in enabled.items() if on], findings))
     return findings

@@ -11,9 +11,11 @@ from sqlalchemy import (
     Executable,
     Row,
     Select,
+    Text,
     and_,
     any_,
     case,
+    cast,
     delete,
     exists,
     func,
@@ -115,6 +117,7 @@ _also_live = _m.platform.startswith(IMPORTED) & exists().where(
     _live.c.key == func.substr(_m.key, len(IMPORTED) + 1)
 )
 _READABLE = _m.deleted_at.is_(None) & ~_also_live
+_OPEN_TO_A_LABEL = (_m.role == "person") & ~exists().where(labels.c.message == _m.key, ~labels.c.confirmed)
 _EVIDENCE = _with_evidence()
 _LOGGED = _EVIDENCE.where(_READABLE)
 
@@ -150,6 +153,36 @@ def _page(*conditions: ColumnElement[bool]) -> Select[*tuple[Any, ...]]:
     picked = select(_m.seq).where(wanted).order_by(*_ORDER).limit(_PAGE).correlate(None).scalar_subquery()
     found = either(sqlite=wanted, postgresql=_m.seq == any_(func.array(picked)))
     return _EVIDENCE.where(found).order_by(*_ORDER).limit(_PAGE)
+
+
+async def is_empty(store: Store) -> bool:
+    return not await store.rows(select(_m.seq).limit(1))
+
+
+async def points_to_a_bot(store: Store, trusted: Collection[str]) -> bool:
+    """Whether a correction, an import, an address or a reply says of some message which bot it is for."""
+    to_parent = _parent.c.key == _m.platform + "/" + _m.channel + "/" + _m.reply_to
+    answered = exists().where(_parent.c.platform == FROM_LOG, _parent.c.role == "bot")
+    signs = (
+        exists().where(corrections.c.bot.is_not(None), corrections.c.workspace.in_(trusted)),
+        exists().where(labels.c.bot.is_not(None), labels.c.confirmed),
+        exists().where(cast(decisions.c.addressed, Text) != "[]"),
+        exists().where(_OPEN_TO_A_LABEL, _m.reply_to.is_not(None), to_parent, _parent.c.role == "bot"),
+        answered & exists().where(_OPEN_TO_A_LABEL, _m.platform == FROM_LOG),
+    )
+    for sign in signs:
+        if (await store.rows(select(sign)))[0][0]:
+            return True
+    return False
+
+
+async def open_texts(store: Store) -> AsyncIterator[list[str]]:
+    """What people said, in pages, less what an import has marked as teaching nothing."""
+    query = select(_m.seq, _m.text).where(_OPEN_TO_A_LABEL).order_by(_m.seq).limit(10 * _PAGE)
+    last = -1
+    while rows := await store.rows(query.where(_m.seq > last)):
+        yield [text for _, text in rows]
+        last = rows[-1].seq
 
 
 async def answers_in_threads(store: Store, roots: Sequence[Logged]) -> Sequence[Logged]:

@@ -5,19 +5,23 @@ import os
 import re
 import sqlite3
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any, Literal, TypeVar
 
+from filelock import FileLock, Timeout
 from sqlalchemy import URL, Connection, event, make_url
 from sqlalchemy.exc import ArgumentError, DBAPIError
 from sqlalchemy.ext.asyncio import AsyncEngine, create_async_engine
 
 from orchestrator.errors import OperatorError
+from orchestrator.permissions import OWNER_ONLY, restrict
 from orchestrator.store import postgres, schema
 
 T = TypeVar("T")
 Backend = Literal["sqlite", "postgresql"]
+
+COMPANIONS = ("-wal", "-shm", "-journal")
 
 _PRAGMAS = ("busy_timeout=2000", "journal_mode=WAL", "synchronous=FULL", "secure_delete=ON")
 _EXAMPLE = "such as sqlite:///floorkeeper.db or postgresql://user:password@host/floorkeeper"
@@ -65,8 +69,7 @@ async def engine_for(address: str) -> AsyncEngine:
     if backend(address) == "postgresql":
         return postgres.engine_for(url)
     with explained(address):
-        # When aiosqlite cannot open a file, its thread may outlive the event loop and print a traceback.
-        await asyncio.to_thread(lambda: sqlite3.connect(str(url.database)).close())
+        await asyncio.to_thread(_prepare_file, Path(str(url.database)))
     # Parameters are people's messages, which have no place in an error or a process log.
     engine = create_async_engine(url, hide_parameters=True)
     event.listen(engine.sync_engine, "connect", configure_sqlite)
@@ -93,6 +96,31 @@ def backend(address: str) -> Backend:
 def database_file(address: str) -> Path | None:
     """None for PostgreSQL."""
     return Path(str(parsed(address).database)) if backend(address) == "sqlite" else None
+
+
+def files_of(path: Path) -> list[Path]:
+    """A SQLite file, those that SQLite keeps beside it, and the hub's lock."""
+    return [*(Path(f"{os.path.realpath(path)}{suffix}") for suffix in ("", *COMPANIONS)), lock_file(path)]
+
+
+def lock_file(path: Path) -> Path:
+    return Path(f"{os.path.realpath(path)}.lock")
+
+
+@contextmanager
+def sole_use(address: str, if_taken: str) -> Iterator[None]:
+    """Keeps hubs off a SQLite file. Workers on PostgreSQL have locks of their own."""
+    with ExitStack() as stack:
+        try:
+            if path := database_file(address):
+                stack.enter_context(FileLock(lock_file(path), mode=OWNER_ONLY).acquire(blocking=False))
+        except Timeout:
+            raise OperatorError(if_taken) from None
+        except OSError as error:
+            raise OperatorError(
+                f"{error.filename} cannot be written: {error.strerror}. Check its owner and its folder."
+            ) from error
+        yield
 
 
 def shown(address: str) -> str:
@@ -123,6 +151,16 @@ def configure_sqlite(connection: Any, _: object = None) -> None:
     for pragma in _PRAGMAS:
         cursor.execute(f"PRAGMA {pragma}")
     cursor.close()
+
+
+def _prepare_file(path: Path) -> None:
+    """SQLite gives the files that it adds the mode of the database."""
+    files = files_of(path)
+    with suppress(OSError):  # it exists, and so is not opened, or SQLite will name the fault
+        files[0].touch(OWNER_ONLY, exist_ok=False)
+    restrict(files)
+    # When aiosqlite cannot open a file, its thread may outlive the event loop and print a traceback.
+    sqlite3.connect(path).close()
 
 
 def _begin(connection: Connection) -> None:

@@ -7,12 +7,12 @@ from contextlib import ExitStack
 from dataclasses import dataclass, field
 from itertools import product
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any, cast
 
 from sqlalchemy import Boolean, Connection, Table, exists, func, select
 from sqlalchemy.ext.asyncio import AsyncConnection
 
+from orchestrator.drafts import draft_folder, sweep
 from orchestrator.errors import OperatorError
 from orchestrator.store import postgres, schema, snapshot
 from orchestrator.store.database import engine_for, explained, open_database, shown
@@ -41,6 +41,7 @@ class Copied:
 async def copy(path: Path, address: str, progress: Progress) -> Copied:
     """On any failure the target is left as it was."""
     tables, engine = [*metadata.sorted_tables, tallies], await engine_for(address)
+    sweep(path.parent)
     try:
         with ExitStack() as stack, explained(address, "was left as it was"):
             async with engine.execution_options(writing=True).begin() as target:
@@ -69,7 +70,7 @@ async def _current(path: Path, stack: ExitStack) -> Path:
     if revision == schema.revisions()[-1]:
         return path
     try:
-        newer = Path(stack.enter_context(TemporaryDirectory(prefix=".draft-", dir=path.parent)), "newer.db")
+        newer = stack.enter_context(draft_folder(path.parent)) / "newer.db"
     except OSError as error:
         raise OperatorError(
             f"{path} has an older schema, and no copy to update can be made beside it: {error.strerror}."

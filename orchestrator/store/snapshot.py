@@ -11,8 +11,9 @@ from sqlalchemy.exc import DBAPIError
 
 from orchestrator.drafts import drafted
 from orchestrator.errors import OperatorError
+from orchestrator.store.database import COMPANIONS, files_of
 
-_COMPANIONS = ("-wal", "-shm", "-journal")
+_STEPS_BETWEEN_SIGNALS = 100_000
 
 
 @contextmanager
@@ -22,7 +23,10 @@ def reading(path: Path, failed: str) -> Iterator[Connection]:
     def connect() -> sqlite3.Connection:
         # A read-only connection would leave a write-ahead file behind.
         address = f"{path.absolute().as_uri()}?mode=rw"
-        return sqlite3.connect(address, uri=True, isolation_level=None, check_same_thread=False)
+        connection = sqlite3.connect(address, uri=True, isolation_level=None, check_same_thread=False)
+        # Python handles a signal only between its own instructions, and one statement may take minutes.
+        connection.set_progress_handler(lambda: None, _STEPS_BETWEEN_SIGNALS)
+        return connection
 
     try:
         with create_engine("sqlite://", creator=connect, poolclass=NullPool).connect() as connection:
@@ -31,14 +35,16 @@ def reading(path: Path, failed: str) -> Iterator[Connection]:
         cause = error.orig if isinstance(error, DBAPIError) else error
         if not isinstance(cause, sqlite3.Error):
             raise
+        if getattr(cause, "sqlite_errorcode", None) == sqlite3.SQLITE_INTERRUPT:
+            raise KeyboardInterrupt from None
         raise OperatorError(failed.replace("{}", str(cause))) from error
 
 
 def back_up(path: Path, out: Path, *, replace: bool = False) -> None:
-    own = (Path(f"{path.resolve()}{suffix}") for suffix in ("", *_COMPANIONS))
+    own = files_of(path)
     if Path(os.path.realpath(out)) in own or (os.path.exists(out) and not out.is_file()):  # noqa: PTH110 - Path's raises
         raise OperatorError(f"{out} is the database, a folder or a device. Name a file such as backup.db.")
-    if any(os.path.lexists(f"{out}{suffix}") for suffix in _COMPANIONS):
+    if any(os.path.lexists(f"{out}{suffix}") for suffix in COMPANIONS):
         raise OperatorError(
             f"{out} is a database in use, or its -wal file was left behind. Name another file."
         )

@@ -8,6 +8,7 @@ import contextlib
 import hmac
 import ipaddress
 import logging
+import os
 import secrets
 from collections.abc import Collection
 from pathlib import Path
@@ -19,6 +20,7 @@ from yarl import URL
 from orchestrator.environment import Environment
 from orchestrator.errors import OperatorError
 from orchestrator.store.database import database_file
+from orchestrator.web import health
 from orchestrator.web.floor_api import MIN_TOKEN_LENGTH, PREFIX
 
 log = logging.getLogger(__name__)
@@ -45,7 +47,7 @@ def login_token(env: Environment, database_url: str) -> str:
     """
     if env.floorkeeper_web_token:
         return _checked(env.floorkeeper_web_token.get_secret_value().strip(), "FLOORKEEPER_WEB_TOKEN")
-    path = Path(f"{database_file(database_url) or 'floorkeeper'}.web-token").absolute()
+    path = _token_file(database_url)
     try:
         with contextlib.suppress(FileExistsError):
             path.touch(0o600, exist_ok=False)
@@ -56,12 +58,24 @@ def login_token(env: Environment, database_url: str) -> str:
                 file.write(f"{secrets.token_urlsafe(32)}\n")
         token = _lines(path)[0].strip()
     except OSError as error:
-        raise OperatorError(
-            f"The dashboard's login token cannot be kept in {path}: {error.strerror}. "
-            "Make that file writable, or set FLOORKEEPER_WEB_TOKEN."
-        ) from error
+        raise _cannot_keep(path, error.strerror) from error
     log.info("The dashboard's login token is in %s", path)
     return _checked(token, f"The token in {path}")
+
+
+def check_login_token(env: Environment, database_url: str) -> None:
+    """Fails where `login_token` would, but makes no token."""
+    path = _token_file(database_url)
+    if env.floorkeeper_web_token:
+        login_token(env, database_url)
+    elif os.path.lexists(path):
+        try:
+            for line in _lines(path)[:1]:
+                _checked(line.strip(), f"The token in {path}")
+        except OSError as error:
+            raise _cannot_keep(path, error.strerror) from error
+    elif path.parent.is_dir() and not os.access(path.parent, os.W_OK):
+        raise _cannot_keep(path, "its folder is read-only")
 
 
 def gatekeeper(token: str, names: Collection[str]) -> Middleware:
@@ -71,7 +85,7 @@ def gatekeeper(token: str, names: Collection[str]) -> Middleware:
     @web.middleware
     async def check(request: web.Request, handler: Handler) -> web.StreamResponse:
         path = resource.canonical if (resource := request.match_info.route.resource) else ""
-        if path == "/healthz" or path.startswith(PREFIX):
+        if path in health.PATHS or path.startswith(PREFIX):
             return await handler(request)
         if path != "/metrics" and not _is_ours(request.host, known):
             return refusal(421, "This host name is not the dashboard's. Add it to FLOORKEEPER_WEB_NAMES.")
@@ -95,6 +109,17 @@ async def add_headers(_: web.Request, response: web.StreamResponse) -> None:
 
 def refusal(status: int, cause: str) -> web.Response:
     return web.json_response({"error": cause}, status=status)
+
+
+def _token_file(database_url: str) -> Path:
+    return Path(f"{database_file(database_url) or 'floorkeeper'}.web-token").absolute()
+
+
+def _cannot_keep(path: Path, cause: str | None) -> OperatorError:
+    return OperatorError(
+        f"The dashboard's login token cannot be kept in {path}: {cause}. "
+        "Make that file writable, or set FLOORKEEPER_WEB_TOKEN."
+    )
 
 
 def _lines(path: Path) -> list[str]:

@@ -2,7 +2,6 @@
 
 import asyncio
 from contextlib import AsyncExitStack
-from tempfile import TemporaryDirectory
 from typing import Annotated
 
 from aiohttp import web
@@ -10,6 +9,7 @@ from pydantic import NonNegativeInt, StringConstraints
 
 from orchestrator.admin import Admin
 from orchestrator.config import load_config
+from orchestrator.drafts import draft_folder
 from orchestrator.errors import OperatorError
 from orchestrator.hub.hub import Hub, live_decider, open_hub
 from orchestrator.platforms.base import Post
@@ -94,7 +94,7 @@ class Playground:
         corrections: Corrections = {}
         decider = await asyncio.to_thread(live_decider, config, corrections)
         async with AsyncExitStack() as stack:
-            folder = stack.enter_context(TemporaryDirectory(prefix="floorkeeper-playground-"))
+            folder = stack.enter_context(draft_folder())
             scratch = open_hub(
                 config, decider, f"sqlite:///{folder}/scratch.db", [PLACE.channel], corrections
             )

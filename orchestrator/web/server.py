@@ -17,11 +17,11 @@ from yarl import URL
 from orchestrator.environment import Environment
 from orchestrator.errors import OperatorError
 from orchestrator.hub.hub import Hub
-from orchestrator.store import reporting_log
 from orchestrator.tomlfile import describe
 from orchestrator.web import access
 from orchestrator.web.api import Api
 from orchestrator.web.floor_api import floor_routes
+from orchestrator.web.health import State, States, health_routes, state_of
 from orchestrator.web.playground import Playground
 from orchestrator.web.source import Source
 
@@ -36,15 +36,27 @@ MAX_BODY_BYTES = 512 * 1024
 _STATIC = Path(__file__).with_name("static")
 
 
-async def serve(hub: Hub, env: Environment, stopping: asyncio.Event, crew: "Crew | None" = None) -> None:
+async def serve(
+    hub: Hub,
+    env: Environment,
+    stopping: asyncio.Event,
+    crew: "Crew | None" = None,
+    platforms: Sequence[str] = (),
+) -> None:
+    """`platforms` are those that have tokens."""
+
+    def states() -> dict[str, State]:
+        attached, shares = hub.services.platforms.by_share, {"discord": env.discord_shards}
+        return {name: state_of(name, shares.get(name, 1), attached, crew) for name in platforms}
+
     source = Source(lambda: hub.services, hub.database_url, live=True)
-    async with listening(source, env, floor_routes(hub, crew)):
+    async with listening(source, env, floor_routes(hub, crew), states):
         await stopping.wait()
 
 
 @contextlib.asynccontextmanager
 async def listening(
-    source: Source, env: Environment, routes: Sequence[web.RouteDef] = ()
+    source: Source, env: Environment, routes: Sequence[web.RouteDef] = (), states: States = dict
 ) -> AsyncIterator[URL]:
     token = await asyncio.to_thread(access.login_token, env, source.database_url)
     names = env.floorkeeper_web_names.replace(",", " ").split()
@@ -53,6 +65,7 @@ async def listening(
     app.on_response_prepare.append(access.add_headers)
     playground = Playground(source)
     app.add_routes([*_own_routes(source), *Api(source).routes(), *playground.routes(), *routes])
+    app.add_routes(health_routes(source, states))
     runner = web.AppRunner(app, access_log=None, shutdown_timeout=1, auto_decompress=False)
     await runner.setup()
     try:
@@ -69,13 +82,6 @@ def _own_routes(source: Source) -> list[web.AbstractRouteDef]:
     async def page(_: web.Request) -> web.FileResponse:
         return web.FileResponse(_STATIC / "index.html")
 
-    async def health(_: web.Request) -> web.Response:
-        try:
-            await reporting_log.waiting(source.services().store)
-        except DBAPIError:
-            return web.Response(status=503, text="unavailable\n")
-        return web.Response(text="ok\n")
-
     async def metrics(_: web.Request) -> web.Response:
         from orchestrator.web.metrics import scrape  # most hubs are never scraped
 
@@ -84,7 +90,6 @@ def _own_routes(source: Source) -> list[web.AbstractRouteDef]:
     return [
         web.get("/", page),
         web.static("/static", _STATIC),
-        web.get("/healthz", health),
         web.get("/metrics", metrics),
     ]
 

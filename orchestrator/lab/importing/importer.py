@@ -42,6 +42,7 @@ def find_sources(path: Path, stack: ExitStack) -> list[Source]:
         raise OperatorError(
             f"{error.filename} could not be read: {error.strerror}. Check the path."
         ) from error
+    slack.refuse_dumps(files)
     if not files and not logs:
         raise OperatorError(
             f"{path} holds nothing to import. Give a Slack export, DiscordChatExporter JSON or .jsonl logs."

@@ -24,6 +24,7 @@ from orchestrator.turns.messages import Author, Message, Place, well_formed
 _PUBLIC, _USERS = "channels.json", ("users.json", "org_users.json")
 _PRIVATE = ("groups.json", "mpims.json", "dms.json")
 _DAY = re.compile(r"\d{4}-\d\d-\d\d")
+_DUMP_KEYS = {"channel_id", "messages"}
 _SPEECH = ("", "bot_message", "file_share", "me_message", "thread_broadcast")
 
 
@@ -77,6 +78,29 @@ def is_export(files: Sequence[File]) -> bool:
     return any(
         file.path.name.lower() in (_PUBLIC, *_USERS) or _DAY.fullmatch(file.path.stem) for file in files
     )
+
+
+def refuse_dumps(files: Sequence[File]) -> None:
+    """A dump of slackdump's may come with lists of users and channels, as an export does."""
+    if any(_DAY.fullmatch(file.path.stem) for file in files):
+        return
+    for file in files:
+        if _is_dump(file):
+            raise OperatorError(
+                f'{file.shown} is in slackdump\'s "dump" format, which cannot be imported. Give a Slack '
+                "export: run `slackdump export -o export.zip`, or ask a workspace admin for Slack's own."
+            )
+
+
+def _is_dump(file: File) -> bool:
+    keys = set()
+    with file.stream() as stream:
+        for key in stream.members() if stream.peek() == "{" else ():
+            keys.add(key)
+            if "guild" in keys or keys >= _DUMP_KEYS:  # the first marks a Discord export, which may be huge
+                break
+            stream.skip()
+    return keys >= _DUMP_KEYS
 
 
 def chats(files: Sequence[File], bots: BotMap) -> Iterator[Chat]:

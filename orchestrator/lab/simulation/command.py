@@ -21,6 +21,7 @@ from orchestrator.lab.presenting import percent
 from orchestrator.lab.simulation.cast import calls_servers, runs_own_code, stands_in
 from orchestrator.lab.simulation.report import Report, as_log
 from orchestrator.lab.simulation.run import Plan, Rehearsal, rehearse
+from orchestrator.permissions import write_privately
 
 _DIALOGUES_A_PROCESS = 200
 _MAX_PROCESSES = 4
@@ -95,10 +96,7 @@ def export(rehearsal: Rehearsal, path: Path) -> None:
 
 def write(path: Path, text: str) -> None:
     data = text.encode(errors="replace")
-    try:
-        path.write_bytes(gzip.compress(data, mtime=0) if path.suffix.lower() == ".gz" else data)
-    except OSError as error:
-        raise OperatorError(f"{path} could not be written: {error.strerror}. Choose another.") from error
+    write_privately(path, gzip.compress(data, mtime=0) if path.suffix.lower() == ".gz" else data)
 
 
 def shortfalls(

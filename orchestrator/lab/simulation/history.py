@@ -1,5 +1,6 @@
 """What past dialogues teach the simulator: how people follow a bot, and how they word a request."""
 
+import asyncio
 import contextlib
 import sqlite3
 from collections import defaultdict, deque
@@ -112,3 +113,4 @@ async def _from_database(path: Path, config: Config, copy: Path) -> list[Log]:
         return list(latest)
     finally:
         await store.close()
+        await asyncio.to_thread(copy.unlink)

@@ -96,8 +96,8 @@ class _Table(BaseModel):
     @classmethod
     def _skip_empty_keys(cls, table: Any) -> Any:
         if isinstance(table, dict):
-            return {key: value for key, value in table.items() if value is not None}
-        return {} if table is None else table
+            return {key: value for key, value in table.items() if value not in (None, "")}
+        return {} if table in (None, "", []) else table
 
 
 class UserIntent(_Table):

@@ -3,7 +3,6 @@
 import asyncio
 import contextlib
 import json
-import tempfile
 from collections import defaultdict, deque
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -15,6 +14,7 @@ from sqlalchemy import select
 
 from orchestrator.assembly import build_decider
 from orchestrator.config import Config
+from orchestrator.drafts import draft_folder
 from orchestrator.hub.hub import Hub, open_hub
 from orchestrator.lab.simulation.cast import calls_servers, casts, for_rehearsal
 from orchestrator.lab.simulation.goals import Subject
@@ -72,7 +72,7 @@ async def rehearse(config: Config, plan: Plan, progress: Callable[[int], object]
     encoder = Encoder.load(config.predictor.encoder, config.predictor.encoder_file)
     reader = Reader(encoder)
     async with contextlib.AsyncExitStack() as stack:
-        scratch, history, writer = Path(stack.enter_context(tempfile.TemporaryDirectory())), History(), None
+        scratch, history, writer = stack.enter_context(draft_folder()), History(), None
         if settings.history:
             history = await read_history(config.folder / settings.history, config, reader, scratch)
         if settings.writer:

@@ -2,13 +2,14 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Protocol
 
 from pydantic import BaseModel, ValidationError
 
 from orchestrator.config import Config
+from orchestrator.drafts import draft_folder
 from orchestrator.errors import OperatorError
+from orchestrator.permissions import restrict
 from orchestrator.predict.learned.model import NAME, Model
 from orchestrator.predict.learned.trained import TrainedPolicy
 from orchestrator.predict.learned.versions import MANIFEST
@@ -38,12 +39,12 @@ class _Manifest(_Version):
 def save_model(folder: Path, parts: Mapping[str, Saveable], bots: list[str]) -> None:
     """Each file is whole in itself and appears at once, the manifest last. Other files are left alone."""
     manifest = _Manifest(format=FORMAT, bots=bots, policies=list(parts))
-    with TemporaryDirectory(dir=folder, prefix=".draft-") as name:
-        draft = Path(name)
+    with draft_folder(folder) as draft:
         for part in parts.values():
             part.save(draft)
         files = list(draft.iterdir())
         (draft / MANIFEST).write_text(manifest.model_dump_json(indent=2), encoding="utf-8")
+        restrict(draft.iterdir())
         for file in (*files, draft / MANIFEST):
             file.replace(folder / file.name)
 

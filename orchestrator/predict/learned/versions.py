@@ -1,5 +1,6 @@
 """The folder of saved models: a numbered folder for each, and a small file that says which is in use."""
 
+import contextlib
 import os
 import re
 import shutil
@@ -13,6 +14,7 @@ from pydantic import NonNegativeInt, TypeAdapter, ValidationError
 
 from orchestrator.config import Config
 from orchestrator.errors import OperatorError
+from orchestrator.permissions import OWNER_ONLY
 
 COLD = 0
 KEPT = 5
@@ -23,6 +25,7 @@ Files = Mapping[str, bytes]
 
 _INDEX = "versions.json"
 _TICK_SECONDS = 0.001
+_SKEW_SECONDS = 60
 
 
 @dataclass(frozen=True)
@@ -35,13 +38,21 @@ class Index:
     """Whether that change was made here, and the other workers may not have it yet."""
 
     def is_ahead_of(self, shared_at: float) -> bool:
-        return self.unshared and self.at is not None and self.at > shared_at
+        """A time in the future says nothing of the order, and so holds no change back."""
+        if not self.unshared or self.at is None or self.at == shared_at:
+            return False
+        return self.at > shared_at or _in_the_future(shared_at)
 
     def changed_to(self, stack: Sequence[int]) -> "Index":
         if self.at is None:
             return Index(tuple(stack))
-        # Later than the change that it follows, even if that machine's clock is ahead of ours.
-        return Index(tuple(stack), max(time.time(), self.at + _TICK_SECONDS), unshared=True)
+        # Later than the change that it follows, even if that machine's clock is a little ahead of ours.
+        after = 0 if _in_the_future(self.at) else self.at + _TICK_SECONDS
+        return Index(tuple(stack), max(time.time(), after), unshared=True)
+
+
+def _in_the_future(at: float) -> bool:
+    return at > time.time() + _SKEW_SECONDS
 
 
 _STORED: TypeAdapter[Index | tuple[int, ...]] = TypeAdapter(Index | tuple[NonNegativeInt, ...])
@@ -56,6 +67,14 @@ def current_model(config: Config) -> Path | None:
     folder = models_folder(config)
     number = read_index(folder).stack[-1]
     return None if number == COLD else folder / str(number)
+
+
+def model_files(config: Config) -> list[Path]:
+    folder = models_folder(config)
+    with contextlib.suppress(OSError):
+        numbers = on_disk(folder, sorted(_saved(folder)))
+        return [path for number in numbers for path in sorted((folder / str(number)).iterdir())]
+    return []
 
 
 def promote(config: Config, written: Path) -> Path:
@@ -156,6 +175,7 @@ def _write(folder: Path, index: Index) -> None:
 
 
 def _write_through(path: Path, content: bytes) -> None:
+    path.touch(OWNER_ONLY)
     with path.open("wb") as file:
         file.write(content)
         file.flush()

@@ -1,0 +1,40 @@
+"""The files in which a hub keeps people's words: who may read them, and what a crash left among them."""
+
+import shlex
+from pathlib import Path
+from tempfile import gettempdir
+
+from orchestrator import drafts, permissions
+from orchestrator.config import Config
+from orchestrator.environment import CHAT_DATABASE, DATABASE, Environment
+from orchestrator.predict.learned.versions import model_files, models_folder
+from orchestrator.setup.findings import Findings
+from orchestrator.store.database import database_file, files_of
+
+
+def secure_files(config: Config, env: Environment) -> None:
+    """As a hub starts."""
+    permissions.restrict(_private_files(config, env))
+    beside = {path.parent for path in _databases(env)}
+    for folder in {*beside, models_folder(config), Path(gettempdir())}:
+        drafts.sweep(folder)
+
+
+def check_files(config: Config | None, env: Environment, findings: Findings) -> None:
+    if exposed := permissions.exposed(_private_files(config, env)):
+        findings.add(
+            "files",
+            "warning",
+            "Other users of this machine can read files that hold chat text. A hub closes its own as it "
+            f"starts, but not another user's. As their owner, run: chmod 600 {shlex.join(map(str, exposed))}",
+        )
+
+
+def _databases(env: Environment) -> set[Path]:
+    return {path for name in (DATABASE, CHAT_DATABASE) if (path := database_file(env.database_url(name)))}
+
+
+def _private_files(config: Config | None, env: Environment) -> list[Path]:
+    databases = {path.resolve() for path in (*_databases(env), Path(CHAT_DATABASE))}
+    files = [file for path in sorted(databases) for file in files_of(path)]
+    return [*files, *(model_files(config) if config else ())]
