@@ -29,7 +29,7 @@ WORKDIR /data
 VOLUME /data
 EXPOSE 8350 3000
 HEALTHCHECK --start-period=60s --timeout=10s CMD ["python", "-I", "-c", \
-    "import http.client as h, os, sys; c = h.HTTPConnection('127.0.0.1', int(os.environ['FLOORKEEPER_WEB_PORT'] or 8350)); c.request('GET', '/healthz'); sys.exit(c.getresponse().status != 200)"]
+    "import http.client as h, os, sys; c = h.HTTPConnection('127.0.0.1', int(os.environ['FLOORKEEPER_WEB_PORT'] or 8350)); c.request('GET', '/readyz'); sys.exit(c.getresponse().status != 200)"]
 # With no shell between, SIGTERM reaches the hub. Give it time to finish its turns: --stop-timeout 200.
 ENTRYPOINT ["floorkeeper"]
 CMD ["run"]

@@ -25,7 +25,7 @@ def exposed(paths: Iterable[Path]) -> list[Path]:
 
 
 def restrict(paths: Iterable[Path]) -> None:
-    """By name, since closing a SQLite file drops the process's locks on it. Others' files stay as they are."""
+    """By name, since closing a SQLite file drops the process's locks on it. Others' files are left."""
     for path in exposed(paths):
         with contextlib.suppress(OSError):
             path.chmod(stat.S_IMODE(path.stat().st_mode) & ~_OTHERS)

@@ -57,3 +57,13 @@ def rename_bot(
     from orchestrator.cli.database_work import run_rename
 
     typer.echo(run_rename(old, new, config))
+
+
+@db.command()
+def erase(
+    channel: Annotated[str, typer.Option("--channel", metavar="ID", help="The channel's id.")],
+) -> None:
+    """Erase all that is logged of a channel and its threads, for good. The hub may be running."""
+    from orchestrator.cli.database_work import run_erase
+
+    typer.echo(run_erase(channel.strip()))

@@ -9,12 +9,13 @@ from orchestrator.drafts import discard_when_stopped
 from orchestrator.environment import read_environment, variables
 from orchestrator.errors import OperatorError
 from orchestrator.predict.learned.versions import current_model
-from orchestrator.store import moving, renaming, schema, snapshot
+from orchestrator.store import erasure, moving, renaming, schema, snapshot
 from orchestrator.store.archive import opened
 from orchestrator.store.database import database_file, open_database, parsed, require, shown, sole_use
 from orchestrator.turns.messages import HUB
 
 _TARGET = "FLOORKEEPER_COPY_URL"
+_ORPHANS = "`floorkeeper doctor` lists the keys that are out of use."
 _WHERE = "Run this where the hub runs, or set FLOORKEEPER_DATABASE_URL."
 
 
@@ -71,9 +72,7 @@ def run_rename(old: str, new: str, config_path: Path | None) -> str:
             f"Its bots are now {', '.join(config.members)}."
         )
     if old in (HUB, ""):
-        raise OperatorError(
-            f"{old!r} is no bot's key. `floorkeeper doctor` lists the keys that are out of use."
-        )
+        raise OperatorError(f"{old!r} is no bot's key. {_ORPHANS}")
     asyncio.run(require(address, _WHERE))
 
     async def rename() -> dict[str, int]:
@@ -83,9 +82,7 @@ def run_rename(old: str, new: str, config_path: Path | None) -> str:
     with sole_use(address, f"A hub is running on {shown(address)}. Stop it, and run this again."):
         moved = asyncio.run(rename())
     if not moved:
-        raise OperatorError(
-            f"Nothing is stored under the key {old!r}. `floorkeeper doctor` lists the keys that are out of use."
-        )
+        raise OperatorError(f"Nothing is stored under the key {old!r}. {_ORPHANS}")
     lines = [f"Renamed {old} to {new}:", *(f"{rows:>13,}  {table}" for table, rows in moved.items())]
     if current_model(config):
         lines.append(
@@ -94,6 +91,25 @@ def run_rename(old: str, new: str, config_path: Path | None) -> str:
         )
     lines.append(f'Add "{old}" to its aliases if people, or logs that you train on, still call it that.')
     return "\n".join(lines)
+
+
+def run_erase(channel: str) -> str:
+    address = read_environment().database_url()
+    asyncio.run(require(address, _WHERE))
+
+    async def erase() -> int:
+        async with opened(address, "is not yet erased, so run this again") as store:
+            return await erasure.erase_channel(store, channel)
+
+    if not (count := asyncio.run(erase())):
+        raise OperatorError(
+            f"{shown(address)} holds no messages of a channel {channel!r}. Give the channel's id, not its "
+            "name or a thread's: digits on Discord, and such as C012AB3CD on Slack."
+        )
+    return (
+        f"Erased {count:,} messages of channel {channel}, with all that was stored about them. "
+        "If the channel is enabled, new messages are still logged."
+    )
 
 
 def _source(if_postgres: str) -> Path:

@@ -3,6 +3,7 @@
 import asyncio
 import gzip
 import sys
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, redirect_stdout
 from functools import partial
@@ -22,6 +23,8 @@ from orchestrator.lab.importing.bots import BotMap
 from orchestrator.lab.importing.summary import Tally, summary
 from orchestrator.store.archive import opened
 from orchestrator.store.database import database_file, require
+from orchestrator.store.erasure import forgotten
+from orchestrator.turns.addressing import Addresser
 
 
 def run_import(
@@ -32,6 +35,7 @@ def run_import(
     private: bool,
     mentions_only: bool,
 ) -> Iterator[str]:
+    from orchestrator.lab.importing.erased import Erased
     from orchestrator.lab.importing.importer import Importer, Source, find_sources  # loads both platforms
 
     config, url = load_config(config_path), read_environment().database_url()
@@ -41,7 +45,9 @@ def run_import(
         importer = None
         try:
             async with opened(url) as store:
-                importer = Importer(store, config, bots, private=private, mentions_only=mentions_only)
+                kept_since = config.hub.retained_since(time.time())
+                erased = Erased(store, await forgotten(store), kept_since, Addresser(config.profiles))
+                importer = Importer(store, config, bots, erased, private=private, mentions_only=mentions_only)
                 for source in sources:
                     task = bar.add_task("Importing", total=None if isinstance(source, Path) else len(source))
                     await importer.add(source, partial(bar.advance, task))

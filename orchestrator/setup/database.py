@@ -20,7 +20,7 @@ _ANOTHER = "set FLOORKEEPER_DATABASE_URL to another database."
 _SKEW_SECONDS = 60
 
 
-def check_database(address: str, config: Config | None, findings: Findings) -> dict[str, bool]:
+def check_database(address: str, findings: Findings, config: Config | None = None) -> dict[str, bool]:
     """Returns the channels that commands have enabled (true) or disabled."""
     if path := database_file(address):
         return _check_file(path.absolute(), config, findings)
@@ -32,9 +32,9 @@ def check_database(address: str, config: Config | None, findings: Findings) -> d
 def _check_file(path: Path, config: Config | None, findings: Findings) -> dict[str, bool]:
     if not os.path.isdir(path.parent) or not os.access(path.parent, os.W_OK):  # noqa: PTH112 - Path's raises
         raise OperatorError(f"The folder {path.parent} is missing or read-only. Create it, or {_ANOTHER}")
-    for file in filter(os.path.exists, files_of(path)):
-        if not os.access(file, os.R_OK | os.W_OK):
-            raise OperatorError(f"{file} is not writable. Change its owner or mode, or {_ANOTHER}")
+    for part in filter(os.path.exists, files_of(path)):
+        if not os.access(part, os.R_OK | os.W_OK):
+            raise OperatorError(f"{part} is not writable. Change its owner or mode, or {_ANOTHER}")
     if not path.exists():
         findings.add("database", "ok", f"{path} will be created at the first start.")
         return {}
@@ -85,8 +85,8 @@ def _check_times(connection: Connection, findings: Findings) -> None:
         findings.add(
             "clock",
             "warning",
-            f"The log has messages dated in the future: {count:,}, by up to {(latest - now) / 3600:,.1f} hours. "
-            "This machine's clock is behind, or was ahead when they were stored. Check it, and turn on NTP.",
+            f"The log has messages from the future: {count:,}, by up to {(latest - now) / 3600:,.1f} "
+            "hours. This machine's clock is behind, or was ahead when they were stored. Turn on NTP.",
         )
 
 

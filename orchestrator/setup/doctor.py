@@ -38,7 +38,7 @@ def examine(path: Path | None) -> Findings:
         with findings.checking("database"):
             check_files(config, env, findings)
             asyncio.run(check_listeners(env, findings))
-            by_command = check_database(env.database_url(), config, findings)
+            by_command = check_database(env.database_url(), findings, config)
         enabled = dict.fromkeys([*env.channels, *(config.channels if config else ())], True) | by_command
         asyncio.run(_check_platforms(env, [channel for channel, on in enabled.items() if on], findings))
     return findings

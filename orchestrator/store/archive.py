@@ -40,6 +40,8 @@ IMPORTED = "import:"
 FROM_LOG = f"{IMPORTED}log"
 """The platform of what came from JSON Lines. Its channel is the line's id, and its thread a digest."""
 NO_TIME = -1.0
+REAL_TIME = 1e9
+"""Smaller times count from the start of their conversation, and so identify nothing."""
 
 
 class Label(NamedTuple):
@@ -249,6 +251,22 @@ async def said_at(store: Store, times: Sequence[float]) -> set[tuple[float | Non
         query = select(_m.at, _m.text).where(_m.at.in_(some), _m.at > NO_TIME)
         rows = await store.rows(query.where(_m.role == "person", _m.platform != FROM_LOG))
         found.update((row.at, row.text) for row in rows)
+    return found
+
+
+async def deleted_at_times(store: Store, times: Sequence[float]) -> set[float]:
+    """Those of the times at which a message was sent on a platform, and has been erased since."""
+    erased = select(_m.at).where(_m.at > NO_TIME, _m.deleted_at.is_not(None), _m.platform != FROM_LOG)
+    return {row.at for some in batches(times) for row in await store.rows(erased.where(_m.at.in_(some)))}
+
+
+async def deleted_ids(store: Store, channel: Place, ids: Sequence[str]) -> set[str]:
+    """Those of an imported channel's messages that were erased, there or in the live log."""
+    found: set[str] = set()
+    for some in batches(ids):
+        keys = [message_key(channel, each) for each in some]
+        own = _m.key.in_([*keys, *(key.removeprefix(IMPORTED) for key in keys)])
+        found.update(row.id for row in await store.rows(select(_m.id).where(own, _m.deleted_at.is_not(None))))
     return found
 
 

@@ -4,7 +4,21 @@ import json
 from collections.abc import Collection
 from typing import Any
 
-from sqlalchemy import JSON, Column, Connection, Table, Text, cast, delete, exists, func, select, text, update
+from sqlalchemy import (
+    JSON,
+    Column,
+    Connection,
+    MetaData,
+    Table,
+    Text,
+    cast,
+    delete,
+    exists,
+    func,
+    select,
+    text,
+    update,
+)
 
 from bots.turn import closing_question
 from orchestrator.errors import OperatorError
@@ -32,7 +46,7 @@ def orphans(connection: Connection, keys: Collection[str]) -> dict[str, list[str
 
 
 def rename_bot(connection: Connection, old: str, new: str) -> dict[str, int]:
-    """Returns the rows moved, by table. Where both keys have rows, counts add up and the new key's data wins."""
+    """Returns the rows moved, by table. Where both keys have rows, counts add up and the newer data wins."""
     if connection.dialect.name == "postgresql" and connection.scalar(_WORKERS):
         raise OperatorError("Workers are running on this database. Stop them all, and run this again.")
     _rename_contexts(connection, old, new)
@@ -55,7 +69,7 @@ def _merge(connection: Connection, table: Table, old: str, new: str, *counts: st
     """Fold each row of the old key into the row of the new one with which it would collide."""
     names = [column.name for column in table.primary_key or table.c if column.name not in ("bot", *counts)]
     if table is t.tallies and connection.dialect.name == "postgresql":
-        table = Table(table.name, type(table.metadata)(), autoload_with=connection)  # its key has a slot too
+        table = Table(table.name, MetaData(), autoload_with=connection)  # its key has a slot too
         names.append("slot")
     twin = table.alias("twin")
     alike = [twin.c[name] == table.c[name] for name in names]

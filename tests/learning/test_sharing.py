@@ -14,7 +14,7 @@ from orchestrator import model_sharing
 from orchestrator.cli import app
 from orchestrator.errors import OperatorError
 from orchestrator.model_sharing import share_models
-from orchestrator.predict.learned.versions import KEPT, current_model, models_folder, promote, rollback
+from orchestrator.predict.learned.versions import KEPT, Index, current_model, models_folder, promote, rollback
 from orchestrator.store import models, tables
 from orchestrator.store.store import Store
 from tests.learning.workplace import BOTS, config_of, history, write
@@ -218,9 +218,16 @@ def test_train_and_rollback_reach_the_workers_from_machines_that_run_none(
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("FLOORKEEPER_DATABASE_URL", postgres_url)
     assert "Model 1 is now in use" in floorkeeper_on(
-        "a", "train", str(write(tmp_path / "log.jsonl", history(80)))
+        "a", "train", str(write(tmp_path / "log.jsonl", history(400)))
     )
     arrived = asyncio.run(workers_model()) / "trained.npz"
     assert arrived.read_bytes() == (tmp_path / "a/models/1/trained.npz").read_bytes()
     assert "cold start" in floorkeeper_on("b", "train", "--rollback")
     assert asyncio.run(workers_model()) is None
+
+
+def test_a_time_in_the_future_holds_no_later_model_back():
+    next_year = time.time() + 365 * 86_400
+    for seen_at in (1.0, next_year):
+        trained = Index((0, 1), seen_at).changed_to((0, 1, 2))
+        assert trained.is_ahead_of(next_year) and trained.at <= time.time()

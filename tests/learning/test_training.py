@@ -38,14 +38,16 @@ def test_out_writes_a_model_for_evaluate_and_nothing_else_changes(config, tmp_pa
     assert current_model(config) is None
 
 
-def test_a_model_is_used_only_if_it_is_no_worse_and_can_be_rolled_back(config, tmp_path):
-    logs = history(80)
+def test_a_model_is_used_only_on_evidence_and_can_be_rolled_back(config, tmp_path):
+    logs = history(400)
     good = write(tmp_path / "good.jsonl", logs)
     assert "Model 1 is now in use" in floorkeeper("train", good)
 
+    assert "not clearly better" in floorkeeper("train", good)
+
     # Wrong labels everywhere but in the conversations that are held back.
     held = {sample.conversation.split()[0] for sample in split(samples_from(logs, config))[1]}
-    pairs = zip(logs, history(80, swapped=True), strict=True)
+    pairs = zip(logs, history(400, swapped=True), strict=True)
     spoilt = write(
         tmp_path / "bad.jsonl", [right if str(right.id) in held else wrong for right, wrong in pairs]
     )
@@ -74,7 +76,7 @@ def test_old_versions_are_dropped_and_no_path_is_used_twice(config, tmp_path):
 
 
 def test_too_little_to_check_changes_nothing(config, tmp_path):
-    assert "too few" in floorkeeper("train", write(tmp_path / "log.jsonl", history(1, chat=False)))
+    assert "too few" in floorkeeper("train", write(tmp_path / "log.jsonl", history(40, chat=False)))
     assert current_model(config) is None
 
 
@@ -96,7 +98,7 @@ def test_bad_input_is_named(config, tmp_path, logs, options, complaint):
 async def test_it_learns_from_the_database_of_a_running_hub(config, tmp_path):
     async with running_hub(tmp_path, bots=[helpdesk(), leave()]) as hub:
         channel = Channel(hub)
-        for number in range(100):
+        for number in range(200):
             await channel.say(f"it{number}", "@helpdesk a question about kestrel")
             await channel.say(f"hr{number}", "@leave a question about plover")
         assert "Model 1 is now in use" in await train_in_background(config, f"sqlite:///{tmp_path}/hub.db")

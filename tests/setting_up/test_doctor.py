@@ -1,6 +1,7 @@
 import asyncio
 import json
 import sqlite3
+import time
 from contextlib import closing
 from pathlib import Path
 
@@ -11,7 +12,7 @@ from orchestrator.cli import app
 from orchestrator.store import writes
 from orchestrator.store.store import Store
 from orchestrator.turns.gate import Controls
-from orchestrator.turns.messages import Place
+from orchestrator.turns.messages import Author, Message, Place
 from tests.loopback.discord_server import DiscordServer
 from tests.loopback.slack_server import CHANNEL, SlackServer
 
@@ -153,3 +154,20 @@ async def test_slacks_scopes_and_tokens(scopes, changes, fault, warning):
     assert bool(fault) == bool(report.faults)
     assert warning in report.warnings
     assert "s3cret" not in report.output
+
+
+def test_it_refuses_the_dashboard_settings_that_run_refuses(folder):
+    assert "16 or more" in doctor("bad", FLOORKEEPER_WEB_TOKEN="short").faults
+    (folder / "floorkeeper.db.web-token").write_text("short\n")
+    assert "16 or more" in doctor("bad").faults
+
+
+async def test_it_names_open_files_renamed_bots_and_times_in_the_future(folder):
+    store, place = await Store.open("sqlite:///floorkeeper.db"), Place("slack", "T", "C1")
+    early = Message(place, "1", Author("ada", "Ada"), "hello", time.time() + 7200)
+    await store.commit([writes.controls(place, Controls(pin="olddesk")), writes.message(early)])
+    await store.close()
+    (folder / "floorkeeper.db").chmod(0o644)
+    warnings = (await beside({})).warnings
+    for words in ("chmod 600", "db rename-bot olddesk", "2.0 hours"):
+        assert words in warnings

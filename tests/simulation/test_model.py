@@ -105,3 +105,11 @@ def test_sampling_prefers_the_compound_matrix_and_never_leaves():
     assert matrices.sample(["INFORM"], model, random) == [Role.NEUTRAL]
     assert matrices.sample(["RECOMMEND", "END"], model, random) == [Role.LIKE]
     assert matrices.sample(["END"], model, random) == []
+
+
+def test_an_intent_may_have_an_empty_value(tmp_path):
+    content = (
+        b'required_intents:\n  INTENT_STOP:\nuser_intents:\n  A:\n  B: ""\n  C: {expected_agent_intents: [~]}'
+    )
+    model = load(tmp_path, content)
+    assert list(model.user_intents) == ["A", "B", "C"] and model.intent(Role.STOP) == "STOP"

@@ -1,6 +1,5 @@
 """Stores each source's messages under ids that are the same on every run."""
 
-import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
@@ -11,19 +10,18 @@ from orchestrator.config import Config
 from orchestrator.errors import OperatorError
 from orchestrator.lab.importing import discord, slack
 from orchestrator.lab.importing.bots import BotMap
+from orchestrator.lab.importing.erased import Erased
 from orchestrator.lab.importing.files import MAX_NAME_CHARACTERS, File, json_files
 from orchestrator.lab.importing.history import History, link
 from orchestrator.lab.importing.summary import Tally
 from orchestrator.lab.logs import Entry, Log, read_logs
 from orchestrator.store import archive
-from orchestrator.store.archive import BATCH, FROM_LOG, NO_TIME, Label, Labelled
+from orchestrator.store.archive import BATCH, FROM_LOG, NO_TIME, REAL_TIME, Label, Labelled
 from orchestrator.store.store import Store
 from orchestrator.turns.addressing import Addresser
 from orchestrator.turns.messages import Author, Message, Place
 
 _LOG_SUFFIXES = (".jsonl", ".ndjson", ".gz")
-_REAL_TIME = 1e9
-"""Smaller times count from the start of their conversation, and so identify nothing."""
 
 Source = Path | Sequence[File]
 """A JSON Lines log, or the files of an export."""
@@ -52,14 +50,21 @@ def find_sources(path: Path, stack: ExitStack) -> list[Source]:
 
 class Importer:
     def __init__(
-        self, store: Store, config: Config, bots: BotMap, *, private: bool, mentions_only: bool
+        self,
+        store: Store,
+        config: Config,
+        bots: BotMap,
+        erased: Erased,
+        *,
+        private: bool,
+        mentions_only: bool,
     ) -> None:
         self._store = store
         self._bots = bots
         self._addresser = Addresser(config.profiles)
         self._private = private
         self._mentions_only = mentions_only
-        self._kept_since = config.hub.retained_since(time.time()) or None
+        self._erased = erased
         self.tally = Tally()
 
     async def add(self, source: Source, advance: Callable[[float], None]) -> None:
@@ -74,36 +79,42 @@ class Importer:
             if chat.private and not self._private:
                 self.tally.private += 1
             else:
-                rows = self._labelled(chat.read())
+                rows = await self._labelled(chat.read())
             starts = range(0, len(rows) or 1, BATCH)
             for start in starts:
                 batch = rows[start : start + BATCH]
                 await self._save(batch, len(batch))
                 advance(len(chat.files) / len(starts))
 
-    def _labelled(self, history: History) -> list[Labelled]:
+    async def _labelled(self, history: History) -> list[Labelled]:
         respell = self._bots.respelling()
         for index, message in enumerate(history.messages):
             history.messages[index] = replace(message, text=respell(message.text))
         messages, labels = link(history, self._addresser, mentions_only=self._mentions_only)
-        return [(message, labels.get(message.id)) for message in messages]
+        gone = await self._erased.in_history(history, messages)
+        self._count_left_out([message.at for message in messages if message.id in gone])
+        return [(message, labels.get(message.id)) for message in messages if message.id not in gone]
 
     async def _add_logs(self, logs: Sequence[Log]) -> None:
         """A conversation replaces an earlier export of itself, unless that went further."""
-        times = [entry.at for log in logs for entry in log.messages if entry.at and entry.at > _REAL_TIME]
+        times = [entry.at for log in logs for entry in log.messages if entry.at and entry.at > REAL_TIME]
         logged = await archive.said_at(self._store, times)
         lengths = await archive.lengths(self._store, [_channel(log) for log in logs])
+        erased = await self._erased.in_logs(logs, {at for at, text in logged if text})
         rows: dict[Place, list[Labelled]] = {}
-        for log in logs:
+        sizes: dict[Place, int] = {}
+        for log, gone in zip(logs, erased, strict=True):
+            self._count_left_out([log.messages[index].at for index in gone])
             asked = [entry for entry in log.messages if entry.role == "user"]
             known = {entry for entry in asked if logged & {(entry.at, entry.text), (entry.at, "")}}
+            known.update(log.messages[index] for index in gone)
             place = Place(FROM_LOG, "", _channel(log), _digest(asked))
             if not known.issuperset(asked) and len(asked) >= lengths.get(place, 0):
-                rows[place] = self._rows(log, place, known)
-        await self._save(
-            [row for each in rows.values() for row in each], sum(len(log.messages) for log in logs)
-        )
-        await archive.trim(self._store, {place: len(each) for place, each in rows.items()})
+                rows[place] = [row for at, row in enumerate(self._rows(log, place, known)) if at not in gone]
+                sizes[place] = len(log.messages)
+        read = sum(len(log.messages) for log in logs) - sum(map(len, erased))
+        await self._save([row for each in rows.values() for row in each], read)
+        await archive.trim(self._store, sizes)
 
     def _rows(self, log: Log, place: Place, known: set[Entry]) -> list[Labelled]:
         authors = [self._author(entry) for entry in log.messages]
@@ -131,8 +142,11 @@ class Importer:
         new = await archive.save(self._store, rows)
         self.tally.new += new
         self.tally.repeated += read - new
-        if since := self._kept_since:
-            self.tally.expired += sum(archive.NO_TIME < (message.at or 0) < since for message, _ in rows)
+
+    def _count_left_out(self, times: Sequence[float | None]) -> None:
+        expired = sum(map(self._erased.is_expired, times))
+        self.tally.expired += expired
+        self.tally.erased += len(times) - expired
 
 
 def _batches(path: Path) -> Iterator[list[Log]]:
@@ -155,7 +169,7 @@ def _channel(log: Log) -> str:
 
 def _digest(asked: Sequence[Entry]) -> str:
     """Tells apart conversations that different files give the same id."""
-    if asked and (asked[0].at or 0) > _REAL_TIME:
+    if asked and (asked[0].at or 0) > REAL_TIME:
         asked = asked[:1]  # a later export may hold more of it
     return blake2b(
         repr([(each.speaker, each.text, each.at) for each in asked]).encode(), digest_size=8

@@ -14,6 +14,8 @@ class Tally:
     repeated: int = 0
     """Messages that an earlier import or the hub had stored."""
     expired: int = 0
+    erased: int = 0
+    """Messages that were deleted or forgotten, and the answers to them."""
     private: int = 0
     """Conversations that were left out."""
 
@@ -22,10 +24,12 @@ def summary(tally: Tally, bots: BotMap) -> Iterator[str]:
     yield f"Imported {tally.new:,} new messages; {tally.repeated:,} were already in the database."
     if tally.private:
         yield f"Private conversations left out: {tally.private:,}. Add --include-private to import them."
+    if tally.erased:
+        yield f"Left out as deleted or forgotten, with the answers to them: {tally.erased:,}."
     if tally.expired:
         yield (
-            f"{tally.expired:,} messages are older than retention_days, so a running hub will "
-            "soon delete them. Train now, or import into another file with FLOORKEEPER_DATABASE_URL."
+            f"Left out as older than retention_days: {tally.expired:,}. To train on them, import into "
+            "another file (FLOORKEEPER_DATABASE_URL) with a config that has no retention_days."
         )
     speakers = bots.speakers.most_common()
     if mapped := [f"{name!r} as {key} ({count:,})" for (name, key), count in speakers if key]:

@@ -17,6 +17,8 @@ from orchestrator.tomlfile import describe
 BUILT_IN = Path(__file__).with_name("interaction.yaml")
 MAX_BYTES = 200_000
 
+_BLANK: tuple[object, ...] = (None, "", [])
+
 Meaning = TypeVar("Meaning")
 
 
@@ -87,6 +89,15 @@ _USUAL_KINDS = {
 Intent = Annotated[str, BeforeValidator(lambda name: name.strip().upper() if isinstance(name, str) else name)]
 
 
+def _without_blanks(key: object, value: Any) -> Any:
+    """A user's intent counts even with nothing under it. Elsewhere an intent with no value is absent."""
+    if isinstance(value, list):
+        return [each for each in value if each not in _BLANK]
+    if isinstance(value, dict) and key != "user_intents":
+        return {name: each for name, each in value.items() if each not in _BLANK}
+    return value
+
+
 class _Table(BaseModel):
     """Unknown keys are allowed, and a key with nothing under it is as good as absent."""
 
@@ -96,8 +107,8 @@ class _Table(BaseModel):
     @classmethod
     def _skip_empty_keys(cls, table: Any) -> Any:
         if isinstance(table, dict):
-            return {key: value for key, value in table.items() if value not in (None, "")}
-        return {} if table in (None, "", []) else table
+            return {key: _without_blanks(key, value) for key, value in table.items() if value not in _BLANK}
+        return {} if table in _BLANK else table
 
 
 class UserIntent(_Table):
