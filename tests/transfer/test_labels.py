@@ -111,7 +111,7 @@ async def test_a_post_from_a_bots_own_account_answers_the_message_that_gave_it_t
         )
         stored = [writes.message(message) for message in (asked, aside, post)]
         turn = writes.turn(TurnRecord(asked, "it", "obligation", 1))
-        await channel.hub.services.store.commit([*stored, turn, writes.addressee(post, "ada")])
+        await channel.hub.services.store.commit([*stored, turn, writes.answering(post, asked)])
         [log] = await logs_of(channel)
     assert lessons([log]) == [("@it no wifi", "it"), ("@bob lunch?", None)]
     assert [entry.text for entry in log.messages] == [asked.text, aside.text, post.text]
