@@ -10,6 +10,7 @@ from orchestrator.turns import answers
 from orchestrator.turns.addressing import Addresser, Addressing, own_words, says_name, without_mentions
 from orchestrator.turns.built_ins import CHANGE_TOPIC, START_OVER
 from orchestrator.turns.conversation import Asked, Conversation, Room, elapsed
+from orchestrator.turns.courtesies import is_greeting
 from orchestrator.turns.expecting import CONTINUATION, Expecter, nobody, still_asking
 from orchestrator.turns.gate import Controls
 from orchestrator.turns.haste import slow_step
@@ -320,7 +321,7 @@ def after_message(conversation: Conversation, decision: Decision) -> Conversatio
         conversation = replace(conversation, partner=None, at_red=False)
     if decision.beside_the_task:
         return replace(conversation, asked=None)
-    if bot := decision.bot:
+    if (bot := decision.bot) and not is_greeting(decision.text):
         old = conversation.asked
         unanswered = old if old and not old.answered and decision.prediction.policy == CONTINUATION else None
         conversation = replace(conversation, asked=unanswered or Asked(bot, message.at))
