@@ -31,8 +31,10 @@ class Erasure:
 
     def of_conversation(self, conversation: Conversation) -> Conversation:
         """The bot keeps the floor, so that a task can go on."""
+        # Lines that shared a turn each hold its answer.
+        turns = {old.replied_at for old in conversation.history if old.id in self.unanswered | self.ids}
         history = tuple(
-            replace(old, reply="", earlier=()) if old.id in self.unanswered else old
+            replace(old, reply="", earlier=()) if old.replied_at in turns else old
             for old in conversation.history
             if self._keeps(old.id, old.at)
         )
