@@ -89,10 +89,11 @@ async def test_edited_deleted_forgotten_and_purged_words_are_gone_from_search_an
     sent = [await channel.send(f"person{n}", f"{word}???") for n, word in enumerate(words)]
     await hub.settle()
     await hub.edit(replace(sent[0], text="echidna"))
+    await hub.settle()  # it had no answer, so it is decided again
     await hub.delete(sent[1].place, sent[1].id)
     await hub.services.eraser.forget(sent[2].place, sent[2].author, lambda _: False)
     assert await site.texts("search") == ["dugong???", "echidna"]
-    assert await site.texts("review") == ["dugong???", "echidna"]
+    assert await site.texts("review") == ["dugong???"]  # the new words leave no doubt
     if backend(hub.database_url) == "sqlite":
         on_disk = b"".join(path.read_bytes() for path in tmp_path.glob("hub.db*"))
         assert [word for word in words if word.encode() in on_disk] == ["dugong"]
