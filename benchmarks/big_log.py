@@ -20,10 +20,11 @@ from tempfile import TemporaryDirectory
 
 import aiohttp
 
-from orchestrator.config import load_config
-from orchestrator.environment import Environment
-from orchestrator.platforms.commands import Caller
-from orchestrator.running import running_hub
+from bots.content import Content
+from orchestrator.app import open_hub, running_hub
+from orchestrator.config.config import load_config
+from orchestrator.config.environment import Environment
+from orchestrator.hub.command_port import Caller
 from orchestrator.store import writes
 from orchestrator.store.records import Reply, TurnRecord
 from orchestrator.store.store import Store
@@ -40,7 +41,9 @@ PLACES = [Place("discord", f"server{number % 5}", f"channel{number}") for number
 def exchange(rng, number, at, place, bots, words):
     """The writes for a person's message and, two times in three, a bot's answer. Ids are like Slack's."""
     person = f"person{rng.randrange(2000)}"
-    asked = Message(place, f"{at:.5f}0", Author(person, person), " ".join(rng.choices(words, k=12)), at)
+    asked = Message(
+        place, f"{at:.5f}0", Author(person, person), Content(" ".join(rng.choices(words, k=12))), at
+    )
     bot, sure = rng.choice(bots) if number % 3 else None, 1 - rng.random() ** 3 * 0.6
     rest = round((1 - sure) / len(bots), 4)
     decision = writes.unanswered(asked, "predicted" if bot else "silence", "the predictor expects it", at)
@@ -57,7 +60,7 @@ def exchange(rng, number, at, place, bots, words):
         level = rng.choices([None, "green", "yellow", "red"], [94, 4, 1, 1])[0]
         text, ended = " ".join(rng.choices(words, k=20)), at + rng.lognormvariate(-2, 1.5)
         reply = Reply(f"r{number}", asked, person, place, bot, text, ended, level, status="posted")
-        post = Message(place, f"{at:.5f}1", Author(bot, bot, "bot"), text, ended, asked.id)
+        post = Message(place, f"{at:.5f}1", Author(bot, bot, "bot"), Content(text), ended, asked.id)
         yield writes.turn(TurnRecord(asked, bot, "obligation", at, outcome, "", ended))
         yield from (writes.reply(reply), writes.message(post, reply=reply, part=0))
 
@@ -90,7 +93,9 @@ async def measure(hub, session):
         return True
 
     async def command(text, expected):
-        answer = await hub.commands.run_text("1", PLACES[0], Caller(Author("a", "a"), True, can_see), text)
+        answer = await hub.inbox.commands.run_text(
+            "1", PLACES[0], Caller(Author("a", "a"), True, can_see), text
+        )
         assert expected in answer.text, answer.text
 
     async def get(*paths):
@@ -142,7 +147,7 @@ async def main(options, path, is_new):
     env = Environment(floorkeeper_web_host="127.0.0.1", floorkeeper_web_port=0, floorkeeper_web_token=TOKEN)
     async with (
         running_hub(config, url, [place.channel for place in PLACES]) as hub,
-        listening(Source(lambda: hub.services, url, live=True), env) as address,
+        listening(Source(hub, open_hub, live=True), env) as address,
         aiohttp.ClientSession(address, headers={"Authorization": f"Bearer {TOKEN}"}) as session,
     ):
         return await measure(hub, session)

@@ -15,8 +15,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from benchmarks import big_log
-from orchestrator.config import load_config
-from orchestrator.running import running_hub
+from orchestrator.app import open_hub, running_hub
+from orchestrator.config.config import load_config
 from orchestrator.web.source import Source
 from tests.postgres import binaries, running_postgres
 from tests.web.serving import BEARER, served
@@ -32,7 +32,7 @@ def db(source, *words):
 async def slowest(url):
     async with (
         running_hub(load_config(None), url, [place.channel for place in big_log.PLACES]) as hub,
-        served(Source(lambda: hub.services, url, live=True)) as site,
+        served(Source(hub, open_hub, live=True)) as site,
     ):
         site.http.headers.update(BEARER)
         return await big_log.measure(hub, site.http)

@@ -4,8 +4,8 @@ import argparse
 import tomllib
 from pathlib import Path
 
-from orchestrator.assembly import build_decider
-from orchestrator.config import ConfigFile, build_config
+from orchestrator.config.config import ConfigFile, build_config
+from orchestrator.config.deciders import build_decider
 from orchestrator.lab.logs import Entry, Log, read_logs
 from orchestrator.lab.replay import replay
 

@@ -13,11 +13,11 @@ from pathlib import Path
 from rich.console import Console
 from rich.table import Column, Table
 
-from orchestrator.assembly import decider_with
-from orchestrator.config import Config, HubSettings, load_config
+from orchestrator.config.config import Config, HubSettings, load_config
+from orchestrator.config.deciders import decider_with
 from orchestrator.lab.logs import Log, read_logs
 from orchestrator.lab.replay import replay
-from orchestrator.lab.training import samples_from
+from orchestrator.lab.training_samples import samples_from
 from orchestrator.predict.learned.ensemble import Ensemble
 from orchestrator.predict.learned.settings import LearningSettings
 from orchestrator.predict.paper import MODELS
@@ -77,7 +77,7 @@ def play(logs: Sequence[Log], config: Config, rules: str, predictor: Predictor) 
     for step in (step for log in logs for step in replay(log, decider, config)):
         may_speak = True
         if last := step.before.floor:
-            _, ruling = decider.after_turn(step.before, last, None)
+            ruling = decider.after_turn(step.before, last, None)
             may_speak = ruling.norms[PERSON] != "prohibition"
             tally.person_turns[may_speak and not admitted(ruling, bots)] += 1
         tally.messages[True, may_speak] += 1

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, Literal
 
+from bots.content import Attachment, Choice, Content
 from bots.declining import without_marker
 
 MAX_MESSAGES = 10
@@ -43,21 +44,6 @@ class Colleague:
 
 
 @dataclass(frozen=True, slots=True)
-class Attachment:
-    name: str
-    type: str
-    url: str
-
-
-@dataclass(frozen=True, slots=True)
-class Choice:
-    """A button. Pressing it sends the label as the next turn's `text`, and the value as its `chosen`."""
-
-    label: str
-    value: str
-
-
-@dataclass(frozen=True, slots=True)
 class Act:
     """What a reply does, for simulated people to read: ELICIT the slot "day", say."""
 
@@ -70,11 +56,6 @@ class Act:
 class HandOff:
     bot: str
     text: str
-
-
-def is_decline(text: str) -> bool:
-    """Whether a reply is blank, or a marker such as NO_REPLY that stands for no reply."""
-    return not without_marker(text)
 
 
 def closing_question(text: str) -> str:
@@ -115,9 +96,7 @@ class Turn:
     memory: dict[str, Any] = field(default_factory=dict)
     """This bot's data for this person. It outlives conversations, so bookings belong here."""
 
-    messages: list[str] = field(default_factory=list, init=False)
-    choices: dict[int, tuple[Choice, ...]] = field(default_factory=dict, init=False)
-    """By index into `messages`."""
+    replies: list[Content] = field(default_factory=list, init=False)
     acts: list[Act] = field(default_factory=list, init=False)
     handing_off: HandOff | None = field(default=None, init=False)
     max_messages: int = MAX_MESSAGES
@@ -130,15 +109,12 @@ class Turn:
             raise TypeError(f"a reply must be a string, not {type(text).__name__}")
         if not (text := without_marker(text)):
             return
-        if len(self.messages) >= self.max_messages:
+        if len(self.replies) >= self.max_messages:
             raise RunawayTurn(f"more than {self.max_messages} messages in one turn")
         if len(choices) > MAX_CHOICES:
             raise ValueError(f"a message may offer at most {MAX_CHOICES} choices")
-        if choices:
-            self.choices[len(self.messages)] = tuple(
-                Choice(c, c) if isinstance(c, str) else c for c in choices
-            )
-        self.messages.append(text.strip("\n").rstrip())
+        buttons = tuple(Choice(each, each) if isinstance(each, str) else each for each in choices)
+        self.replies.append(Content(text.strip("\n").rstrip(), choices=buttons))
         if self.on_message:
             self.on_message()
 
@@ -161,13 +137,17 @@ class Turn:
         self.handing_off = HandOff(bot, self.text if text is None else text)
 
     @property
+    def messages(self) -> list[str]:
+        """The text of each reply so far."""
+        return [reply.text for reply in self.replies]
+
+    @property
     def question(self) -> str:
         """What the bot is waiting to hear. Empty when it is not mid-task."""
         if self._question is not None:
             return self._question
-        if len(self.messages) - 1 in self.choices:
-            return closing_question(self.messages[-1]) or self.messages[-1]
-        return closing_question(self.messages[-1]) if self.messages else ""
+        last = self.replies[-1] if self.replies else Content()
+        return closing_question(last.text) or (last.text if last.choices else "")
 
     @question.setter
     def question(self, question: str) -> None:
@@ -175,4 +155,4 @@ class Turn:
 
     @property
     def declined(self) -> bool:
-        return not self.messages and not self.handing_off
+        return not self.replies and not self.handing_off

@@ -11,13 +11,14 @@ from dataclasses import replace
 from functools import cache
 
 from bots import Bot
-from orchestrator.admin import Admin
-from orchestrator.assembly import build_decider
-from orchestrator.config import ConfigFile, build_config
-from orchestrator.hub.hub import open_hub
+from bots.content import Content
+from orchestrator.app import open_hub
+from orchestrator.config.config import ConfigFile, build_config
+from orchestrator.config.deciders import build_decider
 from orchestrator.platforms.local import LocalPlatform
 from orchestrator.predict.encoder import Encoder
 from orchestrator.turns.messages import Author, Message, Place
+from tests.clock import SkippingClock
 
 GENERAL = Place("test", "acme", "general")
 
@@ -27,7 +28,7 @@ _ids = itertools.count(1)
 
 @contextlib.asynccontextmanager
 async def running_hub(
-    tmp_path, *, bots=(), channels=("general",), config="", predictor=None, database_url=None
+    tmp_path, *, bots=(), channels=("general",), config="", predictor=None, database_url=None, **options
 ):
     """`bots` are instances, and with none the bundled bots run. `config` is TOML.
 
@@ -38,12 +39,16 @@ async def running_hub(
         tmp_path / "config.toml",
         {bot.name: bot for bot in bots},
     )
-    corrections = {}
+    corrections, options = {}, {"clock": SkippingClock()} | options
     decider = build_decider(settings, _encoder(), predictor, corrections=corrections)
     async with open_hub(
-        settings, decider, database_url or f"sqlite:///{tmp_path / 'hub.db'}", list(channels), corrections
+        settings,
+        decider,
+        database_url or f"sqlite:///{tmp_path / 'hub.db'}",
+        list(channels),
+        in_force=corrections,
+        **options,
     ) as hub:
-        hub.commands = Admin(hub)
         yield hub
 
 
@@ -86,7 +91,7 @@ class Channel(LocalPlatform):
         self.before_post = None
         self.older = []
         self.typing = set()
-        hub.attach(self)
+        hub.inbox.attach(self)
 
     async def post(self, post):
         if self.before_post:
@@ -110,10 +115,13 @@ class Channel(LocalPlatform):
 
     async def send(self, person, text, *, thread="", place=GENERAL, role="person", **fields):
         """Type a message without waiting for the answer."""
-        fields = {"id": f"m{next(_ids)}", "at": time.time()} | fields
-        author = Author(person, person, role)
-        message = Message(replace(place, thread=thread), author=author, text=text, **fields)
-        await self.hub.receive(message)
+        fields = {"id": f"m{next(_ids)}", "at": self.hub.clock.now()} | fields
+        author, content = (
+            Author(person, person, role),
+            Content(text, fields.pop("attachments", ()), chosen=fields.pop("chosen", None)),
+        )
+        message = Message(replace(place, thread=thread), author=author, content=content, **fields)
+        await self.hub.inbox.receive(message)
         self.last = message
         return message
 

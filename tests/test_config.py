@@ -10,11 +10,11 @@ from alembic.migration import MigrationContext
 from sqlalchemy import create_engine
 
 from bots.loading import ENTRY_POINTS
-from orchestrator.config import load_config
-from orchestrator.environment import Environment
-from orchestrator.errors import OperatorError
-from orchestrator.rulesets import load_rules
-from orchestrator.settings import BotSettings, ConfigFile, HubSettings
+from orchestrator.config.config import load_config
+from orchestrator.config.environment import Environment
+from orchestrator.config.rulesets import load_rules
+from orchestrator.config.settings import BotSettings, ConfigFile, HubSettings
+from orchestrator.runtime.errors import OperatorError
 from orchestrator.store.store import Store
 from orchestrator.store.tables import metadata
 from orchestrator.turns.roster import Profile

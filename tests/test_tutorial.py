@@ -14,7 +14,7 @@ import pytest
 
 from bots import Bot, Turn
 from bots.remote import KINDS, connector, protocol
-from orchestrator.config import ConfigFile
+from orchestrator.config.config import ConfigFile
 from tests.remote.processes import bot_processes, floorkeeper
 from tests.remote.servers import SECRET, remote, take, turn_of
 
@@ -80,7 +80,7 @@ def test_the_protocols_examples_are_what_crosses_the_wire():
     request, reply = map(json.loads, blocks(PROTOCOL, "json"))
     assert protocol.Request.model_validate(request).turn.model_fields_set == set(protocol.Told.model_fields)
     protocol.Reply.model_validate(reply).apply(turn := turn_of("a salad"))
-    assert (turn.question, turn.choices[1][1].value) == ("Which size?", "l")
+    assert (turn.question, turn.replies[1].choices[1].value) == ("Which size?", "l")
 
 
 async def test_the_bot_with_no_library_works(folder, monkeypatch):

@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
 
-from orchestrator.config import BotSettings, Config, ConfigFile, build_config, load_config
+from orchestrator.config.config import BotSettings, Config, ConfigFile, build_config, load_config
+from orchestrator.config.rulesets import load_rules
 from orchestrator.lab.logs import Log, read_logs
 from orchestrator.lab.replay import replay
-from orchestrator.rulesets import load_rules
 from orchestrator.turns.decide import Decider
 from orchestrator.turns.prediction import Prediction, Predictor, Situation
 from orchestrator.turns.roster import Profile

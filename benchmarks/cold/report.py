@@ -11,7 +11,7 @@ from benchmarks.cold.cache import cached_encoder
 from benchmarks.cold.material import corpus_config, corpus_logs
 from benchmarks.cold.rosters import Roster, with_more_examples
 from benchmarks.cold.train import SHARED_WITH_TRAVEL
-from orchestrator.assembly import build_decider
+from orchestrator.config.deciders import build_decider
 from orchestrator.lab.evaluate import evaluate
 from orchestrator.lab.replay import replay
 from orchestrator.predict.cold import ColdPolicy

@@ -15,7 +15,7 @@ from pathlib import Path
 
 from benchmarks.faults.judge import judge, marked
 from benchmarks.faults.run import fault_run
-from orchestrator.errors import OperatorError
+from orchestrator.runtime.errors import OperatorError
 
 _SHOWN = 5
 

@@ -7,7 +7,7 @@ import re
 from collections import Counter, defaultdict
 from itertools import combinations
 
-from orchestrator.hub.wording import INTERRUPTED
+from orchestrator.hub.notices import INTERRUPTED
 
 _MARK = re.compile(r"\b(m\d+)-(\w+)")
 

@@ -13,8 +13,8 @@ from benchmarks.faults.desk import open_desk
 from benchmarks.faults.killer import ACK, BOOKING, HubDown, Killer
 from benchmarks.faults.logbook import Logbook
 from benchmarks.faults.record import Record
-from orchestrator.errors import OperatorError
-from orchestrator.hub.tasks import Tasks
+from orchestrator.runtime.errors import OperatorError
+from orchestrator.runtime.tasks import Tasks
 from tests.loopback.chats import DiscordChat, SlackChat
 from tests.loopback.discord_server import DiscordServer
 from tests.loopback.hub_process import HubProcess

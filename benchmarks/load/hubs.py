@@ -12,9 +12,9 @@ from pathlib import Path
 from benchmarks.load.material import Home
 from benchmarks.load.stages import InMemory, Stage
 from benchmarks.trained import FLOORKEEPER
-from orchestrator.config import load_config
-from orchestrator.environment import Environment
-from orchestrator.running import running_hub
+from orchestrator.app import running_hub
+from orchestrator.config.config import load_config
+from orchestrator.config.environment import Environment
 from tests.loopback.ports import free_port
 
 MAX_MEGABYTES = 400

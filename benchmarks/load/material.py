@@ -12,7 +12,7 @@ from tempfile import TemporaryDirectory
 from benchmarks.cold.material import corpus_config, corpus_logs
 from benchmarks.load.instant import SCRIPT
 from benchmarks.speed import trained
-from orchestrator.config import ConfigFile, build_config
+from orchestrator.config.config import ConfigFile, build_config
 from orchestrator.predict.learned.versions import promote
 
 TURNS_PER_MINUTE = 100_000

@@ -5,6 +5,7 @@ import itertools
 import time
 from collections.abc import Callable
 
+from bots.content import Content
 from orchestrator.platforms.local import LocalPlatform
 from orchestrator.turns.messages import Author, Message, Place
 from tests.loopback.discord_server import DiscordServer
@@ -60,15 +61,15 @@ class InMemory(Stage, LocalPlatform):
 
     def serve(self, hub) -> None:
         self._hub = hub
-        hub.attach(self)
+        hub.inbox.attach(self)
 
     def _channel(self, number: int) -> str:
         return f"channel{number}"
 
     def _say(self, channel: str, person: str, text: str) -> str:
         place, author = Place(self.name, TEAM, channel), Author(person, person)
-        message = Message(place, f"m{next(self._ids)}", author, text, time.time())
-        self._receiving.add(task := asyncio.create_task(self._hub.receive(message)))
+        message = Message(place, f"m{next(self._ids)}", author, Content(text), time.time())
+        self._receiving.add(task := asyncio.create_task(self._hub.inbox.receive(message)))
         task.add_done_callback(self._receiving.discard)
         return message.id
 

@@ -17,7 +17,7 @@ from benchmarks.load.profiling import profiled
 from benchmarks.load.report import show, spread
 from benchmarks.load.stages import LOOPBACKS, InMemory
 from benchmarks.speed import alone
-from orchestrator.interpreter import run_loop
+from orchestrator.runtime.interpreter import run_loop
 
 TARGET_RATIO = 2
 MODELS = ("travel", "busy")

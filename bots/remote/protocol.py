@@ -9,7 +9,8 @@ from typing import Any, Literal, Self
 
 from pydantic import BaseModel, Field
 
-from bots.turn import MAX_CHOICES, MAX_MESSAGES, Act, Attachment, Choice, Colleague, Person, Said, Turn
+from bots.content import Attachment, Choice
+from bots.turn import MAX_CHOICES, MAX_MESSAGES, Act, Colleague, Person, Said, Turn
 
 VERSION = 1
 SECRET_VARIABLE = "FLOORKEEPER_BOT_SECRET"
@@ -102,8 +103,7 @@ class Reply(BaseModel):
         hand_off = turn.handing_off if finished else None
         return cls(
             messages=[
-                Message(text=text, choices=list(turn.choices.get(index, ())))
-                for index, text in enumerate(turn.messages[start:], start)
+                Message(text=reply.text, choices=list(reply.choices)) for reply in turn.replies[start:]
             ],
             question=turn.question,
             hand_off=HandingOff(bot=hand_off.bot, text=hand_off.text) if hand_off else None,

@@ -5,11 +5,12 @@ from typing import Any
 from pydantic import BaseModel, ConfigDict, RootModel
 
 from bots.bot import Failure
+from bots.content import Choice
 from bots.remote.addresses import below
 from bots.remote.base import RemoteBot
 from bots.remote.context import metadata, with_attachments
 from bots.remote.replies import Refused, link_to, parse, say_all
-from bots.turn import MAX_CHOICES, Choice, Turn
+from bots.turn import MAX_CHOICES, Turn
 
 _WEBHOOK = "/webhook"
 _CHOOSE = "Choose one:"

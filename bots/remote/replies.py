@@ -6,8 +6,9 @@ from typing import Any, TypeVar
 from pydantic import BaseModel, ValidationError
 
 from bots.bot import Failure
+from bots.content import Choice
 from bots.declining import without_marker
-from bots.turn import Choice, Turn
+from bots.turn import Turn
 
 Model = TypeVar("Model", bound=BaseModel)
 

@@ -1,4 +1,4 @@
-"""What erasure needs to find answers, finish after a crash and outlast retention."""
+"""What erasure needs, the rest of a message's content, and the question that a turn left open."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -23,6 +23,9 @@ def upgrade() -> None:
         sa.Column("at", sa.Double(), nullable=False),
         sa.PrimaryKeyConstraint("kind", "key", name=op.f("pk_erasures")),
     )
+    for table in ("messages", "replies"):
+        op.add_column(table, sa.Column("extras", sa.Text(), nullable=True))
+    op.add_column("turns", sa.Column("question", sa.Text(), nullable=True))
     op.execute(
         "INSERT INTO erasures SELECT 'person', platform || '/' || workspace || '/' || \"by\", max(at) "
         "FROM audit WHERE action = 'forget-me' GROUP BY platform, workspace, \"by\""

@@ -1,15 +1,15 @@
 """One invocation of a command: who asks, what they may see, and what their arguments name."""
 
 import re
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
-from orchestrator.admin.wording import code
-from orchestrator.errors import OperatorError
-from orchestrator.hub.services import Services
-from orchestrator.platforms.commands import Answer, Parameter, Request, Spec
-from orchestrator.section import suggest
+from orchestrator.admin.formatting import code
+from orchestrator.hub.command_port import Answer, Parameter, Request, Spec
+from orchestrator.hub.hub import Hub
+from orchestrator.runtime.errors import OperatorError
+from orchestrator.runtime.section import suggest
 from orchestrator.store import steering
 from orchestrator.store.records import message_from, message_key
 from orchestrator.store.steering import Found
@@ -18,11 +18,10 @@ from orchestrator.turns.gate import Controls
 from orchestrator.turns.messages import Author, Place
 from orchestrator.turns.rules import NOBODY
 
-if TYPE_CHECKING:
-    from orchestrator.hub.hub import Hub
-
 LAST = "last"
 
+Export = Callable[..., AsyncIterator[tuple[str, str]]]
+"""From the store, the config and filters: for each log, the key of its first message and its JSON."""
 Level = Literal["everyone", "admin", "operator"]
 
 _RECENT = 200
@@ -32,13 +31,10 @@ _SLACK_LINK = re.compile(r"/archives/(\w+)/p(\d+)(\d{6})")
 
 @dataclass(frozen=True, slots=True)
 class Call:
-    hub: "Hub"
+    hub: Hub
+    export: Export
     request: Request
     _seen: dict[str, bool] = field(default_factory=dict)
-
-    @property
-    def services(self) -> Services:
-        return self.hub.services
 
     @property
     def place(self) -> Place:
@@ -54,27 +50,22 @@ class Call:
 
     @property
     def controls(self) -> Controls:
-        return self.services.channels.controls(self.place)
+        return self.hub.channels.controls(self.place)
 
     @property
     def operator(self) -> bool:
-        return self.services.config.is_operator(self.place, self.person.id)
+        return self.hub.config.is_operator(self.place, self.person.id)
 
     @property
     def welcome(self) -> bool:
         """Whether the operator has opened the hub to this place."""
-        return self.operator or self.hub.listens(self.place) or self.services.channels.allows(self.place)
+        return self.operator or self.hub.inbox.listens(self.place) or self.hub.channels.allows(self.place)
 
     def may(self, level: Level) -> bool:
         if level == "everyone" or self.operator:
             return True
         caller, place = self.request.caller, self.place
-        return (
-            level == "admin"
-            and caller.admin
-            and bool(place.workspace)
-            and self.services.channels.allows(place)
-        )
+        return level == "admin" and caller.admin and bool(place.workspace) and self.hub.channels.allows(place)
 
     async def can_see(self, place: Place) -> bool:
         """Direct messages can be read only from within, whoever asks."""
@@ -108,7 +99,7 @@ class Call:
 
     async def message(self) -> Found:
         """The message that was named. One that is hidden gets the same words as one that does not exist."""
-        store, named = self.services.store, self.arguments.get("message", LAST)
+        store, named = self.hub.store, self.arguments.get("message", LAST)
         if named.lower() == LAST:
             recent = await steering.latest(store, self.place, _RECENT)
             found = [row for row in recent if row.role == "person" and row.deleted_at is None]
@@ -126,7 +117,7 @@ class Call:
         )
 
     def bot(self) -> str:
-        config, name = self.services.config, self.arguments["bot"].removeprefix("@")
+        config, name = self.hub.config, self.arguments["bot"].removeprefix("@")
         if (key := config.keys_by_name.get(normal(name))) is None:
             raise OperatorError(f"There is no bot {code(name)}. {suggest(name[:80], list(config.members))}")
         return key
@@ -135,16 +126,16 @@ class Call:
         return None if normal(self.arguments["bot"]) == NOBODY else self.bot()
 
     def need_enabled(self) -> None:
-        if not self.hub.listens(self.place):
+        if not self.hub.inbox.listens(self.place):
             raise OperatorError("This channel is not enabled. An admin can change that with `/floor enable`.")
 
     async def audit(self, detail: str = "") -> None:
-        store, now = self.services.store, self.services.clock.now()
+        store, now = self.hub.store, self.hub.clock.now()
         await steering.record(store, self.place, self.person.id, self.request.name, detail, now)
 
     def _keys(self, named: str) -> set[str]:
         """A Discord link names a thread and not its channel, and a bare id names neither."""
-        channels = {self.place.channel, *self.hub.channels()}
+        channels = {self.place.channel, *self.hub.inbox.channels()}
         if link := _SLACK_LINK.search(named):
             channels, named = {link[1]}, f"{link[2]}.{link[3]}"
         elif link := _DISCORD_LINK.search(named):

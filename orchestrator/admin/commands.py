@@ -4,20 +4,18 @@ import logging
 import re
 from collections.abc import Collection, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from orchestrator.admin import everyone, inspecting, operating, steering
-from orchestrator.admin.call import Call, Group
-from orchestrator.admin.wording import code, usage
-from orchestrator.errors import OperatorError
-from orchestrator.platforms.commands import Answer, Caller, Request, Spec
-from orchestrator.section import suggest
+from orchestrator.admin.call import Call, Export, Group
+from orchestrator.admin.formatting import code, usage
+from orchestrator.hub.command_port import Answer, Caller, Request, Spec
+from orchestrator.hub.hub import Hub
+from orchestrator.runtime.errors import OperatorError
+from orchestrator.runtime.section import suggest
+from orchestrator.runtime.text import well_formed
 from orchestrator.turns.addressing import normal
-from orchestrator.turns.messages import MAX_CHARACTERS, Place, well_formed
+from orchestrator.turns.messages import MAX_CHARACTERS, Place
 from orchestrator.turns.rules import NOBODY
-
-if TYPE_CHECKING:
-    from orchestrator.hub.hub import Hub
 
 log = logging.getLogger(__name__)
 
@@ -48,15 +46,16 @@ SPECS = tuple(command.spec for command in _COMMANDS.values())
 class Admin:
     specs = SPECS
 
-    def __init__(self, hub: "Hub") -> None:
+    def __init__(self, hub: Hub, export: Export) -> None:
         self._hub = hub
+        self._export = export
 
     async def run(self, request: Request) -> Answer:
-        return await self._hub.services.stragglers.spawn(self._run(request), request.place)
+        return await self._hub.run(self._run(request), request.place)
 
     async def _run(self, request: Request) -> Answer:
         try:
-            call = Call(self._hub, request)
+            call = Call(self._hub, self._export, request)
             if (command := _COMMANDS.get(request.name)) is None:
                 known = [spec.name for spec in SPECS if call.may(spec.level)]
                 raise OperatorError(
@@ -64,7 +63,7 @@ class Admin:
                 )
             if refusal := _refusal(call, command.spec):
                 return Answer(refusal)
-            answer = await command.run(Call(self._hub, _checked(request, command.spec)))
+            answer = await command.run(Call(self._hub, self._export, _checked(request, command.spec)))
         except OperatorError as error:
             return Answer(str(error))
         except Exception:
@@ -75,19 +74,19 @@ class Admin:
     async def run_text(self, request_id: str, place: Place, caller: Caller, text: str) -> Answer:
         name, rest = _cut(text, 1)
         name = name.lower() or "help"
-        command, names = _COMMANDS.get(name), self._hub.services.config.keys_by_name
+        command, names = _COMMANDS.get(name), self._hub.config.keys_by_name
         arguments = _parse(command.spec, rest, names) if command else {}
         return await self.run(Request(request_id, place, caller, name, arguments))
 
     async def suggest(self, request: Request, parameter: str, typed: str) -> Sequence[str]:
         command = _COMMANDS.get(request.name)
-        if command is None or _refusal(Call(self._hub, request), command.spec):
+        if command is None or _refusal(Call(self._hub, self._export, request), command.spec):
             return []
         found = next((each for each in command.spec.parameters if each.name == parameter), None)
         values: dict[str, tuple[str, ...]] = {choice: (choice,) for choice in found.choices} if found else {}
         if found and found.kind == "bot":
             values = {NOBODY: (NOBODY,)} if request.name in _TAKE_NOBODY else {}
-            values |= {bot.key: bot.names for bot in self._hub.services.config.profiles}
+            values |= {bot.key: bot.names for bot in self._hub.config.profiles}
         wanted = normal(typed).removeprefix("@")
         matching = [value for value, names in values.items() if any(wanted in normal(name) for name in names)]
         return matching[:MAX_SUGGESTIONS]

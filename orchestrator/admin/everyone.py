@@ -2,13 +2,12 @@
 
 import asyncio
 
-from orchestrator.admin import wording
+from bots.content import Content
+from orchestrator.admin import formatting
 from orchestrator.admin.call import Call, Group
 from orchestrator.admin.explaining import explain
-from orchestrator.errors import OperatorError
-from orchestrator.platforms.commands import Parameter
-from orchestrator.store import writes
-from orchestrator.store.records import conversation_key
+from orchestrator.hub.command_port import Parameter
+from orchestrator.runtime.errors import OperatorError
 from orchestrator.turns.messages import LOCAL, Message
 
 commands = Group("everyone")
@@ -32,8 +31,8 @@ _JOURNAL_TRIES = 4
 @commands.add("bots", "List the bots and what each is for")
 async def _bots(call: Call) -> str:
     controls, lines = call.controls, []
-    for member in call.services.config.members.values():
-        if call.services.guard.barred(member, call.place, call.person.id):
+    for member in call.hub.config.members.values():
+        if member.barred(call.place, call.person.id):
             continue
         bot = member.profile
         marks = ", muted here" * (bot.key in controls.muted) + ", pinned here" * (bot.key == controls.pin)
@@ -50,18 +49,24 @@ async def _bots(call: Call) -> str:
 async def _ask(call: Call) -> str:
     call.need_enabled()
     bot = call.bot()
-    name = call.services.name(bot)
-    if call.services.config.members[bot].self_hosted:
+    name, member = call.hub.config.name(bot), call.hub.config.members[bot]
+    if member.self_hosted:
         raise OperatorError(f"{name} reads the channel itself and cannot see commands. Mention it there.")
     if refusal := call.controls.refusal(bot):
         raise OperatorError(f"{name} cannot be asked: {refusal}.")
-    if obstacle := call.services.guard.obstacle(bot, call.place, call.person.id):
+    if obstacle := member.barred(call.place, call.person.id) or call.hub.health.obstacle(member):
         raise OperatorError(f"{name} {obstacle}.")
     text = call.arguments["text"]
-    await call.hub.receive(
-        Message(call.place, LOCAL + call.request.id, call.person, f"{bot}: {text}", call.services.clock.now())
+    await call.hub.inbox.receive(
+        Message(
+            call.place,
+            LOCAL + call.request.id,
+            call.person,
+            Content(f"{bot}: {text}"),
+            call.hub.clock.now(),
+        )
     )
-    return f"You asked {name}: {wording.code(text, 200)}"
+    return f"You asked {name}: {formatting.code(text, 200)}"
 
 
 @commands.add(
@@ -70,42 +75,28 @@ async def _ask(call: Call) -> str:
     Parameter("message", "Its link or id. By default, your last message here", "message", required=False),
 )
 async def _why(call: Call) -> str:
-    return await explain(call.services, await call.message())
+    return await explain(call.hub.store, call.hub.config, await call.message())
 
 
 @commands.add("reset", "Start your conversation here afresh")
 async def _reset(call: Call) -> str:
-    services = call.services
-    place, person = call.place, call.person.id
-    channel = f"{place.platform}/{place.workspace}/{place.channel}"
-    for key in (
-        [conversation_key(place, person)]
-        if place.thread
-        else await services.memory.conversation_keys(channel, person)
-    ):
-        cell = await services.memory.conversations.get(key)
-        async with cell.claim:
-            if cell.value:
-                cell.value = cell.value.closed()
-                await services.store.commit([writes.conversation(key, cell.value)])
+    await call.hub.reset(call.place, call.person.id)
     return "Your conversation here starts afresh. Your bookings are kept."
 
 
 @commands.add("forget-me", "Erase your messages, bookings and state from the hub")
 async def _forget_me(call: Call) -> str:
-    services, place = call.services, call.place
-    said = await services.eraser.forget(
-        place, call.person, lambda owners: any(owner in owners for owner, _ in services.working)
-    )
+    eraser, place = call.hub.eraser, call.place
+    said = await eraser.forget(place, call.person)
     if call.welcome:
         await call.audit()
     for _ in range(_JOURNAL_TRIES):
-        if not services.eraser.journal_is_cut:  # most readers are done in a moment
+        if not eraser.journal_is_cut:  # most readers are done in a moment
             await asyncio.sleep(0.1)
-            await services.eraser.cut_journal()
+            await eraser.cut_journal()
     return (
-        f"The hub has erased {wording.count(said, 'message')} of yours in this "
+        f"The hub has erased {formatting.count(said, 'message')} of yours in this "
         f"{'server or workspace' if place.workspace else 'direct conversation'}, with the replies, decisions "
         "and corrections, your conversations, and your bookings and other data."
-        f"{'' if services.eraser.journal_is_cut else _STILL_READ}\n\n{_KEPT}"
+        f"{'' if eraser.journal_is_cut else _STILL_READ}\n\n{_KEPT}"
     )

@@ -4,11 +4,11 @@ import asyncio
 import time
 
 from orchestrator.admin.call import Call, Group
+from orchestrator.admin.formatting import clock, code, count, name
 from orchestrator.admin.steering import MODES, describe_rules, describe_threshold
-from orchestrator.admin.wording import clock, code, count, name
-from orchestrator.errors import OperatorError
-from orchestrator.platforms.commands import Answer, Parameter
+from orchestrator.hub.command_port import Answer, Parameter
 from orchestrator.predict.learned.versions import current_model
+from orchestrator.runtime.errors import OperatorError
 from orchestrator.store import steering
 from orchestrator.store.reporting import stats
 from orchestrator.turns.messages import Place
@@ -27,7 +27,7 @@ _CHANNEL = Parameter("channel", "By default, this one", "channel", required=Fals
 
 @commands.add("status", "Show this channel's settings, the model and each bot's health")
 async def _status(call: Call) -> str:
-    services, controls, config = call.services, call.controls, call.services.config
+    controls, config = call.controls, call.hub.config
     lines = ["This channel is **not enabled**."]
     if controls.enabled:
         lines = [
@@ -45,7 +45,7 @@ async def _status(call: Call) -> str:
     ]
     for bot in config.profiles:
         lines.append(
-            f"- **{bot.name}**: {services.guard.status(bot.key)}"
+            f"- **{bot.name}**: {call.hub.health.status(bot.key)}"
             + ", muted here" * (bot.key in controls.muted)
         )
     return "\n".join(lines)
@@ -58,8 +58,8 @@ async def _status(call: Call) -> str:
 )
 async def _stats(call: Call) -> str:
     days = _days(call, 7)
-    found = await stats(call.services.store, call.place.platform, call.place.workspace, _since(call, days))
-    counts = found.describe(lambda bot: name(call.services.config, bot))
+    found = await stats(call.hub.store, call.place.platform, call.place.workspace, _since(call, days))
+    counts = found.describe(lambda bot: name(call.hub.config, bot))
     return f"In this server or workspace, over {_period(days)}:\n{counts}"
 
 
@@ -81,22 +81,20 @@ async def _log(call: Call) -> str:
     _CHANNEL,
 )
 async def _export(call: Call) -> Answer:
-    from orchestrator.lab.archive import dump, logs_from_database
-
-    services, days, place = call.services, _days(call, 30), await call.channel()
+    days, place = _days(call, 30), await call.channel()
     content, conversations = bytearray(), 0
-    logs = logs_from_database(
-        services.store,
-        services.config,
+    logs = call.export(
+        call.hub.store,
+        call.hub.config,
         platform=place.platform,
         workspace=place.workspace,
         channels=[place.channel],
         since=_since(call, days),
     )
-    async for log in logs:
+    async for first, line in logs:
         # A log holds one channel or thread, and is named after its first message.
-        if await call.visible(await steering.messages(services.store, [str(log.id)]), 1):
-            content += f"{dump(log)}\n".encode()
+        if await call.visible(await steering.messages(call.hub.store, [first]), 1):
+            content += f"{line}\n".encode()
             conversations += 1
         if len(content) > MAX_EXPORT_BYTES:
             raise OperatorError(
@@ -113,7 +111,7 @@ async def _export(call: Call) -> Answer:
 
 
 async def _messages(call: Call) -> list[str]:
-    store, config = call.services.store, call.services.config
+    store, config = call.hub.store, call.hub.config
     recent = await steering.latest(store, await call.channel(), _SEARCHED)
     spoken = [row for row in recent if row.role == "person" and row.deleted_at is None]
     shown = await call.visible(spoken, LOG_LINES)
@@ -133,12 +131,10 @@ async def _changes(call: Call) -> list[str]:
     """Those in the whole workspace, unless a channel is named."""
     only = (await call.channel()).channel if "channel" in call.arguments else None
     lines: list[str] = []
-    for row in await steering.changes(call.services.store, call.place, only, _SEARCHED):
+    for row in await steering.changes(call.hub.store, call.place, only, _SEARCHED):
         if len(lines) < LOG_LINES and await call.can_see(Place(row.platform, row.workspace, row.channel)):
             action = code(f"{row.action} {row.detail}")
-            lines.append(
-                f"{clock(call.services.config, row.at)} {code(row.by)} in {code(row.channel)}: {action}"
-            )
+            lines.append(f"{clock(call.hub.config, row.at)} {code(row.by)} in {code(row.channel)}: {action}")
     return lines
 
 
@@ -153,7 +149,7 @@ def _days(call: Call, default: float) -> float:
 
 
 def _since(call: Call, days: float) -> float:
-    return call.services.clock.now() - days * _DAY_SECONDS
+    return call.hub.clock.now() - days * _DAY_SECONDS
 
 
 def _period(days: float) -> str:

@@ -4,16 +4,13 @@ import asyncio
 from dataclasses import replace
 from typing import Any
 
-from orchestrator.admin import wording
+from orchestrator.admin import formatting
 from orchestrator.admin.call import Call, Group
-from orchestrator.admin.corrections import correct
-from orchestrator.errors import OperatorError
-from orchestrator.platforms.commands import Parameter
-from orchestrator.rulesets import SHIPPED, load_rules
-from orchestrator.store import writes
-from orchestrator.store.records import person_key
+from orchestrator.config.rulesets import SHIPPED, load_rules
+from orchestrator.hub.command_port import Parameter
+from orchestrator.runtime.errors import OperatorError
 from orchestrator.turns.addressing import normal
-from orchestrator.turns.messages import TERMINAL
+from orchestrator.turns.messages import HUB, TERMINAL
 from orchestrator.turns.rules import NOBODY
 
 commands = Group("admin")
@@ -33,25 +30,25 @@ _BOT = Parameter("bot", "The bot", "bot")
 async def _enable(call: Call) -> str:
     if call.place.direct:
         raise OperatorError("Direct messages are turned on by `direct_messages` under `[hub]` in the config.")
-    if call.hub.listens(call.place):
+    if call.hub.inbox.listens(call.place):
         return "This channel is already enabled."
-    if not call.services.channels.allows(call.place):
+    if not call.hub.channels.allows(call.place):
         raise OperatorError(
-            f"Channels can be enabled here once the operator lists {wording.code(call.place.workspace)} in "
-            "`workspaces` under `[hub]` in the config, and uses `/floor reload`."
+            f"Channels can be enabled here once the operator lists {formatting.code(call.place.workspace)} "
+            "in `workspaces` under `[hub]` in the config, and uses `/floor reload`."
         )
     if not await call.can_see(channel := replace(call.place, thread="")):
         raise OperatorError("The hub cannot see you in this channel. Give it access first, or invite it.")
-    await call.services.channels.change(channel, enabled=True)
+    await call.hub.channels.change(channel, enabled=True)
     await call.audit()
-    days = call.services.config.hub.retention_days
+    days = call.hub.config.hub.retention_days
     notice = (
         "From now on, messages in this channel and its threads are logged, and may be passed to bots"
         + (f". The log is kept for {days:g} day{'' if days == 1 else 's'}" if days else "")
         + ". `/floor bots` lists the bots, and `/floor forget-me` erases your messages from the log."
     )
-    if failure := await call.hub.announce(channel, notice, call.request.id):
-        await call.services.channels.change(channel, enabled=False)
+    if failure := await call.hub.post(HUB, channel, notice, call.request.id):
+        await call.hub.channels.change(channel, enabled=False)
         raise OperatorError(
             f"The channel stays disabled, as people could not be told that it is logged: {failure}"
         )
@@ -83,13 +80,13 @@ async def _resume(call: Call) -> str:
 @commands.add("mute", "Silence one bot in this channel", _BOT)
 async def _mute(call: Call) -> str:
     await _change(call, bot := call.bot(), muted=call.controls.muted | {bot})
-    return f"{call.services.name(bot)} is muted in this channel."
+    return f"{call.hub.config.name(bot)} is muted in this channel."
 
 
 @commands.add("unmute", "Let a muted bot speak again", _BOT)
 async def _unmute(call: Call) -> str:
     await _change(call, bot := call.bot(), muted=call.controls.muted - {bot})
-    return f"{call.services.name(bot)} may speak again in this channel."
+    return f"{call.hub.config.name(bot)} may speak again in this channel."
 
 
 @commands.add("pin", "Pin this channel to one bot", Parameter("bot", "The bot, or nobody to unpin", "bot"))
@@ -98,7 +95,7 @@ async def _pin(call: Call) -> str:
     await _change(call, bot or NOBODY, pin=bot)
     if bot is None:
         return "This channel is pinned to no bot."
-    return f"This channel is pinned to {call.services.name(bot)}. `/floor pin nobody` undoes that."
+    return f"This channel is pinned to {call.hub.config.name(bot)}. `/floor pin nobody` undoes that."
 
 
 @commands.add(
@@ -122,7 +119,7 @@ async def _mode(call: Call) -> str:
 )
 async def _rules(call: Call) -> str:
     call.need_enabled()
-    config = call.services.config
+    config = call.hub.config
     if name := call.arguments.get("rules"):
         if name != CONFIG:  # a set may need roles that these bots do not have
             await asyncio.to_thread(load_rules, name, config.folder, config.profiles)
@@ -157,15 +154,12 @@ async def _probes(call: Call) -> str:
         person = normal(person)
     elif not person.replace("_", "").replace("-", "").isalnum():
         raise OperatorError("Mention the person or give their id, as in `/floor probes clear @ada`.")
-    services, key, who = call.services, person_key(call.place, person), wording.code(person)
-    cell, settings = await services.memory.standings.get(key), services.config.probes
-    standing = cell.value.as_of(now := services.clock.now(), settings)
+    who, settings, now = formatting.code(person), call.hub.config.probes, call.hub.clock.now()
+    standing = await call.hub.standing(call.place, person)
     if not standing.counts and not standing.cooling:
         return f"{who} has no probes that still count."
     if call.arguments.get("action") == "clear":
-        async with cell.claim:
-            cell.value = replace(cell.value, counts={}, cooling=False, cooling_since=None)
-            await services.store.commit([writes.standing(key, cell.value)])
+        await call.hub.clear_probes(call.place, person)
         await call.audit(f"clear {person}")
         return f"The probe counts and any cool-down of {who} are cleared."
     lines = [f"Probes by {who}:"]
@@ -178,7 +172,7 @@ async def _probes(call: Call) -> str:
         )
     if standing.cooling:
         end = (standing.cooling_since or now) + settings.cooldown_seconds
-        lines.append(f"- Their probes get silence until {wording.clock(services.config, end)}.")
+        lines.append(f"- Their probes get silence until {formatting.clock(call.hub.config, end)}.")
     return "\n".join(lines)
 
 
@@ -189,12 +183,12 @@ async def _probes(call: Call) -> str:
     Parameter("bot", "The right bot, or nobody", "bot"),
 )
 async def _correct(call: Call) -> str:
-    services, bot, message = call.services, call.bot_or_nobody(), await call.message()
-    decision = await correct(services, message.key, bot, call.person.id)
-    trusted = call.place.workspace in services.config.learning.trusted_workspaces
+    bot, message = call.bot_or_nobody(), await call.message()
+    decision = await call.hub.corrections.correct(message.key, bot, call.person.id)
+    trusted = call.place.workspace in call.hub.config.learning.trusted_workspaces
     lines = [
         f"Corrected. From now on the same words, at the same point of a conversation in this server or "
-        f"workspace, go to {wording.name(services.config, bot)}.",
+        f"workspace, go to {formatting.name(call.hub.config, bot)}.",
         "It will also feed the next training."
         if trusted
         else "It does not feed training, as the operator has not listed this workspace as trusted.",
@@ -211,12 +205,12 @@ def describe_rules(call: Call) -> str:
 
 def describe_threshold(call: Call) -> str:
     own = call.controls.threshold
-    return f"{own:g}" if own else f"{call.services.config.predictor.min_confidence:g}, from the config"
+    return f"{own:g}" if own else f"{call.hub.config.predictor.min_confidence:g}, from the config"
 
 
 async def _change(call: Call, detail: str, **fields: Any) -> None:
     call.need_enabled()
-    await call.services.channels.change(call.place, **fields)
+    await call.hub.channels.change(call.place, **fields)
     await call.audit(detail)
 
 

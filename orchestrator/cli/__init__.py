@@ -10,7 +10,7 @@ import typer
 
 from orchestrator.cli import dashboard, database, hosting, offline, setting_up, simulating, training, transfer
 from orchestrator.cli.options import ConfigOption
-from orchestrator.errors import OperatorError
+from orchestrator.runtime.errors import OperatorError
 
 app = typer.Typer(
     help="Run several bots in one Discord or Slack channel. The right one answers, or none does.",

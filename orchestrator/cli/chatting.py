@@ -5,13 +5,13 @@ from collections.abc import Awaitable, Callable
 from pathlib import Path
 from typing import TextIO, TypeVar
 
-from orchestrator.config import load_config
-from orchestrator.environment import CHAT_DATABASE, read_environment
-from orchestrator.errors import OperatorError
+from orchestrator.app import running_hub
+from orchestrator.config.config import load_config
+from orchestrator.config.environment import CHAT_DATABASE, read_environment
 from orchestrator.hub.hub import Hub
 from orchestrator.platforms.terminal.channel import PLACE
 from orchestrator.platforms.terminal.lines import serve_json
-from orchestrator.running import running_hub
+from orchestrator.runtime.errors import OperatorError
 from orchestrator.setup.files import secure_files
 
 T = TypeVar("T")

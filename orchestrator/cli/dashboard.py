@@ -20,13 +20,26 @@ def web(
     """Serve the dashboard from the database, beside a running hub or without one."""
     import asyncio
 
+    from orchestrator.app import open_hub
     from orchestrator.cli.log_format import log_as_a_service
-    from orchestrator.config import load_config
-    from orchestrator.environment import read_environment
-    from orchestrator.web.standalone import serve_database
+    from orchestrator.config.config import load_config
+    from orchestrator.config.environment import read_environment
+    from orchestrator.runtime.signals import stop_requested
+    from orchestrator.web.server import listening
+    from orchestrator.web.source import Source
 
     log_as_a_service()
     env = read_environment()
     if port is not None:
         env.floorkeeper_web_port = port
-    asyncio.run(serve_database(load_config(config), env))
+    settings = load_config(config)
+
+    async def serve() -> None:
+        stopping = stop_requested()
+        async with (
+            open_hub(settings, None, env.database_url(), [], serves=False) as hub,
+            listening(Source(hub, open_hub, live=False), env),
+        ):
+            await stopping.wait()
+
+    asyncio.run(serve())

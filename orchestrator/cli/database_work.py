@@ -4,11 +4,11 @@ import asyncio
 from pathlib import Path
 
 from orchestrator.cli.progress import progress_bar
-from orchestrator.config import load_config
-from orchestrator.drafts import discard_when_stopped
-from orchestrator.environment import read_environment, variables
-from orchestrator.errors import OperatorError
+from orchestrator.config.config import load_config
+from orchestrator.config.environment import read_environment, variables
 from orchestrator.predict.learned.versions import current_model
+from orchestrator.runtime.errors import OperatorError
+from orchestrator.runtime.temporary_files import discard_when_stopped
 from orchestrator.store import erasure, moving, renaming, schema, snapshot
 from orchestrator.store.archive import opened
 from orchestrator.store.database import database_file, open_database, parsed, require, shown, sole_use

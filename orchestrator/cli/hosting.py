@@ -19,8 +19,8 @@ def serve_bot(
     from bots import BotError
     from bots.loading import BotNotLoaded, load_bot
     from bots.remote.server import serve_until_stopped
-    from orchestrator.environment import variables
-    from orchestrator.errors import OperatorError
+    from orchestrator.config.environment import variables
+    from orchestrator.runtime.errors import OperatorError
 
     try:
         serve_until_stopped(load_bot(path, Path()), variables(), host, port, typer.echo)

@@ -11,16 +11,16 @@ from pathlib import Path
 from rich.console import Console
 from rich.progress import Progress
 
-from orchestrator.assembly import build_decider
-from orchestrator.config import Config, load_config
-from orchestrator.errors import OperatorError
+from orchestrator.config.config import Config, load_config
+from orchestrator.config.deciders import build_decider
+from orchestrator.config.rulesets import SHIPPED
 from orchestrator.lab.logs import Log, read_logs
 from orchestrator.lab.replay import Step, replay, strangers
 from orchestrator.lab.report.changes import compare
 from orchestrator.lab.report.findings import examine
 from orchestrator.lab.report.terminal import show
-from orchestrator.permissions import write_privately
-from orchestrator.rulesets import SHIPPED
+from orchestrator.runtime.errors import OperatorError
+from orchestrator.runtime.permissions import write_privately
 
 _STRANGERS_NAMED = 5
 

@@ -8,16 +8,16 @@ from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from orchestrator.backoff import Backoff
-from orchestrator.config import Config, load_config
-from orchestrator.environment import Environment, read_environment
-from orchestrator.errors import Dismissed, OperatorError, Unreachable
+from orchestrator.app import open_hub, running_hub
+from orchestrator.config.config import Config, load_config
+from orchestrator.config.environment import Environment, read_environment
 from orchestrator.hub.hub import Hub
-from orchestrator.interpreter import run_loop
-from orchestrator.platforms.base import Share
-from orchestrator.running import running_hub
+from orchestrator.hub.ports import Partition
+from orchestrator.runtime.backoff import Backoff
+from orchestrator.runtime.errors import Dismissed, OperatorError, Unreachable
+from orchestrator.runtime.interpreter import run_loop
+from orchestrator.runtime.signals import stop_requested
 from orchestrator.setup.files import secure_files
-from orchestrator.signals import stop_requested
 from orchestrator.store.database import backend, shown, sole_use
 from orchestrator.store.logins import Logins
 from orchestrator.store.outages import UNAVAILABLE
@@ -99,11 +99,11 @@ async def _as_worker(config: Config, env: Environment) -> None:
 
 
 async def _serve(hub: Hub, env: Environment, crew: "Crew | None", interrupted: asyncio.Event) -> None:
-    config, stopping = hub.services.config, asyncio.Event()
+    config, stopping = hub.config, asyncio.Event()
     log.info("The bots are %s, from %s.", ", ".join(config.members), config.path or "no config")
-    if not (hub.channels() or config.hub.direct_messages):
+    if not (hub.inbox.channels() or config.hub.direct_messages):
         log.warning("No channel is enabled, so the hub reads nothing. Put ids in FLOORKEEPER_CHANNELS.")
-    await hub.services.channels.note_listening(await hub.services.store.listening())
+    await hub.channels.note_listening(await hub.store.listening())
     serving = [asyncio.create_task(work) for work in _services(hub, env, crew, stopping)]
     attending = [asyncio.create_task(crew.attend())] if crew else []
     tasks = [*attending, *serving, asyncio.create_task(interrupted.wait())]
@@ -132,22 +132,28 @@ async def _serve(hub: Hub, env: Environment, crew: "Crew | None", interrupted: a
 def _services(
     hub: Hub, env: Environment, crew: "Crew | None", stopping: asyncio.Event
 ) -> Iterator[Coroutine[Any, Any, None]]:
-    yield server.serve(hub, env, stopping, crew, _platforms(env))
+    yield server.serve(hub, open_hub, env, stopping, crew, _platforms(env))
     if "discord" in _platforms(env):
         from orchestrator.platforms import discord
 
-        logins = Logins(hub.services.store)
+        logins = Logins(hub.store, hub.clock)
 
-        async def before_login(share: Share, fruitless: int) -> None:
-            if crew and crew.roll.rivals(share) and fruitless >= _FRUITLESS_LOGINS:
+        async def before_login(partition: Partition, fruitless: int) -> None:
+            if crew and crew.roll.rivals(partition) and fruitless >= _FRUITLESS_LOGINS:
                 raise Unreachable("Discord's gateway does not answer here, so another worker may try.")
-            await logins.take(share.shard)
+            await logins.take(partition.shard)
 
         for shard in range(env.discord_shards):
-            share = Share("discord", shard=shard, shards=env.discord_shards)
-            work = partial(discord.serve, hub, env, share=share, before_login=partial(before_login, share))
-            yield crew.serve(share, work, stopping) if crew else work(stopping)
+            partition = Partition("discord", shard=shard, shards=env.discord_shards)
+            work = partial(
+                discord.serve,
+                hub.inbox,
+                env,
+                partition=partition,
+                before_login=partial(before_login, partition),
+            )
+            yield crew.serve(partition, work, stopping) if crew else work(stopping)
     if "slack" in _platforms(env):
         from orchestrator.platforms import slack
 
-        yield slack.serve(hub, env, stopping, crew)
+        yield slack.serve(hub.inbox, env, stopping, crew)

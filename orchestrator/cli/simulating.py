@@ -48,6 +48,7 @@ def simulate(
 
     from rich.console import Console
 
+    from orchestrator.app import open_hub
     from orchestrator.cli.replaying import Setup
     from orchestrator.lab.simulation import command, display
     from orchestrator.lab.simulation.report import summarise
@@ -59,7 +60,9 @@ def simulate(
     loaded = source.load()
     command.check_outputs(loaded, [html, export])
     with contextlib.redirect_stdout(sys.stderr):  # a bot's stray print must not spoil the report
-        rehearsal = command.run(source, loaded, Plan(dialogues, seed, people, model or current_model(loaded)))
+        rehearsal = command.run(
+            open_hub, source, loaded, Plan(dialogues, seed, people, model or current_model(loaded))
+        )
     report = summarise(rehearsal, limit)
     if as_json:
         typer.echo(json.dumps(report))

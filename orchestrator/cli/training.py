@@ -34,10 +34,10 @@ def train(
         "OMP_NUM_THREADS", "1"
     )  # the matrices are small, and a hub may need the other cores
 
-    from orchestrator.config import load_config
-    from orchestrator.drafts import discard_when_stopped
-    from orchestrator.model_sharing import shared_with_workers
+    from orchestrator.config.config import load_config
     from orchestrator.predict.learned.versions import rollback
+    from orchestrator.runtime.temporary_files import discard_when_stopped
+    from orchestrator.workers.models import shared_with_workers
 
     with contextlib.redirect_stdout(sys.stderr):  # importing a bot may print
         settings = load_config(config)

@@ -14,13 +14,13 @@ from typing import BinaryIO
 from rich.progress import Progress
 
 from orchestrator.cli.progress import progress_bar
-from orchestrator.config import load_config
-from orchestrator.drafts import discard_when_stopped, drafted
-from orchestrator.environment import read_environment
-from orchestrator.errors import OperatorError
+from orchestrator.config.config import load_config
+from orchestrator.config.environment import read_environment
 from orchestrator.lab.archive import dump, logs_from_database
 from orchestrator.lab.importing.bots import BotMap
 from orchestrator.lab.importing.summary import Tally, summary
+from orchestrator.runtime.errors import OperatorError
+from orchestrator.runtime.temporary_files import discard_when_stopped, drafted
 from orchestrator.store.archive import opened
 from orchestrator.store.database import database_file, require
 from orchestrator.store.erasure import forgotten

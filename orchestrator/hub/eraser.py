@@ -6,10 +6,12 @@ from collections.abc import Callable, Sequence
 from contextlib import AsyncExitStack
 from dataclasses import replace
 
-from orchestrator.errors import OperatorError
+from orchestrator.hub.bot_calls import BotCalls
+from orchestrator.hub.corrections import Corrector
 from orchestrator.hub.floor import Floor
-from orchestrator.hub.memory import Memory
+from orchestrator.hub.state import State
 from orchestrator.runtime.clock import Clock
+from orchestrator.runtime.errors import OperatorError
 from orchestrator.store import erasure, tables, writes
 from orchestrator.store.archive import IMPORTED
 from orchestrator.store.erasure import Traces
@@ -18,7 +20,6 @@ from orchestrator.store.records import message_from, message_key, person_key
 from orchestrator.store.store import Store
 from orchestrator.turns.erasure import Erasure, without_quotes
 from orchestrator.turns.messages import Author, Message, Place
-from orchestrator.turns.prediction import Corrections
 
 log = logging.getLogger(__name__)
 
@@ -30,13 +31,14 @@ _CLOCKS_APART_SECONDS = 5
 
 class Eraser:
     def __init__(
-        self, store: Store, memory: Memory, floor: Floor, corrections: Corrections, clock: Clock
+        self, clock: Clock, store: Store, state: State, floor: Floor, calls: BotCalls, corrections: Corrector
     ) -> None:
-        self._store = store
-        self._memory = memory
-        self._floor = floor
-        self._corrections = corrections
         self._clock = clock
+        self._store = store
+        self._state = state
+        self._floor = floor
+        self._calls = calls
+        self._corrections = corrections
         self._forgotten: dict[str, float] = {}
         self._channels: dict[str, float] = {}
         """Those that a command outside the hub has erased, and when."""
@@ -69,14 +71,14 @@ class Eraser:
         await self._store.try_commit([])
         await self._erase(await erasure.keys_in(self._store, place.channel, place.thread, place.platform))
 
-    async def forget(self, place: Place, person: Author, is_working: Callable[[set[str]], bool]) -> int:
+    async def forget(self, place: Place, person: Author) -> int:
         """Erase one person from one workspace. Returns how many messages they had written.
 
         Their probe counts, cool-down and rate limit stay, or erasure would be a way round those.
         """
-        store, memory, key = self._store, self._memory, person_key(place, person.id)
-        keys = await memory.conversation_keys(f"{place.platform}/{place.workspace}", person.id)
-        cells = [await memory.conversations.get(each) for each in keys]
+        store, state, key = self._store, self._state, person_key(place, person.id)
+        keys = await state.conversation_keys(f"{place.platform}/{place.workspace}", person.id)
+        cells = [await state.conversations.get(each) for each in keys]
         async with AsyncExitStack() as claims:
             for cell in cells:  # waits for a turn in flight, and holds off the next
                 await claims.enter_async_context(cell.claim)
@@ -86,7 +88,7 @@ class Eraser:
             traced = [await erasure.trace(store, some) for some in batches([row.key for row in rows])]
             owners = {key, *(cell.value.id for cell in cells if cell.value and cell.value.id)}
             owners.update(*(traces.quotes for traces in traced))
-            if any(traces.unfinished for traces in traced) or is_working(owners):
+            if any(traces.unfinished for traces in traced) or self._calls.uses_data_of(owners):
                 raise OperatorError(
                     "A bot is still working on a message of yours, and its answer would be stored "
                     "afterwards. Nothing was erased. Try again once it has answered."
@@ -95,13 +97,13 @@ class Eraser:
             await erasure.forget(store, place, person.id, keys, sorted(owners))
             for cell in cells:
                 cell.value = None
-            for (_, owner), data in await memory.data.loaded():
+            for (_, owner), data in await state.data.loaded():
                 if owner in owners:
                     data.value = {}
             for traces in traced:
                 await self._apply(traces)
             await self._forget_name(place, person)
-        await self._reload_corrections()
+        await self._corrections.refresh()
         await self.cut_journal()
         return sum(row.role == "person" for row in rows)
 
@@ -131,7 +133,7 @@ class Eraser:
         for owners in batches(await erasure.unused_data(self._store)):
             await erasure.drop_unused_data(self._store, owners)
             await asyncio.sleep(_PAUSE_SECONDS)
-        for _, cell in await self._memory.conversations.loaded():
+        for _, cell in await self._state.conversations.loaded():
             if cell.value and (cell.value.at or 0) < before and not cell.claim.locked():
                 cell.value = None
         self.journal_is_cut = False
@@ -171,21 +173,21 @@ class Eraser:
         }
         await self._erase_in_memory(by_channel.get)
         changes = []
-        for (_, owner), cell in await self._memory.data.loaded():
+        for (_, owner), cell in await self._state.data.loaded():
             for shelf, old in cell.value.items() if owner in traces.quotes else ():
                 cell.value[shelf] = without_quotes(shelf.kind, old, traces.quotes[owner])
                 changes += writes.data_changes(shelf, old, cell.value[shelf])
         await self._store.commit(changes)
         self._floor.forget(message_from(row) for row in traces.rows)
-        await self._reload_corrections()
+        await self._corrections.refresh()
         self.journal_is_cut = False
 
     async def _erase_in_memory(self, in_channel: Callable[[str], Erasure | None]) -> None:
-        for place, room in await self._memory.rooms.loaded():
+        for place, room in await self._state.rooms.loaded():
             if gone := in_channel(place.channel):
                 room.value = gone.of_room(room.value)
         changes = []
-        for key, cell in await self._memory.conversations.loaded():
+        for key, cell in await self._state.conversations.loaded():
             gone = in_channel(key.split("/")[2])
             if gone and cell.value and (left := gone.of_conversation(cell.value)) != cell.value:
                 cell.value = left
@@ -194,17 +196,9 @@ class Eraser:
         self.journal_is_cut &= not changes
 
     async def _forget_name(self, place: Place, person: Author) -> None:
-        for where, cell in await self._memory.rooms.loaded():
+        for where, cell in await self._state.rooms.loaded():
             if (where.platform, where.workspace) == (place.platform, place.workspace):
                 others = cell.value.colleagues(person)
                 cell.value = replace(
                     cell.value, names=tuple(name for name in cell.value.names if name in others)
                 )
-
-    async def _reload_corrections(self) -> None:
-        """Someone else's message may have been corrected in the same context, and that correction stands."""
-        if self._corrections:
-            stored = await self._store.corrections()
-            for gone in self._corrections.keys() - stored.keys():
-                del self._corrections[gone]
-            self._corrections.update(stored)

@@ -5,15 +5,18 @@ Only the hub's own copy of a message is ever decided, so whoever asks, and whene
 
 import asyncio
 import contextlib
-import time
 from collections import OrderedDict
-from collections.abc import Awaitable, Callable, Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from bots import Turn
 from bots.bot import Failure
+from bots.content import Content
+from orchestrator.hub.generation import Current
 from orchestrator.hub.runner import Handler
+from orchestrator.runtime.clock import Clock
 from orchestrator.store.records import message_key
+from orchestrator.turns.decision import Decision
 from orchestrator.turns.messages import Message, Place
 
 ASK_SECONDS = 5
@@ -34,7 +37,6 @@ class Grant:
     level: str | None = None
     asked: asyncio.Event = field(default_factory=asyncio.Event)
     answer: asyncio.Future[str | None] = field(default_factory=asyncio.Future)
-    on_more: Callable[[str], Awaitable[None]] | None = None
     open_until: float = float("inf")
 
 
@@ -49,11 +51,27 @@ class _Case:
 
 
 class Floor:
-    def __init__(self) -> None:
+    def __init__(self, current: Current, clock: Clock) -> None:
+        self._current = current
+        self._clock = clock
         self._cases: OrderedDict[str, _Case] = OrderedDict()
         self._open: dict[tuple[str, Place], list[Grant]] = {}
 
+    @contextlib.contextmanager
+    def deciding(self, decisions: Sequence[Decision]) -> Iterator[None]:
+        """While it is entered, a bot that may yet get a turn on the first message waits for its answer."""
+        lead = decisions[0]
+        for decision in decisions[1:]:
+            self.decided(decision.message, set())
+        self.decided(lead.message, {*lead.ruling.bots("obligation"), *filter(None, [lead.bot])})
+        try:
+            yield
+        finally:
+            self.decided(lead.message, set())
+
     def decided(self, message: Message, bots: set[str]) -> None:
+        if not self._current.config.self_hosted:
+            return
         case = self._case(message.place, message.id)
         case.bots = bots
         case.changed.set()
@@ -76,36 +94,35 @@ class Floor:
             grant.answer.set_result(None)
             grant.open_until = 0
 
-    async def posted(self, bot: str, post: Message, *, patience: float) -> Grant | None:
-        """Match a post from a bot's own account to the grant that allowed it, if there is one."""
-        now, grants = time.monotonic(), self._open.get((bot, post.place), [])
+    def posted(self, bot: str, post: Message, *, patience: float) -> tuple[Grant | None, bool]:
+        """The grant that allowed a post from a bot's own account, and whether the post adds to its turn."""
+        now, grants = self._clock.monotonic(), self._open.get((bot, post.place), [])
         usable = [grant for grant in grants if grant.asked.is_set() and grant.open_until > now]
         replied = [grant for grant in usable if grant.message.id == post.reply_to]
         unanswered = [grant for grant in usable if not grant.answer.done()]
         if not (found := replied or unanswered or usable[-1:]):
-            return None
+            return None, False
         grant = found[0]
         if not grant.answer.done():
             grant.answer.set_result(post.text or "(no text)")
             grant.open_until = now + min(patience, _MORE_POSTS_SECONDS)
-        elif grant.on_more and post.text:
-            await grant.on_more(post.text)
-        return grant
+            return grant, False
+        return grant, grant.say is None and bool(post.text)
 
     def forget(self, messages: Iterable[Message]) -> None:
         """Take the words of erased messages out of their grants."""
         for message in messages:
             if case := self._cases.get(message_key(message.place, message.id)):
                 for grant in case.grants.values():
-                    grant.message = replace(grant.message, text="", attachments=())
+                    grant.message = replace(grant.message, content=Content())
 
     def hand_words(self, grant: Grant) -> None:
-        grant.open_until = time.monotonic() + _MORE_POSTS_SECONDS
+        grant.open_until = self._clock.monotonic() + _MORE_POSTS_SECONDS
         self._grant(grant)
 
-    def handler(self, grant: Grant) -> Handler:
+    def handler(self, bot: str, message: Message, place: Place) -> Handler:
         """A turn that consists of waiting for the bot to ask, and then to post."""
-        home = asyncio.get_running_loop()
+        home, grant = asyncio.get_running_loop(), Grant(bot, message, place)
 
         async def handle(turn: Turn) -> str | None:
             grant.turn = turn.id
@@ -117,7 +134,7 @@ class Floor:
         self._grant(grant)
         try:
             with contextlib.suppress(TimeoutError):
-                async with asyncio.timeout(ASK_SECONDS):
+                async with self._clock.timeout(ASK_SECONDS):
                     await grant.asked.wait()
             if not grant.asked.is_set():
                 self._case(grant.message.place, grant.message.id).grants.pop(grant.bot, None)
@@ -128,7 +145,7 @@ class Floor:
             raise
 
     def _grant(self, grant: Grant) -> None:
-        case, now = self._case(grant.message.place, grant.message.id), time.monotonic()
+        case, now = self._case(grant.message.place, grant.message.id), self._clock.monotonic()
         case.grants[grant.bot] = grant
         case.changed.set()
         live = {key: [old for old in grants if old.open_until > now] for key, grants in self._open.items()}

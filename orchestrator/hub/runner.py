@@ -4,21 +4,21 @@ import asyncio
 import contextlib
 import json
 import logging
-import re
 import threading
 import traceback
 from collections.abc import Awaitable, Callable, Mapping
-from dataclasses import field
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, TypeVar
 
-from bots import Act, Bot, BotError, Choice, HandOff, RunawayTurn, Turn
+from bots import Act, Bot, BotError, HandOff, RunawayTurn, Turn
 from bots.bot import Failure
+from bots.content import Content
 from bots.loops import run_until
 from bots.remote import RemoteBot
-from orchestrator.hub.mailbox import Mailbox
-from orchestrator.turns.messages import MAX_CHARACTERS, well_formed
-from orchestrator.values import value
+from orchestrator.runtime.mailbox import Mailbox
+from orchestrator.runtime.text import well_formed
+from orchestrator.turns.messages import MAX_CHARACTERS, storable
 
 log = logging.getLogger(__name__)
 
@@ -33,15 +33,14 @@ MAX_KEY_CHARACTERS = 500
 """PostgreSQL indexes no longer ones."""
 
 _CLOSE_SECONDS = 2
-_KEY = re.compile(r"[\w-]{1,80}")
 
 
-@value
+@dataclass(frozen=True, slots=True)
 class Report:
     """What a bot has said since its last report, with its data as it stood at that moment."""
 
     bot: str
-    messages: tuple[str, ...]
+    replies: tuple[Content, ...]
     data: Mapping[str, dict[str, str]] = field(default_factory=dict)
     question: str = ""
     hand_off: HandOff | None = None
@@ -50,7 +49,6 @@ class Report:
     """Its kind, in our own words, since it is stored and shown to anyone who asks why."""
     harmless: bool = False
     """The failure certainly had no effect."""
-    choices: Mapping[int, tuple[Choice, ...]] = field(default_factory=dict)
     acts: tuple[Act, ...] = ()
     stray: bool = False
     """The handler had already returned."""
@@ -129,7 +127,7 @@ class Call:
         self._remote = runner.remote
         self._own = runner.own
         self._turn = turn
-        self._messages = turn.messages
+        self._replies = turn.replies
         self._send = partial(runner.home.post, report)
         self._reported = 0
         self._finished = False
@@ -177,45 +175,34 @@ class Call:
             del self._turn  # or each turn, with its history, would wait for the garbage collector
 
     def _interim(self) -> None:
-        if not (messages := self._unreported()):
+        if not (replies := self._unreported()):
             return
         if self._finished:
-            self._reported += len(messages)
-            self._send(Report(self._bot, messages, stray=True))
+            self._reported += len(replies)
+            self._send(Report(self._bot, replies, stray=True))
             return
         # What cannot be stored now fails the turn when the handler returns, unless it is mended by then.
         with contextlib.suppress(TypeError, ValueError, BotError):
             self._report(finished=False)
 
     def _report(self, *, finished: bool) -> None:
-        turn, messages = self._turn, self._unreported()
-        if any(len(text) > MAX_CHARACTERS for text in turn.messages):
+        turn, replies = self._turn, self._unreported()
+        if any(len(reply.text) > MAX_CHARACTERS for reply in turn.replies):
             raise Failure(f"a message of its was over {MAX_CHARACTERS:,} characters")
         data = {name: _encoded(name, getattr(turn, name)) for name in SHELVES}
         to = turn.handing_off
-        hand_off = HandOff(_target(to.bot, turn), _fit(to.text)) if to and finished else None
-        choices = {
-            index - self._reported: tuple(Choice(_fit(c.label), _fit(c.value)) for c in offered)
-            for index, offered in turn.choices.items()
-        }
+        hand_off = HandOff(_fit(to.bot), _fit(to.text)) if to and finished else None
         question, acts = _fit(turn.question), tuple(turn.acts)
-        self._send(
-            Report(self._bot, messages, data, question, hand_off, finished, choices=choices, acts=acts)
-        )
-        self._reported, self._finished = self._reported + len(messages), finished
+        self._send(Report(self._bot, replies, data, question, hand_off, finished, acts=acts))
+        self._reported, self._finished = self._reported + len(replies), finished
 
     def _fail(self, failure: str, *, harmless: bool = False) -> None:
-        messages = self._unreported()
-        self._send(Report(self._bot, messages, finished=True, failure=failure, harmless=harmless))
-        self._reported, self._finished = self._reported + len(messages), True
+        replies = self._unreported()
+        self._send(Report(self._bot, replies, finished=True, failure=failure, harmless=harmless))
+        self._reported, self._finished = self._reported + len(replies), True
 
-    def _unreported(self) -> tuple[str, ...]:
-        return tuple(map(_fit, self._messages[self._reported :]))
-
-
-def _target(bot: str, turn: Turn) -> str:
-    """A hand-off that is refused has its target stored in the reason, which is no place for a bot's text."""
-    return bot if bot in turn.colleagues or _KEY.fullmatch(bot) else "an unknown name"
+    def _unreported(self) -> tuple[Content, ...]:
+        return tuple(map(storable, self._replies[self._reported :]))
 
 
 def _fit(text: str) -> str:

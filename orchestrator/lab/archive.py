@@ -7,8 +7,9 @@ else the hub did, silence included, was its own guess, and is kept as context wi
 from collections import defaultdict
 from collections.abc import AsyncIterator, Collection, Sequence
 from itertools import count
+from typing import Any
 
-from orchestrator.config import Config
+from orchestrator.config.config import Config
 from orchestrator.lab.logs import Entry, Log
 from orchestrator.store import archive
 from orchestrator.store.archive import FROM_LOG, NO_TIME, Logged
@@ -55,6 +56,11 @@ async def logs_from_database(
             # A thread's start is labelled where it was said, among the channel's other talk.
             own = {row.id: labels[row.id] for row in rows if row.id in labels}
             yield Log(id=first.key, messages=_entries(spoken, own, config))
+
+
+async def exported_lines(store: Store, config: Config, **filters: Any) -> AsyncIterator[tuple[str, str]]:
+    async for log in logs_from_database(store, config, **filters):
+        yield str(log.id), dump(log)
 
 
 async def may_hold_labels(store: Store, config: Config) -> bool:

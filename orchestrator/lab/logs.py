@@ -8,9 +8,9 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, FailFast, model_validator
 
-from orchestrator.errors import OperatorError
-from orchestrator.jsonline import WELL_FORMED, parse_line
-from orchestrator.tomlfile import Model
+from orchestrator.runtime.errors import OperatorError
+from orchestrator.runtime.json_lines import WELL_FORMED, parse_line
+from orchestrator.runtime.toml_files import Model
 from orchestrator.turns.messages import MAX_CHARACTERS
 
 MAX_LINE_CHARACTERS = 200_000_000

@@ -8,14 +8,27 @@ floor with an empty reply, since nobody knows what it would have said. People sa
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from bots.content import Content
 from bots.turn import closing_question
-from orchestrator.config import Config
+from orchestrator.config.config import Config
 from orchestrator.lab.logs import Entry, Log
 from orchestrator.turns.addressing import normal
 from orchestrator.turns.conversation import Conversation, Room
-from orchestrator.turns.decide import Decider, Decision, after_message, after_probe
+from orchestrator.turns.decide import Decider
+from orchestrator.turns.decision import Decision
 from orchestrator.turns.messages import Author, Line, Message, Place
 from orchestrator.turns.probes import Standing
+from orchestrator.turns.transitions import (
+    Answered,
+    Event,
+    Finished,
+    Heard,
+    Probed,
+    Ruled,
+    Settled,
+    advance,
+    advance_standing,
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,7 +59,7 @@ def replay(log: Log, decider: Decider, config: Config, *, closed_loop: bool = Fa
         if author.role == "person":
             target = entry.reply_to
             replied_to = authors[target] if target is not None and happens(target) else None
-            message = Message(place, str(index), author, entry.text, entry.at)
+            message = Message(place, str(index), author, Content(entry.text), entry.at)
             before, decision = channel.decide(message, replied_to)
             expected = authors[first_answers[index]].id if index in first_answers else None
             yield Step(log.id, index, decision, expected, entry.confirmed, before)
@@ -84,7 +97,11 @@ class _Channel:
         conversation = self._decider.resume(stored, message.at, message.id)
         standing = standing.as_of(message.at, self._config.probes)
         decision = self._decider.decide(message, conversation, self._room, standing, replied_to)
-        self._people[person] = after_message(conversation, decision), standing
+        self._people[person] = conversation, standing
+        self._apply(person, Heard(decision))
+        if decision.bot and decision.settlement:
+            self._apply(person, Settled(decision.settlement, decision.bot, message.at))
+            self._apply(person, Finished(decision, decision.settlement == "dismiss"))
         self.hear(Line(message.id, message.author, message.text, message.at))
         return conversation, decision
 
@@ -92,20 +109,19 @@ class _Channel:
         self, decision: Decision, line_id: str, bot: Author, text: str, at: float | None, *, first: bool
     ) -> None:
         person = decision.message.author.id
-        conversation, standing = self._people[person]
-        if decision.answer == "end":
-            conversation, standing = conversation.closed(), standing.cooled(at)
-        elif not decision.probe:
-            asked = (decision.message.id,)
-            conversation = conversation.answered(asked, bot.id, text, closing_question(text), at)
-            standing = standing.moved_on()
-        elif first:
+        if not decision.probe and not decision.settlement:
+            self._apply(person, Answered((decision,), bot.id, text, closing_question(text), at))
+            self._apply(person, Finished(decision, answered=True))
+        elif decision.probe and first:
             ladder, counter = self._config.members[bot.id].ladder, self._config.probes.counter(decision.probe)
-            count = standing.next_count(counter, at)
-            colour = ladder.colour(ladder.level(count))
-            conversation, standing = after_probe(conversation, standing, bot.id, counter, count, colour)
-        self._people[person] = self._decider.after_turn(conversation, bot.id, None)[0], standing
+            count = self._people[person][1].next_count(counter, at)
+            self._apply(person, Probed(bot.id, counter, count, ladder.colour(ladder.level(count))))
+        self._apply(person, Ruled(bot.id, self._decider.after_turn(self._people[person][0], bot.id, None)))
         self.hear(Line(line_id, bot, text, at, person))
+
+    def _apply(self, person: str, event: Event) -> None:
+        conversation, standing = self._people[person]
+        self._people[person] = advance(conversation, event), advance_standing(standing, event)
 
 
 def _author(entry: Entry, config: Config) -> Author:

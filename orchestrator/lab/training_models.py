@@ -6,10 +6,8 @@ from dataclasses import replace
 from pathlib import Path
 from zlib import crc32
 
-from orchestrator.assembly import cold_policy
-from orchestrator.config import Config
-from orchestrator.drafts import draft_folder
-from orchestrator.errors import OperatorError
+from orchestrator.config.config import Config
+from orchestrator.config.deciders import cold_policy
 from orchestrator.lab.training_evidence import MIN_CONVERSATIONS, MIN_MESSAGES, Comparison
 from orchestrator.predict.encoder import Encoder
 from orchestrator.predict.learned.ensemble import Ensemble
@@ -19,6 +17,8 @@ from orchestrator.predict.learned.samples import Sample
 from orchestrator.predict.learned.saved import Saveable, load_policies, save_model
 from orchestrator.predict.learned.versions import current_model, models_folder, promote
 from orchestrator.predict.paper import MODELS
+from orchestrator.runtime.errors import OperatorError
+from orchestrator.runtime.temporary_files import draft_folder
 
 NO_LABELS = (
     "There is nothing to learn from: no confirmed message was answered by a bot in the config. "

@@ -11,14 +11,14 @@ from typing import Any
 from rich.console import Console
 from rich.progress import Progress
 
-from orchestrator.config import Config
-from orchestrator.environment import read_environment
-from orchestrator.errors import OperatorError
+from orchestrator.config.config import Config
+from orchestrator.config.environment import read_environment
 from orchestrator.lab.logs import read_logs
 from orchestrator.lab.training_models import NO_LABELS, Trainer
 from orchestrator.lab.training_samples import Sampler, may_teach_a_bot
 from orchestrator.predict.encoder import Encoder
 from orchestrator.predict.learned.samples import Sample
+from orchestrator.runtime.errors import OperatorError
 from orchestrator.turns.addressing import Addresser
 
 _NICENESS = 4

@@ -4,8 +4,8 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
-from orchestrator.assembly import decider_with
-from orchestrator.config import Config
+from orchestrator.config.config import Config
+from orchestrator.config.deciders import decider_with
 from orchestrator.lab.logs import Entry, Log
 from orchestrator.lab.replay import Step, replay
 from orchestrator.predict.learned.samples import Sample

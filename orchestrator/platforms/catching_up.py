@@ -4,7 +4,7 @@ import asyncio
 import logging
 from collections.abc import Awaitable, Callable, Sequence
 
-from orchestrator.platforms.base import DIRECT_MESSAGES, Inbox
+from orchestrator.hub.ports import DIRECT_MESSAGES, Inbox
 from orchestrator.store.outages import patiently
 from orchestrator.turns.messages import Message, Place
 

@@ -3,7 +3,7 @@
 from collections.abc import AsyncIterator, Sequence
 from contextlib import AbstractAsyncContextManager, nullcontext
 
-from orchestrator.platforms.base import Post
+from orchestrator.hub.ports import Post
 from orchestrator.turns.messages import Message, Place
 
 

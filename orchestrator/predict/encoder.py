@@ -10,10 +10,9 @@ import onnxruntime
 from numpy.typing import NDArray
 from tokenizers import Tokenizer, Truncation
 
-from orchestrator.errors import OperatorError
 from orchestrator.predict.settings import DEFAULT_ENCODER, DEFAULT_ENCODER_FILE
 from orchestrator.predict.text_cache import TextCache
-from orchestrator.turns.haste import slow_step
+from orchestrator.runtime.errors import OperatorError
 
 Vector = NDArray[np.float32]
 
@@ -71,7 +70,6 @@ class Encoder:
         return tuple(encoding.ids)
 
     def _read(self, text: str) -> Reading:
-        slow_step()
         ids = self.token_ids(text)
         row = np.array([ids], dtype=np.int64)
         feed = {"input_ids": row, "attention_mask": np.ones_like(row), "token_type_ids": np.zeros_like(row)}

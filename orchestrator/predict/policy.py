@@ -1,13 +1,13 @@
 """What every way of guessing the next speaker provides."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Protocol
 
 from orchestrator.turns.prediction import Situation
-from orchestrator.values import value
 
 
-@value
+@dataclass(frozen=True, slots=True)
 class Opinion:
     shares: Mapping[str, float]
     """If a bot is wanted, the probability that it is each. They add up to one; a bot left out has none."""

@@ -2,7 +2,7 @@
 
 from pydantic import Field
 
-from orchestrator.section import Section
+from orchestrator.runtime.section import Section
 
 DEFAULT_ENCODER = "Xenova/all-MiniLM-L6-v2"
 DEFAULT_ENCODER_FILE = "onnx/model_quantized.onnx"

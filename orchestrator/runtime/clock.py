@@ -1,8 +1,10 @@
 """The time as the chat platforms have it, whatever this machine's clock says."""
 
 import asyncio
+import contextlib
 import logging
 import time
+from collections.abc import AsyncIterator, Callable
 from email.utils import parsedate_to_datetime
 
 log = logging.getLogger(__name__)
@@ -21,6 +23,30 @@ class Clock:
     def now(self) -> float:
         """Seconds since the epoch, for what is stored or compared with a message. Waits are monotonic."""
         return time.time() if self._monotonic_zero is None else self._monotonic_zero + time.monotonic()
+
+    def monotonic(self) -> float:
+        return time.monotonic()
+
+    def call_later(self, seconds: float, callback: Callable[[], object]) -> asyncio.Handle:
+        """Every wait in the hub comes through here, so a test can let time pass without waiting."""
+        return asyncio.get_running_loop().call_later(seconds, callback)
+
+    async def sleep(self, seconds: float) -> None:
+        over = asyncio.Event()
+        timer = self.call_later(seconds, over.set)
+        try:
+            await over.wait()
+        finally:
+            timer.cancel()
+
+    @contextlib.asynccontextmanager
+    async def timeout(self, seconds: float) -> AsyncIterator[None]:
+        async with asyncio.timeout(None) as limit:
+            timer = self.call_later(seconds, lambda: limit.reschedule(0))
+            try:
+                yield
+            finally:
+                timer.cancel()
 
     @property
     def confirmed(self) -> bool:
@@ -48,7 +74,7 @@ class Clock:
         if fits(own := time.time()):
             self._monotonic_zero = own - time.monotonic()  # which is the more exact
         elif not fits(self.now()):
-            self._monotonic_zero = earliest + 0.5 - time.monotonic()
+            self._monotonic_zero = earliest - time.monotonic()  # ahead, it could hide the next message
             log.warning("%s The hub goes by the platform's.", describe_skew(self.skew))
         self._told.set()
 

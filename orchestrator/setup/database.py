@@ -8,8 +8,8 @@ from pathlib import Path
 
 from sqlalchemy import Connection, func, inspect, select
 
-from orchestrator.config import Config
-from orchestrator.errors import OperatorError
+from orchestrator.config.config import Config
+from orchestrator.runtime.errors import OperatorError
 from orchestrator.setup.findings import Findings
 from orchestrator.store import postgres, renaming, schema, snapshot
 from orchestrator.store.database import database_file, files_of, looked_at, shown

@@ -9,13 +9,13 @@ import discord
 from sqlalchemy import Connection, inspect, select
 from sqlalchemy.exc import SQLAlchemyError
 
-from orchestrator.environment import Environment
-from orchestrator.errors import OperatorError
+from orchestrator.config.environment import Environment
 from orchestrator.platforms.dates import date_tracing
 from orchestrator.platforms.discord import access
 from orchestrator.platforms.discord.connection import NO_GATEWAY, prepare, stay_connected
 from orchestrator.platforms.discord.reading import PLATFORM
 from orchestrator.runtime.clock import Clock, describe_skew
+from orchestrator.runtime.errors import OperatorError
 from orchestrator.setup.findings import Findings
 from orchestrator.store import snapshot
 from orchestrator.store.database import database_file, looked_at

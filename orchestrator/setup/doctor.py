@@ -4,13 +4,13 @@ import asyncio
 import re
 from pathlib import Path
 
-from orchestrator.assembly import build_decider
-from orchestrator.config import Config, load_config
-from orchestrator.environment import Environment, read_environment
-from orchestrator.permissions import exposed
+from orchestrator.config.config import Config, load_config
+from orchestrator.config.deciders import build_decider
+from orchestrator.config.environment import Environment, read_environment
+from orchestrator.config.rulesets import load_rules
 from orchestrator.predict.encoder import Encoder
 from orchestrator.predict.learned.versions import current_model
-from orchestrator.rulesets import load_rules
+from orchestrator.runtime.permissions import exposed
 from orchestrator.setup.database import check_database
 from orchestrator.setup.files import check_files
 from orchestrator.setup.findings import Findings

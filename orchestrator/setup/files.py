@@ -4,10 +4,10 @@ import shlex
 from pathlib import Path
 from tempfile import gettempdir
 
-from orchestrator import drafts, permissions
-from orchestrator.config import Config
-from orchestrator.environment import CHAT_DATABASE, DATABASE, Environment
+from orchestrator.config.config import Config
+from orchestrator.config.environment import CHAT_DATABASE, DATABASE, Environment
 from orchestrator.predict.learned.versions import model_files, models_folder
+from orchestrator.runtime import permissions, temporary_files
 from orchestrator.setup.findings import Findings
 from orchestrator.store.database import database_file, files_of
 
@@ -17,7 +17,7 @@ def secure_files(config: Config, env: Environment) -> None:
     permissions.restrict(_private_files(config, env))
     beside = {path.parent for path in _databases(env)}
     for folder in {*beside, models_folder(config), Path(gettempdir())}:
-        drafts.sweep(folder)
+        temporary_files.sweep(folder)
 
 
 def check_files(config: Config | None, env: Environment, findings: Findings) -> None:

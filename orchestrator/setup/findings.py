@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Literal
 
-from orchestrator.errors import OperatorError
+from orchestrator.runtime.errors import OperatorError
 
 Status = Literal["ok", "warning", "fault"]
 

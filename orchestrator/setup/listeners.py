@@ -3,8 +3,8 @@
 import asyncio
 import errno
 
-from orchestrator.environment import Environment
-from orchestrator.errors import OperatorError
+from orchestrator.config.environment import Environment
+from orchestrator.runtime.errors import OperatorError
 from orchestrator.setup.findings import Findings
 from orchestrator.web.access import check_login_token
 

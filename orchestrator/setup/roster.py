@@ -9,7 +9,7 @@ from bots.bot import Failure
 from bots.loops import run_until
 from bots.remote import RemoteBot
 from bots.remote.replies import Doubt
-from orchestrator.config import Config, Member
+from orchestrator.config.config import Config, Member
 from orchestrator.predict.encoder import Encoder
 from orchestrator.setup.findings import Finding, Findings
 from orchestrator.web.floor_api import MIN_TOKEN_LENGTH

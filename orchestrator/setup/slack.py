@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from orchestrator.environment import Environment
+from orchestrator.config.environment import Environment
 from orchestrator.platforms.slack import installation
 from orchestrator.platforms.slack.api import ApiError, open_api
 from orchestrator.runtime import clock

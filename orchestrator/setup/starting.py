@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from importlib.resources import files
 from pathlib import Path
 
-from orchestrator.errors import OperatorError
+from orchestrator.runtime.errors import OperatorError
 
 ENV_FILE = Path(".env")
 

@@ -14,8 +14,8 @@ from sqlalchemy import URL, Connection, event, make_url
 from sqlalchemy.exc import ArgumentError, DBAPIError
 from sqlalchemy.ext.asyncio import AsyncEngine, create_async_engine
 
-from orchestrator.errors import OperatorError
-from orchestrator.permissions import OWNER_ONLY, restrict
+from orchestrator.runtime.errors import OperatorError
+from orchestrator.runtime.permissions import OWNER_ONLY, restrict
 from orchestrator.store import postgres, schema
 
 T = TypeVar("T")

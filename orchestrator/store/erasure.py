@@ -10,13 +10,14 @@ import time
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal
+from typing import Literal
 
 from sqlalchemy import Column, ColumnElement, delete, exists, insert, or_, select, update
 
+from bots.content import Content
 from orchestrator.store import tables as t
 from orchestrator.store import writes
-from orchestrator.store.archive import IMPORTED, NO_TIME
+from orchestrator.store.archive import IMPORTED, REAL_TIME
 from orchestrator.store.portable import BATCH, batches, unindexed
 from orchestrator.store.records import Shelf, message_from, person_key
 from orchestrator.store.steering import Found, conversation_keys
@@ -26,7 +27,6 @@ from orchestrator.turns.messages import Author, Message, Place
 
 _MOST_JOINED = 20
 _ADDRESS = re.compile(r"^[^:,：，\n]{1,80}[:,：，]\s*|^@\S+\s*")
-_BLANK: dict[str, Any] = {"text": "", "people": [], "to_hub": False, "attachments": [], "chosen": None}
 _ANONYMOUS = {"author_id": "", "author_name": "", "reply_to": None, "reply": None, "person": None}
 
 _m, _d, _r, _data = t.messages.c, t.decisions.c, t.replies.c, t.bot_data.c
@@ -41,6 +41,8 @@ class Traces:
 
     rows: list[Found]
     """The messages, with the answers to them."""
+    asked: list[str] = field(default_factory=list)
+    """The keys of the messages that those answer."""
     replies: list[str] = field(default_factory=list)
     unfinished: set[str] = field(default_factory=set)
     """The keys of those that are still due a turn or a post."""
@@ -66,6 +68,7 @@ async def trace(store: Store, keys: Collection[str]) -> Traces:
         )
     )
     traces = Traces(list({row.key: row for row in rows}.values()))
+    traces.asked = list({row.message for row in replies})
     traces.replies = [row.id for row in replies if row.status != "queued"]
     if any(row.progress for row in asked) or len(traces.replies) < len(replies):
         queued = {row.message for row in replies if row.status == "queued"}
@@ -103,12 +106,15 @@ async def erase(store: Store, traces: Traces, at: float, *, keep_rows: bool = Tr
         async with store.transaction() as connection:
             for table in (t.decisions, t.turns, t.labels, t.corrections):
                 await connection.execute(delete(table).where(table.c.message.in_(keys)))
+            await connection.execute(
+                update(t.turns).where(t.turns.c.message.in_(traces.asked)).values(question=None)
+            )
             for ids in batches(traces.replies):
                 await connection.execute(delete(t.replies).where(_r.id.in_(ids)))
             if not keep_rows:
                 await connection.execute(delete(t.messages).where(finished))
             await connection.execute(
-                update(t.messages).where(_m.key.in_(keys)).values(deleted_at=at, **_BLANK)
+                update(t.messages).where(_m.key.in_(keys)).values(deleted_at=at, **writes.BLANK)
             )
             await connection.execute(update(t.messages).where(finished).values(_ANONYMOUS))
 
@@ -141,7 +147,7 @@ async def _erase_quotes(store: Store, quotes: Mapping[str, frozenset[str]]) -> N
 async def bar(store: Store, place: Place, message_id: str, at: float) -> None:
     """Keep a later import from storing a deleted message that the log never held."""
     imported = replace(place, platform=IMPORTED + place.platform)
-    blank = Message(imported, message_id, Author("", ""), "", at)
+    blank = Message(imported, message_id, Author("", ""), Content(), at)
     await store.commit([writes.message(blank), writes.deletion(blank, at)])
 
 
@@ -171,7 +177,7 @@ async def keys_before(store: Store, before: float) -> list[str]:
     """One batch, without any message that is still due a turn or a post, or whose age is unknown."""
     unposted = select(_r.message).where(_r.status == "queued")
     old = select(_m.key).where(
-        _m.at > NO_TIME, _m.at < before, _m.progress.is_(None), _m.key.not_in(unposted)
+        _m.at > REAL_TIME, _m.at < before, _m.progress.is_(None), _m.key.not_in(unposted)
     )
     return [row.key for row in await store.rows(old.order_by(_m.at).limit(BATCH))]
 

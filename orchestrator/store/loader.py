@@ -5,7 +5,7 @@ from collections import namedtuple
 from collections.abc import Sequence
 from typing import Any
 
-from orchestrator.batching import Batches
+from orchestrator.runtime.batching import Batches
 from orchestrator.store.links import Link, Rows
 from orchestrator.store.records import Shelf, Stored, message_key, stored_from
 from orchestrator.store.sql import Query, among
@@ -22,7 +22,7 @@ _MOST_PLACES = 32
 _Message = namedtuple(
     "_Message",
     "key platform workspace channel thread direct id author_id author_name role text at reply_to people "
-    "to_hub attachments chosen progress deleted_at person reply",
+    "to_hub attachments chosen progress deleted_at person reply extras",
 )
 _MESSAGES = f"SELECT {', '.join(_Message._fields)} FROM messages WHERE"
 _LATEST = f"{_MESSAGES} platform = ? AND channel = ? AND thread = ? ORDER BY at DESC, seq DESC LIMIT ?"

@@ -12,8 +12,8 @@ from typing import Any, cast
 from sqlalchemy import Boolean, Connection, Table, exists, func, select
 from sqlalchemy.ext.asyncio import AsyncConnection
 
-from orchestrator.drafts import draft_folder, sweep
-from orchestrator.errors import OperatorError
+from orchestrator.runtime.errors import OperatorError
+from orchestrator.runtime.temporary_files import draft_folder, sweep
 from orchestrator.store import postgres, schema, snapshot
 from orchestrator.store.database import engine_for, explained, open_database, shown
 from orchestrator.store.portable import BATCH

@@ -10,7 +10,7 @@ from sqlalchemy.engine import ExceptionContext
 from sqlalchemy.exc import DataError, DBAPIError, OperationalError
 from sqlalchemy.ext.asyncio import AsyncConnection, AsyncEngine, create_async_engine
 
-from orchestrator.errors import OperatorError
+from orchestrator.runtime.errors import OperatorError
 from orchestrator.store import watchdog
 
 GRANT = "Make the user its owner, or run `GRANT CREATE ON SCHEMA public TO` that user in it."

@@ -12,7 +12,7 @@ import asyncpg
 from sqlalchemy import URL
 from sqlalchemy.exc import OperationalError
 
-from orchestrator.errors import OperatorError, Unreachable
+from orchestrator.runtime.errors import OperatorError, Unreachable
 from orchestrator.store import postgres
 from orchestrator.store.links import Rows
 from orchestrator.store.outages import StoreUnavailable

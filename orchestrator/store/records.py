@@ -1,13 +1,16 @@
 """The values that go into the store and come out of it, and the keys that name them."""
 
+from dataclasses import dataclass
 from functools import lru_cache
 from hashlib import blake2b
 from typing import Any, Literal, NamedTuple
 
-from bots import Act, Attachment, Choice
+from bots import Act
+from bots.content import Content
+from orchestrator.store import tables
+from orchestrator.store.content import content_from
 from orchestrator.turns.messages import Author, Message, Place
 from orchestrator.turns.rules import Mode
-from orchestrator.values import value
 
 Outcome = Literal["working", "answered", "declined", "refused", "failed", "late", "unavailable"]
 Status = Literal["queued", "posted", "refused", "failed", "unknown"]
@@ -43,7 +46,7 @@ class Shelf(NamedTuple):
     bot: str
 
 
-@value
+@dataclass(frozen=True, slots=True)
 class TurnRecord:
     message: Message
     bot: str
@@ -52,13 +55,14 @@ class TurnRecord:
     outcome: Outcome = "working"
     reason: str = ""
     ended_at: float | None = None
+    question: str | None = None
 
     @property
     def id(self) -> str:
         return stable_id(self.message, self.bot)
 
 
-@value
+@dataclass(frozen=True, slots=True)
 class Reply:
     """Something a bot or the hub tried to say, whether or not the gate admitted it."""
 
@@ -67,19 +71,18 @@ class Reply:
     conversation: str
     place: Place
     bot: str
-    text: str
+    content: Content
     at: float
     level: str | None = None
     late: bool = False
     names_person: bool = False
-    choices: tuple[Choice, ...] = ()
     notify: tuple[str, ...] = ()
     acts: tuple[Act, ...] = ()
     status: Status = "queued"
     reason: str = ""
 
 
-@value
+@dataclass(frozen=True, slots=True)
 class Stored:
     message: Message
     progress: str | None
@@ -89,7 +92,7 @@ class Stored:
     reply: str | None
 
 
-@value
+@dataclass(frozen=True, slots=True)
 class Explanation:
     bot: str | None
     reason: str
@@ -104,19 +107,8 @@ def message_from(row: Any) -> Message:
     """From a row of `messages`."""
     place = Place(row.platform, row.workspace, row.channel, row.thread, row.direct)
     author = Author(row.author_id, row.author_name, row.role)
-    files = tuple(Attachment(**attachment) for attachment in row.attachments)
-    return Message(
-        place,
-        row.id,
-        author,
-        row.text,
-        row.at,
-        row.reply_to,
-        tuple(row.people),
-        row.to_hub,
-        files,
-        row.chosen,
-    )
+    content = content_from(row, tables.messages)
+    return Message(place, row.id, author, content, row.at, row.reply_to, tuple(row.people), row.to_hub)
 
 
 def stored_from(row: Any) -> Stored:

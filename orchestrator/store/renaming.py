@@ -21,7 +21,7 @@ from sqlalchemy import (
 )
 
 from bots.turn import closing_question
-from orchestrator.errors import OperatorError
+from orchestrator.runtime.errors import OperatorError
 from orchestrator.store import tables as t
 from orchestrator.turns.messages import HUB
 from orchestrator.turns.prediction import Situation

@@ -4,7 +4,7 @@ from importlib.resources import files
 
 from sqlalchemy import Connection, inspect
 
-from orchestrator.errors import OperatorError
+from orchestrator.runtime.errors import OperatorError
 
 _MIGRATION_LOCK = (0x464B00, 0)
 

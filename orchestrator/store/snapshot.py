@@ -9,8 +9,8 @@ from pathlib import Path
 from sqlalchemy import Connection, NullPool, create_engine
 from sqlalchemy.exc import DBAPIError
 
-from orchestrator.drafts import drafted
-from orchestrator.errors import OperatorError
+from orchestrator.runtime.errors import OperatorError
+from orchestrator.runtime.temporary_files import drafted
 from orchestrator.store.database import COMPANIONS, files_of
 
 _STEPS_BETWEEN_SIGNALS = 100_000

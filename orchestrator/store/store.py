@@ -9,6 +9,7 @@ from sqlalchemy import Row, Select, func, select, tuple_
 from sqlalchemy.ext.asyncio import AsyncConnection, AsyncEngine
 
 from bots import Choice
+from orchestrator.store.content import content_from
 from orchestrator.store.database import open_database
 from orchestrator.store.links import link_to
 from orchestrator.store.loader import Loader
@@ -38,6 +39,7 @@ _FROM_OUTSIDE = (messages.c.role != "bot") & messages.c.id.not_like(f"{LOCAL}%")
 
 class Store:
     def __init__(self, engine: AsyncEngine, url: str) -> None:
+        self.url = url
         self._engine = engine
         self.link = link_to(url)
         """The connection that the hub writes with."""
@@ -129,12 +131,11 @@ class Store:
                 row.conversation,
                 place,
                 row.bot,
-                row.text,
+                content_from(row, replies),
                 row.at,
                 row.level,
                 row.late,
                 row.names_person,
-                tuple(Choice(**choice) for choice in row.choices),
                 tuple(row.notify),
             )
             found.append((reply, len(posted)))

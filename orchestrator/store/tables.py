@@ -72,6 +72,7 @@ messages = Table(
     Column("reply", Text),  # for the hub's own posts: which reply, which part of it, and for whom
     Column("part", Integer),
     Column("person", Text),
+    Column("extras", Text),  # as JSON, any content that has no column of its own
     Index("ix_messages_place", "platform", "channel", "thread", "at"),
     Index("ix_messages_channel", "platform", "channel", "at"),
 )
@@ -117,6 +118,7 @@ turns = Table(
     Column("reason", Text, nullable=False),
     Column("started_at", Double, nullable=False),
     Column("ended_at", Double),
+    Column("question", Text),  # what the bot then waited to hear. Null unless it answered
 )
 
 replies = Table(
@@ -137,6 +139,7 @@ replies = Table(
     Column("at", Double, nullable=False),
     Column("status", Text, nullable=False),  # queued, posted, refused, failed or unknown
     Column("reason", Text, nullable=False),
+    Column("extras", Text),
 )
 _queued = replies.c.status == "queued"
 Index("ix_replies_queued", replies.c.status, sqlite_where=_queued, postgresql_where=_queued)

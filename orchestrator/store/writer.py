@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from orchestrator.batching import Batches
+from orchestrator.runtime.batching import Batches
 from orchestrator.store.links import Link
 from orchestrator.store.outages import StoreUnavailable, patiently
 from orchestrator.store.sql import Values, among

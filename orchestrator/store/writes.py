@@ -5,17 +5,18 @@ rows. Inserts therefore come before the updates of the same table.
 """
 
 from collections.abc import Mapping
-from dataclasses import asdict
 from enum import IntEnum, auto
 from typing import Any, NamedTuple
 
 from pydantic import TypeAdapter
 
+from bots.content import Content
 from orchestrator.store import tables as t
+from orchestrator.store.content import columns
 from orchestrator.store.records import Reply, Shelf, Status, TurnRecord, message_key
 from orchestrator.store.sql import Each, Insert, Update
 from orchestrator.turns.conversation import Conversation
-from orchestrator.turns.decide import Decision
+from orchestrator.turns.decision import Decision
 from orchestrator.turns.gate import Controls
 from orchestrator.turns.messages import Message, Place
 from orchestrator.turns.probes import Standing
@@ -23,6 +24,7 @@ from orchestrator.turns.probes import Standing
 CONVERSATION = TypeAdapter(Conversation)
 STANDING = TypeAdapter(Standing)
 CONTROLS = TypeAdapter(Controls)
+BLANK = columns(Content(), t.messages) | {"people": [], "to_hub": False}
 
 
 class Statement(IntEnum):
@@ -90,13 +92,11 @@ def message(
         "author_id": author.id,
         "author_name": author.name,
         "role": author.role,
-        "text": message.text,
+        **columns(message.content, t.messages),
         "at": message.at,
         "reply_to": message.reply_to,
         "people": message.people,
         "to_hub": message.to_hub,
-        "attachments": [asdict(attachment) for attachment in message.attachments],
-        "chosen": message.chosen,
         "progress": "waiting" if waiting else None,
         "reply": reply and reply.id,
         "part": part,
@@ -116,13 +116,17 @@ def answering(post: Message, question: Message) -> Write:
 
 
 def edit(message: Message, at: float) -> Write:
-    row = {"text": message.text, "people": message.people, "to_hub": message.to_hub, "edited_at": at}
-    row["attachments"] = [asdict(attachment) for attachment in message.attachments]
+    row = {
+        **columns(message.content, t.messages),
+        "people": message.people,
+        "to_hub": message.to_hub,
+        "edited_at": at,
+    }
     return Write(Statement.EDIT, {"which": _key(message), **row})
 
 
 def deletion(message: Message, at: float) -> Write:
-    blank = {"text": "", "people": [], "to_hub": False, "attachments": [], "deleted_at": at}
+    blank = BLANK | {"deleted_at": at}
     return Write(Statement.DELETE, {"which": _key(message), **blank})
 
 
@@ -167,6 +171,7 @@ def turn(turn: TurnRecord) -> Write:
         "reason": turn.reason,
         "started_at": turn.started_at,
         "ended_at": turn.ended_at,
+        "question": turn.question,
     }
     return Write(Statement.TURN, row)
 
@@ -178,9 +183,8 @@ def reply(reply: Reply) -> Write:
         "conversation": reply.conversation,
         "thread": reply.place.thread,
         "bot": reply.bot,
-        "text": reply.text,
+        **columns(reply.content, t.replies),
         "level": reply.level,
-        "choices": [asdict(choice) for choice in reply.choices],
         "notify": reply.notify,
         "late": reply.late,
         "names_person": reply.names_person,

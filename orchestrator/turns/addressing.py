@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterable
+from dataclasses import dataclass
 
 from orchestrator.turns.ordinary_names import is_only_a_word
 from orchestrator.turns.roster import Profile
@@ -14,7 +15,6 @@ from orchestrator.turns.scripts import (
     literal,
     plainly_punctuated,
 )
-from orchestrator.values import value
 
 _NOT_SPEECH = re.compile(
     r"```.*?(?:```|\Z)|``(?:[^`\n]|`(?!`))++``|`[^`\n]*`"
@@ -45,7 +45,7 @@ _VOCATIVES = [
 ]
 
 
-@value
+@dataclass(frozen=True, slots=True)
 class Addressing:
     bots: tuple[str, ...]
     """In the order named, once each."""

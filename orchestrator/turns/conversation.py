@@ -1,19 +1,19 @@
 """What is remembered between messages: one person's conversation, and the room it takes place in.
 
-Values are immutable, so the hub can try a decision out, and can store or reload them at any moment.
+Values are immutable, so the hub can try a decision out, and can store or reload them at any moment. A
+conversation changes only through `transitions`.
 """
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from itertools import takewhile
 from typing import Self, TypeVar
 
-from bots.turn import closing_question
 from orchestrator.turns.addressing import normal
+from orchestrator.turns.answers import is_bare
 from orchestrator.turns.courtesies import is_optional
 from orchestrator.turns.messages import Author, Line, Message
 from orchestrator.turns.prediction import Exchange, Request
 from orchestrator.turns.scripts import composed
-from orchestrator.values import value
 
 HISTORY = 12
 LINES = 30
@@ -28,7 +28,7 @@ def elapsed(since: float | None, now: float | None) -> float:
     return 0.0 if since is None or now is None else now - since
 
 
-@value
+@dataclass(frozen=True, slots=True)
 class Deferred:
     """A second request in a message, waiting until the first is done."""
 
@@ -37,7 +37,7 @@ class Deferred:
     offered: bool = False
 
 
-@value
+@dataclass(frozen=True, slots=True)
 class Asked:
     """The person's latest request, which the lines that they type before its answer may continue."""
 
@@ -46,7 +46,7 @@ class Asked:
     answered: bool = False
 
 
-@value
+@dataclass(frozen=True, slots=True)
 class Conversation:
     id: str
     """Names the bots' data. A thread that carries a conversation on shares its id. Empty once closed."""
@@ -79,102 +79,28 @@ class Conversation:
         """The deferred request that the person has just been asked about."""
         return self.deferred[0] if self.deferred and self.deferred[0].offered else None
 
-    def lapsed(self) -> Self:
-        return replace(
-            self,
-            floor=None,
-            question="",
-            partner=None,
-            at_red=False,
-            suspended=None,
-            asked=None,
-            deferred=self._not_yet_offered(),
-        )
+    def question_of(self, bot: str) -> str:
+        return self.question if self.floor == bot else ""
 
-    def heard(self, exchange: Exchange) -> Self:
-        """The person said something other than a probe."""
-        return replace(self, history=(*self.without(exchange.id), _shortened(exchange))[-HISTORY:])
+    def awaits(self, text: str) -> str | None:
+        """The bot whose question these words would answer."""
+        return self.floor if self.mid_task or (self.question and is_bare(text)) else None
 
     def without(self, message_id: str) -> tuple[Exchange, ...]:
         """The history, less this message."""
         return tuple([old for old in self.history if old.id != message_id])
 
-    def answered(
-        self, message_ids: tuple[str, ...], bot: str, reply: str, question: str, at: float | None
-    ) -> Self:
-        """A bot took its turn, and with it the floor."""
-        reply = composed(reply)[-_REMEMBERED_CHARACTERS:]
-        return replace(
-            self,
-            history=tuple(
-                [old.with_reply(bot, reply, at) if old.id in message_ids else old for old in self.history]
-            ),
-            floor=bot,
-            question=question,
-            partner=bot,
-            answered_at=at,
-            at_red=False,
-            asked=self.asked and Asked(bot, self.asked.at, answered=True),
-            deferred=tuple([waiting for waiting in self._not_yet_offered() if waiting.request.bot != bot]),
-        )
-
-    def probed(self, bot: str, at: float | None, *, at_red: bool = False) -> Self:
-        """A bot answered a probe, which leaves the task and the history as they were."""
-        return replace(self, partner=bot, answered_at=at, at_red=at_red)
-
-    def taken_up(self, task: Request) -> Self:
-        """Give the floor back to a bot that is still waiting for the answer to its question."""
-        return replace(self, floor=task.bot, partner=task.bot, question=task.text, suspended=None)
-
-    def closed(self) -> Self:
-        """Forget everything. The next message starts a conversation with a new id."""
-        return type(self)("", self.at)
-
-    def in_thread(self, bot: str, question: str, now: float | None) -> Self:
-        """Carry on in a thread that was started from one of this bot's answers."""
-        if bot == self.floor:
-            return replace(self, partner=bot, question=self.question or question, answered_at=now, asked=None)
-        last = max((index for index, old in enumerate(self.history) if old.bot == bot), default=-1)
-        return replace(
-            self.lapsed(),
-            history=self.history[: last + 1],
-            floor=bot,
-            partner=bot,
-            question=question,
-            answered_at=now,
-        )
-
-    def under_own(self, message_id: str, now: float | None, new_id: str) -> Self | None:
-        """Carry on in a thread under one of the person's own messages, if a bot answered it."""
-        root = next((old for old in self.history if old.id == message_id), None)
-        if root is None or root.bot is None:
-            return None
-        latest = [old for old in self.history if old.bot == root.bot][-1]
-        moved_on = bool(question := closing_question(root.reply)) and question != self.question
-        if self.floor == root.bot and self.question and latest.reply != root.reply and moved_on:
-            # The bot has asked about another request since, which a "yes" here must not confirm.
-            return replace(self, id=new_id, question="").in_thread(root.bot, question, now)
-        return self.in_thread(root.bot, question, now)
-
-    def reworded(self, message_id: str, text: str | None) -> Self:
-        """A message was edited or, with no text, deleted."""
-        if text is not None:
-            history = tuple(
-                replace(old, text=text[:_REMEMBERED_CHARACTERS]) if old.id == message_id else old
-                for old in self.history
-            )
-            return replace(self, history=history)
-        return replace(
-            self,
-            history=self.without(message_id),
-            deferred=tuple(waiting for waiting in self.deferred if waiting.message_id != message_id),
-        )
-
-    def _not_yet_offered(self) -> tuple[Deferred, ...]:
-        return tuple([waiting for waiting in self.deferred if not waiting.offered])
+    def is_latest_turn(self, post: Message) -> bool:
+        """Whether a bot's post is from its latest turn: an old "Yes" must not answer a new question."""
+        turns = [old for old in self.history if old.bot == post.author.id]
+        if (asked := next((old for old in self.history if old.id == post.reply_to), None)) is None:
+            return False
+        if asked.bot != post.author.id:  # the turn is still going, came late, or was handed on
+            return not turns or (turns[-1].at or 0) < (asked.at or 0)
+        return asked.replied_at == turns[-1].replied_at
 
 
-@value
+@dataclass(frozen=True, slots=True)
 class Room:
     """The latest messages in a channel or thread, and the names of the people seen there."""
 
@@ -185,7 +111,7 @@ class Room:
         names = self.names
         if line.author.role == "person" and (new := [n for n in _names(line.author) if n not in names]):
             names = (*names, *new)[-NAMES:]
-        return type(self)((*self.lines, _shortened(line))[-LINES:], names)
+        return type(self)((*self.lines, shortened(line))[-LINES:], names)
 
     def reworded(self, message_id: str, text: str | None) -> Self:
         lines = (
@@ -229,6 +155,6 @@ def _names(person: Author) -> tuple[str, ...]:
     return (name, first) if rest else (name,)
 
 
-def _shortened(said: _Said) -> _Said:
+def shortened(said: _Said) -> _Said:
     text = composed(said.text[:_REMEMBERED_CHARACTERS])
     return said if text == said.text else replace(said, text=text)

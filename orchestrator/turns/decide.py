@@ -9,84 +9,20 @@ from bots import Interjection
 from orchestrator.turns import answers
 from orchestrator.turns.addressing import Addresser, Addressing, own_words, says_name, without_mentions
 from orchestrator.turns.built_ins import CHANGE_TOPIC, START_OVER
-from orchestrator.turns.conversation import Asked, Conversation, Room, elapsed
-from orchestrator.turns.courtesies import is_greeting
-from orchestrator.turns.expecting import CONTINUATION, Expecter, nobody, still_asking
+from orchestrator.turns.conversation import Conversation, Room
+from orchestrator.turns.decision import Decision
+from orchestrator.turns.expecting import Expecter, nobody, still_asking
 from orchestrator.turns.gate import Controls
-from orchestrator.turns.haste import slow_step
 from orchestrator.turns.interjections import Chooser, find_interjection
 from orchestrator.turns.messages import HUB, Author, Line, Message
-from orchestrator.turns.prediction import CORRECTED, Exchange, Prediction, Predictor, Recogniser, Situation
-from orchestrator.turns.probes import Colour, Count, Standing
+from orchestrator.turns.prediction import CORRECTED, Prediction, Predictor, Recogniser, Situation
+from orchestrator.turns.probes import Standing
 from orchestrator.turns.roster import Profile
 from orchestrator.turns.rules import PERSON, Rules, Ruling, Utterance
 from orchestrator.turns.scripts import composed
-from orchestrator.values import value
+from orchestrator.turns.transitions import Resumed, ThreadOpened, advance
 
-QUIET_SECONDS = 3600
-
-_QUICKLY_READ_CHARACTERS = 1000
 _UNSTEERED = Controls()
-
-
-@value
-class Decision:
-    message: Message
-    text: str
-    """What the bot is to be given."""
-    ruling: Ruling
-    prediction: Prediction
-    addressed: tuple[str, ...] = ()
-    to_person: bool = False
-    wanted: bool = False
-    alone: bool = True
-    probe: str | None = None
-    answer: answers.Answer | None = None
-    """What the message says to a question of the hub's."""
-    context: str = ""
-    interjections: tuple[Interjection, ...] = ()
-    """The one that the message is, then the branches taken in it."""
-
-    @property
-    def interjection(self) -> str | None:
-        return ".".join([each.name for each in self.interjections]) or None
-
-    @property
-    def beside_the_task(self) -> bool:
-        """The hub answers it in the bot's name, and the predictor's history stays as it was."""
-        last = self.interjections[-1] if self.interjections else None
-        settled = last is not None and not last.handler and not last.hand_to
-        return bool(self.probe) or settled or self.answer in ("go_on", "end")
-
-    @property
-    def fits_no_bot(self) -> bool:
-        """It was said to the hub, which should say who can help with what."""
-        return self.wanted and not self.probe and self.bot is None and self.prediction.bot is None
-
-    @property
-    def bot(self) -> str | None:
-        """Who gets the first turn. Of several that are merely permitted, the likeliest."""
-        if obliged := self.ruling.bots("obligation"):
-            return obliged[0]
-        scores = self.prediction.scores
-        return max(self.ruling.bots("permission"), key=lambda bot: scores.get(bot, 0.0), default=None)
-
-    @property
-    def reason(self) -> str:
-        scores = [*self.prediction.scores.items(), ("silence", self.prediction.silence)]
-        best = sorted([pair for pair in scores if pair[1] >= 0.01], key=lambda pair: -pair[1])[:3]
-        details = [f"probe {self.probe}"] if self.probe else [f"{who} {score:.2f}" for who, score in best]
-        if self.prediction.also and not self.probe:
-            details.insert(0, f"the first of {len(self.prediction.also) + 1} requests")
-        if self.answer:
-            details = [f"answer {self.answer}"]
-        elif self.interjection:
-            details = [f"interjection {self.interjection}"]
-        elif self.prediction.policy == CONTINUATION and not self.probe:
-            details = ["it continues a request"]
-        elif self.fits_no_bot:
-            details = ["it fits no bot"]
-        return f"{self.ruling.reason} (rule {self.ruling.rule}; {', '.join(details)})"
 
 
 class Decider:
@@ -114,28 +50,20 @@ class Decider:
         self._floor_seconds = floor_seconds
         self._conversation_seconds = conversation_seconds
 
-    def resume(self, stored: Conversation | None, now: float | None, new_id: str) -> Conversation:
-        """A stored conversation as it stands now, without what has expired or names a removed bot."""
-        if stored is None or not stored.id or elapsed(stored.at, now) > self._conversation_seconds:
-            return Conversation(new_id, now)
-        if elapsed(stored.quiet_since, now) > QUIET_SECONDS:
-            stored = replace(stored, quiet_since=None)
-        mentioned = {stored.floor, stored.partner, stored.suspended and stored.suspended.bot}
-        mentioned.update([deferred.request.bot for deferred in stored.deferred])
-        mentioned.add(stored.asked and stored.asked.bot)
-        if not mentioned - {None} <= self._bots.keys():
-            return replace(stored.lapsed(), deferred=())
-        if elapsed(stored.answered_at, now) > self._floor_seconds:
-            return replace(stored.lapsed(), asked=stored.asked)
-        return stored
+    def resume(
+        self, stored: Conversation | None, now: float | None, new_id: str, thread_under: Message | None = None
+    ) -> Conversation:
+        """A stored conversation as it stands now, or in a new thread under one of its messages."""
+        event = Resumed(now, new_id, self._bots, self._floor_seconds, self._conversation_seconds)
+        conversation = advance(stored or Conversation(""), event)
+        if thread_under and (thread_under.author.role == "person" or thread_under.author.id in self._bots):
+            return advance(conversation, ThreadOpened(thread_under, now, new_id))
+        return conversation
 
     def under(self, rules: Rules) -> Self:
         decider = copy.copy(self)
         decider.rules = rules
         return decider
-
-    def names_bot(self, text: str) -> bool:
-        return bool(self._addresser.parse(text).bots)
 
     def decide(
         self,
@@ -148,8 +76,6 @@ class Decider:
         chooser: Chooser | None = None,
     ) -> Decision:
         """`chooser` picks interjections in place of the recogniser."""
-        if len(message.text) > _QUICKLY_READ_CHARACTERS:
-            slow_step()
         author = message.author
         named = self._addresser.parse(message.text, room.colleagues(author))
         text, addressed, to_person, wanted = self._receivers(message, named, replied_to)
@@ -167,7 +93,7 @@ class Decider:
         )
         if conversation.partner and _spoken_to_since(situation.lines, author):
             conversation = replace(conversation, partner=None)
-        typed, open_to_bots = message.chosen is None, wanted or not to_person
+        typed, open_to_bots = message.content.chosen is None, wanted or not to_person
         probe = self._recogniser.recognise(situation) if typed else None
         prediction = self._predictor.predict(situation)
         guessed = typed and not probe and not addressed and open_to_bots and prediction.policy != CORRECTED
@@ -210,7 +136,7 @@ class Decider:
                 prediction.bot or PERSON,
                 frozenset(name for name, raised in flags.items() if raised),
             )
-        return Decision(
+        decision = Decision(
             message,
             text,
             ruling,
@@ -223,6 +149,15 @@ class Decider:
             answer=answer,
             context=situation.context,
             interjections=interjections,
+        )
+        return self._for_self_hosted(decision) if self._accounts else decision
+
+    def _for_self_hosted(self, decision: Decision) -> Decision:
+        """Such a bot answers only the message that it reads, so no request can be kept for it."""
+        own = self._accounts.values()
+        also = tuple(request for request in decision.prediction.also if request.bot not in own)
+        return replace(
+            decision, prediction=replace(decision.prediction, also=also), relayed=decision.bot not in own
         )
 
     def _receivers(
@@ -282,13 +217,10 @@ class Decider:
         bot = bot if addressed else found[-1].hand_to or bot
         return found, Prediction(bot, "interjection", {bot: 1.0})
 
-    def after_turn(
-        self, conversation: Conversation, bot: str, hand_off: str | None
-    ) -> tuple[Conversation, Ruling]:
+    def after_turn(self, conversation: Conversation, bot: str, hand_off: str | None) -> Ruling:
         """Put a bot's turn through the rules, which say whether another bot may follow it."""
         receivers = (hand_off,) if hand_off in self._bots else ()
-        ruling = self._apply(conversation, bot, receivers, PERSON, frozenset())
-        return replace(conversation, state=ruling.state, last_sender=bot), ruling
+        return self._apply(conversation, bot, receivers, PERSON, frozenset())
 
     def _apply(
         self,
@@ -311,31 +243,6 @@ class Decider:
         }
         variables["receivers"] = receivers
         return self.rules.apply(conversation.state, Utterance(variables, flags))
-
-
-def after_message(conversation: Conversation, decision: Decision) -> Conversation:
-    """The conversation once the person's message has been decided, and before any bot answers."""
-    message = decision.message
-    conversation = replace(conversation, at=message.at, state=decision.ruling.state, last_sender=PERSON)
-    if (decision.to_person or not decision.alone) and decision.bot is None:
-        conversation = replace(conversation, partner=None, at_red=False)
-    if decision.beside_the_task:
-        return replace(conversation, asked=None)
-    if (bot := decision.bot) and not is_greeting(decision.text):
-        old = conversation.asked
-        unanswered = old if old and not old.answered and decision.prediction.policy == CONTINUATION else None
-        conversation = replace(conversation, asked=unanswered or Asked(bot, message.at))
-    return conversation.heard(Exchange(message.id, decision.text, message.at, decision.to_person))
-
-
-def after_probe(
-    conversation: Conversation, standing: Standing, bot: str, counter: str, count: Count, colour: Colour
-) -> tuple[Conversation, Standing]:
-    """Both once a probe has been answered. Probing on after red ends the conversation."""
-    standing = standing.answered(counter, count, colour)
-    if count.at_red:
-        return conversation.closed(), standing.cooled(count.at)
-    return conversation.probed(bot, count.at, at_red=colour == "red"), standing
 
 
 def _likeliest(prediction: Prediction) -> str | None:

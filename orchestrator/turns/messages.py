@@ -1,9 +1,10 @@
 """Places, people and messages, as every platform's payloads look after translation."""
 
-from typing import Literal
+from dataclasses import dataclass, replace
+from typing import Literal, Self
 
-from bots.turn import Attachment
-from orchestrator.values import value
+from bots.content import Content
+from orchestrator.runtime.text import well_formed
 
 Role = Literal["person", "bot", "app"]
 """A "bot" is registered with this hub. Any other program that posts is an "app"."""
@@ -21,12 +22,7 @@ MAX_CHARACTERS = 40_000
 """In one message from a person or a bot. Slack's own limit, and ten times Discord's."""
 
 
-def well_formed(text: str) -> str:
-    """JSON can carry half of an emoji's surrogate pair, or a NUL, which not every database accepts."""
-    return text.encode(errors="replace").decode().replace("\0", "")
-
-
-@value
+@dataclass(frozen=True, slots=True)
 class Place:
     """A channel, or a thread in it. `channel` is always the parent channel's id."""
 
@@ -38,21 +34,21 @@ class Place:
     direct: bool = False
 
 
-@value
+@dataclass(frozen=True, slots=True)
 class Author:
     id: str
     name: str
     role: Role = "person"
 
 
-@value
+@dataclass(frozen=True, slots=True)
 class Message:
     place: Place
     id: str
     """Unique within the channel."""
     author: Author
-    text: str
-    """The author's own words as Markdown, with mentions spelt `@name` and the hub's mention removed."""
+    content: Content
+    """Its text is the author's own words, with mentions spelt `@name` and the hub's mention removed."""
     at: float | None
     """Seconds since the epoch. Only logs may lack it, and then nothing expires."""
     reply_to: str | None = None
@@ -61,12 +57,16 @@ class Message:
     """Others whom the platform says it mentions or replies to: ids of people, apps and groups."""
     to_hub: bool = False
     """It mentions the hub's own account."""
-    attachments: tuple[Attachment, ...] = ()
-    chosen: str | None = None
-    """For the press of a button, its value. The text is its label."""
+
+    @property
+    def text(self) -> str:
+        return self.content.text
+
+    def with_text(self, text: str) -> Self:
+        return replace(self, content=replace(self.content, text=text))
 
 
-@value
+@dataclass(frozen=True, slots=True)
 class Line:
     """A message as remembered context."""
 
@@ -76,3 +76,8 @@ class Line:
     at: float | None
     to: str | None = None
     """For a bot's line, the id of the person it answered."""
+
+
+def storable(content: Content) -> Content:
+    """With every string in it cut to the limit and well formed."""
+    return content.mapped(lambda text: well_formed(text[:MAX_CHARACTERS]))

@@ -2,18 +2,17 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import field
+from dataclasses import dataclass, field
 from hashlib import blake2b
 from typing import Protocol
 
 from orchestrator.turns.messages import Line
 from orchestrator.turns.scripts import composed
-from orchestrator.values import value
 
 _WORD = re.compile(r"\w+")
 
 
-@value
+@dataclass(frozen=True, slots=True)
 class Exchange:
     """One of a person's earlier messages, and the answer if it got one. Probes are left out."""
 
@@ -36,7 +35,7 @@ class Exchange:
         return Exchange(self.id, self.text, self.at, self.to_person, bot, reply, at, earlier)
 
 
-@value
+@dataclass(frozen=True, slots=True)
 class Situation:
     """A person's message with everything known before it."""
 
@@ -77,7 +76,7 @@ Corrections = dict[tuple[str, str], str | None]
 """The right bot, or None for silence, by workspace and `Situation.context`."""
 
 
-@value
+@dataclass(frozen=True, slots=True)
 class Request:
     """The part of a message that is meant for one bot."""
 
@@ -85,7 +84,7 @@ class Request:
     text: str
 
 
-@value
+@dataclass(frozen=True, slots=True)
 class Prediction:
     bot: str | None
     """The bot expected to answer, or None for silence. A predictor names one if a bot is certainly wanted."""
@@ -106,7 +105,7 @@ class Prediction:
 
 
 class Predictor(Protocol):
-    """Synchronous and CPU-bound. The hub calls it `at_once` on its event loop, and from two threads."""
+    """Synchronous and CPU-bound. The hub calls it from several threads."""
 
     def predict(self, situation: Situation) -> Prediction: ...
 

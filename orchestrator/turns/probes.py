@@ -1,14 +1,13 @@
 """Counts a person's probes and picks the level of the answer: green, yellow or red by default."""
 
 from collections.abc import Mapping
-from dataclasses import field, replace
+from dataclasses import dataclass, field, replace
 from typing import Annotated, Literal, Self
 
 from pydantic import Field, PositiveFloat, PositiveInt, StringConstraints, field_validator
 
-from orchestrator.section import Section
+from orchestrator.runtime.section import Section
 from orchestrator.turns.conversation import elapsed
-from orchestrator.values import value
 
 OFF_TOPIC = "off_topic"
 BUILT_IN_KINDS = ("bot_identity", "bot_remark", "instructions", OFF_TOPIC)
@@ -68,7 +67,7 @@ class ProbeSettings(Ladder):
         return self.kinds.get(kind, Kind()).counter
 
 
-@value
+@dataclass(frozen=True, slots=True)
 class Count:
     consecutive: int = 0
     total: int = 0
@@ -76,7 +75,7 @@ class Count:
     at_red: bool = False
 
 
-@value
+@dataclass(frozen=True, slots=True)
 class Standing:
     """One person's probes and rate of turns in one workspace, whichever bot or thread they went to."""
 

@@ -1,13 +1,11 @@
 """The bots in a channel, as the decision code knows them."""
 
-from dataclasses import field
+from dataclasses import dataclass, field
 
 from bots import Interjection
-from orchestrator.turns.scripts import composed
-from orchestrator.values import value
 
 
-@value
+@dataclass(frozen=True, slots=True)
 class Profile:
     key: str
     description: str
@@ -20,10 +18,6 @@ class Profile:
     """The user ids of a bot that keeps its own Discord or Slack account."""
     interjections: tuple[Interjection, ...] = field(default=(), compare=False)
     """Its own, the operator's and the built-in ones."""
-
-    def __post_init__(self) -> None:
-        self.description = composed(self.description)  # type: ignore[misc]
-        self.examples = tuple(map(composed, self.examples))  # type: ignore[misc]
 
     @property
     def name(self) -> str:

@@ -5,15 +5,14 @@ fires. The first of its norms that covers a participant holds, and a bot that no
 """
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import field
+from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, Field
 
-from orchestrator.section import Section, suggest
+from orchestrator.runtime.section import Section, suggest
 from orchestrator.turns.roster import Profile
-from orchestrator.values import value
 
 Mode = Literal["obligation", "permission", "prohibition"]
 Words = Annotated[
@@ -87,7 +86,7 @@ class RuleFile(Section):
         return len(self.norms) + sum(map(len, lists))
 
 
-@value
+@dataclass(frozen=True, slots=True)
 class Utterance:
     """What rules can see of a message."""
 
@@ -95,7 +94,7 @@ class Utterance:
     flags: frozenset[str] = frozenset()
 
 
-@value
+@dataclass(frozen=True, slots=True)
 class Ruling:
     rule: str
     reason: str

@@ -17,8 +17,8 @@ from aiohttp import web
 from aiohttp.typedefs import Handler, Middleware
 from yarl import URL
 
-from orchestrator.environment import Environment
-from orchestrator.errors import OperatorError
+from orchestrator.config.environment import Environment
+from orchestrator.runtime.errors import OperatorError
 from orchestrator.store.database import database_file
 from orchestrator.web import health
 from orchestrator.web.floor_api import MIN_TOKEN_LENGTH, PREFIX

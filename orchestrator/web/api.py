@@ -8,10 +8,9 @@ from typing import Annotated, Literal, TypeVar
 from aiohttp import web
 from pydantic import Field, StringConstraints
 
-from orchestrator.admin.corrections import correct
-from orchestrator.errors import OperatorError
-from orchestrator.rulesets import load_rules
-from orchestrator.section import Section
+from orchestrator.config.rulesets import load_rules
+from orchestrator.runtime.errors import OperatorError
+from orchestrator.runtime.section import Section
 from orchestrator.store import reporting, reporting_log
 from orchestrator.store.reporting import BOUNDS_MS, DAY, HOUR
 from orchestrator.turns.gate import Controls
@@ -74,7 +73,7 @@ def endpoint(
 class Api:
     def __init__(self, source: Source) -> None:
         self._source = source
-        self._store = source.services().store
+        self._store = source.hub.store
 
     def routes(self) -> list[web.RouteDef]:
         return [
@@ -89,7 +88,7 @@ class Api:
         ]
 
     async def _hub(self, _: Nothing) -> Json:
-        services = self._source.services()
+        hub = self._source.hub
         bots = [
             {
                 "key": key,
@@ -98,13 +97,13 @@ class Api:
                 "remote": member.remote,
                 "self_hosted": member.self_hosted,
             }
-            for key, member in services.config.members.items()
+            for key, member in hub.config.members.items()
         ]
         return {
             "bots": bots,
             "live": self._source.live,
-            "platforms": services.platforms.names,
-            "classifier": services.classifier is not None,
+            "platforms": hub.connections.names,
+            "classifier": hub.config.classifier is not None,
         }
 
     async def _channels(self, _: Nothing) -> Json:
@@ -124,7 +123,7 @@ class Api:
         return {"messages": await entries(self._store, await reporting_log.least_certain(self._store))}
 
     async def _correct(self, asked: _Correction) -> Json:
-        await correct(self._source.services(), asked.message, asked.bot or None, BY)
+        await self._source.hub.corrections.correct(asked.message, asked.bot or None, BY)
         return {}
 
     async def _search(self, asked: _Search) -> Json:
@@ -135,7 +134,7 @@ class Api:
         return {"messages": found, "before": hits.before, "searched": hits.searched}
 
     async def _charts(self, asked: _Period) -> Json:
-        services, (span, starts) = self._source.services(), _starts(asked.period)
+        hub, (span, starts) = self._source.hub, _starts(asked.period)
         stats, series = await asyncio.gather(
             reporting.overall(self._store, span, starts[0]), reporting.series(self._store, span, starts[0])
         )
@@ -145,10 +144,10 @@ class Api:
                 "outcomes": stats.by_detail("turn", bot),
                 "median": stats.within(0.5, bot),
                 "p95": stats.within(0.95, bot),
-                "healthy": services.guard.healthy(bot),
-                "status": services.guard.status(bot) if self._source.live else None,
+                "healthy": hub.health.healthy(bot),
+                "status": hub.health.status(bot) if self._source.live else None,
             }
-            for bot in services.config.members
+            for bot in hub.config.members
         ]
         bounds = [reporting.duration(bound) for bound in BOUNDS_MS]
         return {
@@ -168,15 +167,15 @@ class Api:
 
     async def _rules(self, asked: _RuleSet) -> Json:
         """Only a set that is in use can be asked for, so a request never names a file to read."""
-        services = self._source.services()
-        config, users = services.config, dict[str, list[str]]()
+        hub = self._source.hub
+        config, users = hub.config, dict[str, list[str]]()
         users[config.hub.rules] = []
         for place, controls in (await self._store.controls()).items():
             if controls.rules:
                 users.setdefault(controls.rules, []).append(place.channel)
         if (name := asked.name or config.hub.rules) not in users:
             raise OperatorError("No channel uses that set of rules.")
-        rules = services.decider.rules
+        rules = hub.decider.rules
         if name != config.hub.rules:
             rules = await asyncio.to_thread(load_rules, name, config.folder, config.profiles)
         span, starts = _starts("week")

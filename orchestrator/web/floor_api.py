@@ -10,14 +10,13 @@ from typing import TYPE_CHECKING, Annotated, Any
 from aiohttp import web
 from pydantic import Field, StringConstraints, ValidationError
 
+from orchestrator.config.settings import Id
 from orchestrator.hub.floor import Grant
 from orchestrator.hub.hub import Hub
-from orchestrator.hub.unprompted import post_unprompted
-from orchestrator.platforms.base import Share
-from orchestrator.section import Section
-from orchestrator.settings import Id
+from orchestrator.hub.ports import Partition
+from orchestrator.runtime.section import Section
+from orchestrator.runtime.toml_files import describe
 from orchestrator.store.outages import StoreUnavailable
-from orchestrator.tomlfile import describe
 from orchestrator.turns.messages import MAX_CHARACTERS, Place
 
 if TYPE_CHECKING:
@@ -76,9 +75,9 @@ class _Api:
         model, act = self.actions[action]
         try:
             bot, body = self._caller(request), model.model_validate_json(await request.read())
-            if self._crew and (share := await self._served_elsewhere(self._crew, bot, body)):
+            if self._crew and (partition := await self._served_elsewhere(self._crew, bot, body)):
                 errand = {"action": action, "bot": bot, "body": body.model_dump()}
-                found = await self._crew.errands.ask(share, _ERRAND, errand, _ERRAND_SECONDS)
+                found = await self._crew.errands.ask(partition, _ERRAND, errand, _ERRAND_SECONDS)
                 return web.json_response(found["answer"], status=found["status"])
             return web.json_response(await act(bot, body))
         except ValidationError as error:
@@ -95,66 +94,70 @@ class _Api:
         except _Refused as refused:
             return {"status": refused.args[0], "answer": {"error": refused.args[1]}}
 
-    async def _served_elsewhere(self, crew: "Crew", bot: str, body: _About | _Later) -> Share | None:
-        store, platform, channel = self._hub.services.store, body.platform or "", body.channel or ""
+    async def _served_elsewhere(self, crew: "Crew", bot: str, body: _About | _Later) -> Partition | None:
+        store, platform, channel = self._hub.store, body.platform or "", body.channel or ""
         if isinstance(body, _Later) and body.turn and (asked := await store.asked_in(body.turn, bot)):
             platform, channel = asked.place.platform, asked.place.channel
-        shares = [share for share in crew.shares if share.platform == platform]
-        if len(shares) > 1:  # a request does not name the server, which decides the shard
-            awaited = isinstance(body, _About) and channel in self._hub.channels()
+        partitions = [partition for partition in crew.partitions if partition.platform == platform]
+        if len(partitions) > 1:  # a request does not name the server, which decides the shard
+            awaited = isinstance(body, _About) and channel in self._hub.inbox.channels()
             for _ in range(int(_WAIT_SECONDS / _LOOK_AGAIN_SECONDS)):
                 if (workspace := await store.workspace_of(platform, channel)) is not None or not awaited:
                     break
                 await asyncio.sleep(_LOOK_AGAIN_SECONDS)
-            shares = [share for share in shares if share.holds(Place(platform, workspace or "", channel))]
-        return next((share for share in shares if share not in crew.held), None)
+            partitions = [
+                partition
+                for partition in partitions
+                if partition.holds(Place(platform, workspace or "", channel))
+            ]
+        return next((partition for partition in partitions if partition not in crew.held), None)
 
     async def claim(self, bot: str, about: _About) -> Answer:
-        services, place = self._hub.services, Place(about.platform, "", about.channel)
-        if not services.config.members[bot].self_hosted:
+        hub, place = self._hub, Place(about.platform, "", about.channel)
+        if not hub.config.members[bot].self_hosted:
             raise _Refused(403, 'Only a bot of kind "floor" asks for the floor. The hub calls the others.')
-        if not services.floor.is_decided(place, about.message):
-            stored = await services.store.message(place, about.message)
-            if stored is None and about.channel not in self._hub.channels():
+        if not hub.floor.is_decided(place, about.message):
+            stored = await hub.store.message(place, about.message)
+            if stored is None and about.channel not in self._hub.inbox.channels():
                 return _verdict(None, "the hub does not listen in that channel")
-            if stored and not stored.progress and not services.floor.is_decided(place, about.message):
+            if stored and not stored.progress and not hub.floor.is_decided(place, about.message):
                 return _verdict(None, "the message is not open for an answer")
         try:
-            grant = await asyncio.wait_for(services.floor.claim(bot, place, about.message), _WAIT_SECONDS)
+            grant = await asyncio.wait_for(hub.floor.claim(bot, place, about.message), _WAIT_SECONDS)
         except TimeoutError:
             return _verdict(None, "the hub has not decided yet: ask again") | {"pending": True}
         return _verdict(grant, "this bot has the floor" if grant else "the turn is not this bot's")
 
     async def decline(self, bot: str, about: _About) -> Answer:
-        self._hub.services.floor.decline(bot, Place(about.platform, "", about.channel), about.message)
+        self._hub.floor.decline(bot, Place(about.platform, "", about.channel), about.message)
         return {}
 
     async def send(self, bot: str, later: _Later) -> Answer:
-        services, person = self._hub.services, None
+        hub, person = self._hub, None
         if later.turn:
-            if (asked := await services.store.asked_in(later.turn, bot)) is None:
+            if (asked := await hub.store.asked_in(later.turn, bot)) is None:
                 raise _Refused(404, "This bot had no turn with that id.")
             place, person = asked.place, asked.author
         elif later.platform and later.channel:
-            workspace = await services.store.workspace_of(later.platform, later.channel)
+            workspace = await hub.store.workspace_of(later.platform, later.channel)
             known = (
-                share.workspace for share in services.platforms.by_share if share.platform == later.platform
+                partition.workspace
+                for partition in hub.connections.by_partition
+                if partition.platform == later.platform
             )
             workspace = next(known, "") if workspace is None else workspace
             place = Place(later.platform, workspace, later.channel, later.thread or "")
         else:
             raise _Refused(400, "Give the `turn` that this follows, or a `platform` and a `channel`.")
-        if not self._hub.listens(place):
+        if not self._hub.inbox.listens(place):
             return {"posted": False, "reason": "the channel is not enabled"}
-        if not services.platforms.get(place):
+        if not hub.connections.get(place):
             raise _Refused(503, "The hub is not connected to that platform. Check its name, or try again.")
-        # Shielded, so that a caller who hangs up does not leave a stored reply unposted.
-        posting = post_unprompted(services, bot, place, later.text, later.id, person)
-        refusal = await asyncio.shield(services.stragglers.spawn(posting, place))
+        refusal = await hub.post(bot, place, later.text, later.id, person)
         return {"posted": refusal is None, "reason": refusal or "the gate admitted it"}
 
     def _caller(self, request: web.Request) -> str:
-        config = self._hub.services.config
+        config = self._hub.config
         given = request.headers.get("Authorization", "").removeprefix("Bearer ").encode(errors="replace")
         tokens = {
             key: config.environ.get(member.floor_token_env, "") for key, member in config.members.items()

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Literal
 from aiohttp import web
 from sqlalchemy.exc import DBAPIError
 
-from orchestrator.platforms.base import Platform, Share
+from orchestrator.hub.ports import Partition, Platform
 from orchestrator.store import reporting_log
 from orchestrator.web.source import Source
 
@@ -22,7 +22,7 @@ States = Callable[[], Mapping[str, State]]
 def health_routes(source: Source, states: States) -> list[web.RouteDef]:
     async def database_answers() -> bool:
         try:
-            await reporting_log.waiting(source.services().store)
+            await reporting_log.waiting(source.hub.store)
         except DBAPIError:
             return False
         return True
@@ -33,7 +33,7 @@ def health_routes(source: Source, states: States) -> list[web.RouteDef]:
         return web.Response(status=503, text="unavailable\n")
 
     async def ready(_: web.Request) -> web.Response:
-        database, platforms, clock = await database_answers(), states(), source.services().clock
+        database, platforms, clock = await database_answers(), states(), source.hub.clock
         serving = database and all(state in ("connected", "standby") for state in platforms.values())
         report = {
             "ready": serving,
@@ -46,12 +46,18 @@ def health_routes(source: Source, states: States) -> list[web.RouteDef]:
     return [web.get(path, handler) for path, handler in zip(PATHS, (alive, ready), strict=True)]
 
 
-def state_of(name: str, shares: int, attached: Mapping[Share, Platform], crew: "Crew | None") -> State:
-    """Of a platform that has tokens, and is served in this many shares."""
-    known = [share for share in (crew.shares if crew else attached) if share.platform == name]
-    own = [share for share in known if not crew or share in crew.held or not crew.roll.taken(share)]
-    if len(known) < shares or any(share not in attached for share in own):
+def state_of(
+    name: str, partitions: int, attached: Mapping[Partition, Platform], crew: "Crew | None"
+) -> State:
+    """Of a platform that has tokens, and is served in this many partitions."""
+    known = [partition for partition in (crew.partitions if crew else attached) if partition.platform == name]
+    own = [
+        partition
+        for partition in known
+        if not crew or partition in crew.held or not crew.roll.taken(partition)
+    ]
+    if len(known) < partitions or any(partition not in attached for partition in own):
         return "connecting"
     if not own:
         return "standby"
-    return "connected" if all(attached[share].connected for share in own) else "disconnected"
+    return "connected" if all(attached[partition].connected for partition in own) else "disconnected"

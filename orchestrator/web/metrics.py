@@ -49,15 +49,15 @@ class _Snapshot:
         yield took
         yield GaugeMetricFamily("floorkeeper_waiting_messages", "Messages still due a turn.", self.waiting)
         if self.source.live:
-            services = self.source.services()
+            hub = self.source.hub
             up = GaugeMetricFamily("floorkeeper_bot_up", "0 while a bot keeps failing.", labels=["bot"])
-            for bot in services.config.members:
-                up.add_metric([bot], services.guard.healthy(bot))
+            for bot in hub.config.members:
+                up.add_metric([bot], hub.health.healthy(bot))
             yield up
 
 
 async def scrape(source: Source) -> web.Response:
-    store, registry = source.services().store, CollectorRegistry()
+    store, registry = source.hub.store, CollectorRegistry()
     registry.register(_Snapshot(source, await reporting.overall(store), await reporting_log.waiting(store)))
     ProcessCollector(registry=registry)
     return web.Response(body=generate_latest(registry), headers={"Content-Type": CONTENT_TYPE_LATEST})

@@ -7,19 +7,17 @@ from typing import Annotated
 from aiohttp import web
 from pydantic import NonNegativeInt, StringConstraints
 
-from orchestrator.admin import Admin
-from orchestrator.config import load_config
-from orchestrator.drafts import draft_folder
-from orchestrator.errors import OperatorError
-from orchestrator.hub.hub import Hub, live_decider, open_hub
-from orchestrator.platforms.base import Post
+from orchestrator.config.config import load_config
+from orchestrator.config.settings import Name
+from orchestrator.hub.hub import Hub
+from orchestrator.hub.ports import Post
 from orchestrator.platforms.terminal.channel import PLACE, NotSent, Terminal
-from orchestrator.section import Section
-from orchestrator.settings import Name
+from orchestrator.runtime.errors import OperatorError
+from orchestrator.runtime.section import Section
+from orchestrator.runtime.temporary_files import draft_folder
 from orchestrator.store import reporting_log
 from orchestrator.turns.addressing import normal
 from orchestrator.turns.messages import Author
-from orchestrator.turns.prediction import Corrections
 from orchestrator.web.api import Nothing, endpoint
 from orchestrator.web.entries import Json, entries
 from orchestrator.web.source import Source
@@ -59,7 +57,7 @@ class Playground:
     async def _messages(self, _: Nothing) -> Json:
         if self._open is None:
             return {"messages": []}
-        store = self._open[0].services.store
+        store = self._open[0].store
         rows = await reporting_log.page(store, PLACE.platform, PLACE.channel, None)
         return {"messages": await entries(store, rows)}
 
@@ -80,7 +78,7 @@ class Playground:
         async with self._turn:
             hub, _ = self._open = self._open or await self._start()
             person = Author(normal(press.speaker), press.speaker)
-            refusal = await hub.press(PLACE, press.post, person, press.index)
+            refusal = await hub.inbox.press(PLACE, press.post, person, press.index)
             await hub.settle()
             return {"answer": refusal or ""}
 
@@ -90,16 +88,10 @@ class Playground:
         return {}
 
     async def _start(self) -> tuple[Hub, Terminal]:
-        config = await asyncio.to_thread(load_config, self._source.services().config.path)
-        corrections: Corrections = {}
-        decider = await asyncio.to_thread(live_decider, config, corrections)
+        config = await asyncio.to_thread(load_config, self._source.hub.config.path)
         async with AsyncExitStack() as stack:
-            folder = stack.enter_context(draft_folder())
-            scratch = open_hub(
-                config, decider, f"sqlite:///{folder}/scratch.db", [PLACE.channel], corrections
-            )
-            hub = await stack.enter_async_context(scratch)
-            hub.commands = Admin(hub)
+            url = f"sqlite:///{stack.enter_context(draft_folder())}/scratch.db"
+            hub = await stack.enter_async_context(self._source.open_hub(config, None, url, [PLACE.channel]))
             self._stack = stack.pop_all()
         return hub, Terminal(hub, self._show)
 
@@ -111,8 +103,10 @@ class Playground:
 def _check_command(hub: Hub, text: str) -> None:
     """Training and rolling back would change the live hub's model, and an export would leave a file."""
     first, name, *_ = [*text.lower().split(maxsplit=2), "help"]
-    if first != "/floor" or hub.commands is None:
+    if first != "/floor" or hub.inbox.commands is None:
         return
-    allowed = [spec.name for spec in hub.commands.specs if spec.level != "operator" and spec.name != "export"]
+    allowed = [
+        spec.name for spec in hub.inbox.commands.specs if spec.level != "operator" and spec.name != "export"
+    ]
     if name not in allowed:
         raise OperatorError(f"The playground has these commands: {', '.join(allowed)}.")

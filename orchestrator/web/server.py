@@ -14,10 +14,10 @@ from pydantic import ValidationError
 from sqlalchemy.exc import DBAPIError
 from yarl import URL
 
-from orchestrator.environment import Environment
-from orchestrator.errors import OperatorError
-from orchestrator.hub.hub import Hub
-from orchestrator.tomlfile import describe
+from orchestrator.config.environment import Environment
+from orchestrator.hub.hub import Hub, OpenHub
+from orchestrator.runtime.errors import OperatorError
+from orchestrator.runtime.toml_files import describe
 from orchestrator.web import access
 from orchestrator.web.api import Api
 from orchestrator.web.floor_api import floor_routes
@@ -38,6 +38,7 @@ _STATIC = Path(__file__).with_name("static")
 
 async def serve(
     hub: Hub,
+    open_hub: OpenHub,
     env: Environment,
     stopping: asyncio.Event,
     crew: "Crew | None" = None,
@@ -46,10 +47,10 @@ async def serve(
     """`platforms` are those that have tokens."""
 
     def states() -> dict[str, State]:
-        attached, shares = hub.services.platforms.by_share, {"discord": env.discord_shards}
+        attached, shares = hub.connections.by_partition, {"discord": env.discord_shards}
         return {name: state_of(name, shares.get(name, 1), attached, crew) for name in platforms}
 
-    source = Source(lambda: hub.services, hub.database_url, live=True)
+    source = Source(hub, open_hub, live=True)
     async with listening(source, env, floor_routes(hub, crew), states):
         await stopping.wait()
 
@@ -58,7 +59,7 @@ async def serve(
 async def listening(
     source: Source, env: Environment, routes: Sequence[web.RouteDef] = (), states: States = dict
 ) -> AsyncIterator[URL]:
-    token = await asyncio.to_thread(access.login_token, env, source.database_url)
+    token = await asyncio.to_thread(access.login_token, env, source.hub.store.url)
     names = env.floorkeeper_web_names.replace(",", " ").split()
     gatekeeper = access.gatekeeper(token, [env.floorkeeper_web_host, *names])
     app = web.Application(middlewares=[gatekeeper, _explain_faults], client_max_size=MAX_BODY_BYTES)

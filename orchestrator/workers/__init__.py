@@ -1,1 +1,1 @@
-"""Several hubs on one PostgreSQL database, each serving the shares whose locks it holds."""
+"""Several hubs on one PostgreSQL database, each serving the partitions whose locks it holds."""

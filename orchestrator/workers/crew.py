@@ -1,4 +1,4 @@
-"""One worker's part in the crew: it takes shares that are free, and hands some over when it has too many."""
+"""One worker among others: it takes partitions that are free, and hands some over when it has too many."""
 
 import asyncio
 import contextlib
@@ -7,11 +7,11 @@ import math
 import time
 from collections.abc import Awaitable, Callable
 
-from orchestrator.backoff import Backoff
-from orchestrator.errors import Dismissed, OperatorError, Unreachable
 from orchestrator.hub.hub import Hub
-from orchestrator.hub.tasks import Tasks
-from orchestrator.platforms.base import Share
+from orchestrator.hub.ports import Partition
+from orchestrator.runtime.backoff import Backoff
+from orchestrator.runtime.errors import Dismissed, OperatorError, Unreachable
+from orchestrator.runtime.tasks import Tasks
 from orchestrator.store.outages import UNAVAILABLE, StoreUnavailable, patiently
 from orchestrator.store.postgres_link import PostgresLink
 from orchestrator.workers.errands import Errands, Handler
@@ -21,15 +21,15 @@ from orchestrator.workers.news import News, gap_in, pause
 log = logging.getLogger(__name__)
 
 Work = Callable[[asyncio.Event], Awaitable[None]]
-"""Serves a share until the event is set."""
+"""Serves a partition until the event is set."""
 
 _BEAT_SECONDS = 0.25
 _DEFER_SECONDS = 0.75
-"""How long a free share is left for a less busy worker."""
+"""How long a free partition is left for a less busy worker."""
 _UNEVEN_SECONDS = 3
 """So that a worker which starts and dies again is handed nothing."""
 _SHY_SECONDS = 600
-"""After failing to serve a share, a worker takes it only if no other does."""
+"""After failing to serve a partition, a worker takes it only if no other does."""
 _CLOSE_SECONDS = 5
 _SETTINGS_SECONDS = 2
 
@@ -42,20 +42,20 @@ class Crew:
         self.news = News()
         self.errands = Errands(link, self.news)
         self.answers: dict[str, Handler] = {}
-        """What this worker answers for others, by the kind of errand, in every share that it holds."""
-        self.shares: list[Share] = []
-        self.held: set[Share] = set()
+        """What this worker answers for others, by the kind of errand, in every partition that it holds."""
+        self.partitions: list[Partition] = []
+        self.held: set[Partition] = set()
         self.roll = RollCall()
         self._reading = asyncio.Lock()
         self._read_at = -math.inf
         self._retiring = False
         self._settled_at = 0.0
-        """Until then, the roll call may not show the last share that this worker gave up."""
+        """Until then, the roll call may not show the last partition that this worker gave up."""
 
     @classmethod
     async def join(cls, hub: Hub, discord_shards: int | None) -> "Crew":
         """`discord_shards` is None for a worker that does not serve Discord."""
-        link = hub.services.store.link
+        link = hub.store.link
         assert isinstance(link, PostgresLink)
         crew = cls(hub, link)
         await link.pin(crew.news.hear)
@@ -74,9 +74,9 @@ class Crew:
                 await asyncio.sleep(_BEAT_SECONDS)
                 with contextlib.suppress(StoreUnavailable):
                     before, self.roll = self.roll, await self._locks.roll_call()
-                    for share in self.shares:
-                        if before.rivals(share) - self.roll.rivals(share):
-                            self.news.hear(gap_in(share))
+                    for partition in self.partitions:
+                        if before.rivals(partition) - self.roll.rivals(partition):
+                            self.news.hear(gap_in(partition))
                     self.news.hear("beat")
             raise Dismissed("the session has ended")
         finally:
@@ -95,75 +95,83 @@ class Crew:
         """Take nothing more, and let the others know not to count on this worker."""
         self._retiring = True
         with contextlib.suppress(StoreUnavailable):
-            for share in self.shares:
-                await self._locks.withdraw(share)
+            for partition in self.partitions:
+                await self._locks.withdraw(partition)
 
-    async def serve(self, share: Share, work: Work, stopping: asyncio.Event) -> None:
-        """Do the work whenever the share is this worker's, until `stopping` is set."""
-        self.shares.append(share)  # before the first await, or the floor API would know only some shards
-        await self._locks.volunteer(share)
+    async def serve(self, partition: Partition, work: Work, stopping: asyncio.Event) -> None:
+        """Do the work whenever the partition is this worker's, until `stopping` is set."""
+        self.partitions.append(
+            partition
+        )  # before the first await, or the floor API would know only some shards
+        await self._locks.volunteer(partition)
         backoff, free_since, shy_until = Backoff(), time.monotonic(), math.inf
-        if self.roll.taken(share):
-            log.info("Standing by for %s, which another worker serves.", share)
+        if self.roll.taken(partition):
+            log.info("Standing by for %s, which another worker serves.", partition)
         with self.news.of("beat") as beat:
             while not stopping.is_set():
                 if time.monotonic() > shy_until and not self._retiring:
-                    await patiently(lambda: self._locks.volunteer(share))
+                    await patiently(lambda: self._locks.volunteer(partition))
                     shy_until = math.inf
-                first = shy_until == math.inf and len(self.held) <= self.roll.least_load(share)
-                if self.roll.taken(share) or self._retiring:
+                first = shy_until == math.inf and len(self.held) <= self.roll.least_load(partition)
+                if self.roll.taken(partition) or self._retiring:
                     free_since = time.monotonic()
                 elif first or time.monotonic() - free_since > _DEFER_SECONDS:
                     try:
-                        await self._hold(share, work, stopping, beat)
+                        await self._hold(partition, work, stopping, beat)
                     except (Unreachable, *UNAVAILABLE) as error:
-                        log.warning("Cannot serve %s just now. %s", share, error)
+                        log.warning("Cannot serve %s just now. %s", partition, error)
                         if shy_until == math.inf:
-                            await patiently(lambda: self._locks.withdraw(share))
+                            await patiently(lambda: self._locks.withdraw(partition))
                         shy_until = time.monotonic() + _SHY_SECONDS
                         await backoff.wait()
                     free_since = time.monotonic()
                 await pause(beat, 2 * _BEAT_SECONDS)
 
-    async def _hold(self, share: Share, work: Work, stopping: asyncio.Event, beat: asyncio.Event) -> None:
-        self.held.add(share)  # before the first await, or every free share would see the same low load
+    async def _hold(
+        self, partition: Partition, work: Work, stopping: asyncio.Event, beat: asyncio.Event
+    ) -> None:
+        self.held.add(
+            partition
+        )  # before the first await, or every free partition would see the same low load
         try:
-            if await self._locks.claim(share):
+            if await self._locks.claim(partition):
                 try:
-                    await self._hub.take(share)
-                    log.info("This worker now serves %s.", share)
-                    await self._work(share, work, stopping, beat)
+                    await self._hub.take(partition)
+                    log.info("This worker now serves %s.", partition)
+                    await self._work(partition, work, stopping, beat)
                 finally:
-                    await self._hub.leave(share)
-                    await self._release(share)
+                    await self._hub.leave(partition)
+                    await self._release(partition)
         finally:
-            self.held.discard(share)
+            self.held.discard(partition)
 
-    async def _release(self, share: Share) -> None:
+    async def _release(self, partition: Partition) -> None:
         try:
-            await self._hub.services.store.try_commit([])
-            await self._locks.release(share)
+            await self._hub.store.try_commit([])
+            await self._locks.release(partition)
         except StoreUnavailable:
             self._link.drop()  # which frees the lock too, and stops any write that is still owed
 
-    async def _work(self, share: Share, work: Work, stopping: asyncio.Event, beat: asyncio.Event) -> None:
+    async def _work(
+        self, partition: Partition, work: Work, stopping: asyncio.Event, beat: asyncio.Event
+    ) -> None:
         over, answering, even_at = asyncio.Event(), Tasks(), time.monotonic()
         working = asyncio.ensure_future(work(over))
         for kind, handle in self.answers.items():
-            answering.spawn(self.errands.run(share, kind, handle, patience=lambda: 0))
+            answering.spawn(self.errands.run(partition, kind, handle, patience=lambda: 0))
         try:
             while not (stopping.is_set() or working.done()):
-                if time.monotonic() < self._settled_at or len(self.held) <= self.roll.least_load(share) + 1:
-                    even_at = time.monotonic()
-                elif (
-                    time.monotonic() - even_at > _UNEVEN_SECONDS
-                    and not self._hub.services.stragglers.within(share)
+                if (
+                    time.monotonic() < self._settled_at
+                    or len(self.held) <= self.roll.least_load(partition) + 1
                 ):
-                    await self._hand_over(share)
+                    even_at = time.monotonic()
+                elif time.monotonic() - even_at > _UNEVEN_SECONDS and not self._hub.has_late_work(partition):
+                    await self._hand_over(partition)
                     break
                 await pause(beat, 2 * _BEAT_SECONDS)
             await answering.cancel()  # what is asked from now on is for the next holder
-            await self._hub.leave(share)
+            await self._hub.leave(partition)
             over.set()
             await asyncio.wait([working], timeout=_CLOSE_SECONDS)
         finally:
@@ -173,11 +181,11 @@ class Crew:
         if not working.cancelled():
             working.result()
 
-    async def _hand_over(self, share: Share) -> None:
-        log.info("Handing %s to a less busy worker, once its turns in flight have finished.", share)
+    async def _hand_over(self, partition: Partition) -> None:
+        log.info("Handing %s to a less busy worker, once its turns in flight have finished.", partition)
         self._settled_at = float("inf")
         try:
-            await self._hub.drain(share)
+            await self._hub.drain(partition)
         finally:
             self._settled_at = time.monotonic() + _UNEVEN_SECONDS
 

@@ -8,8 +8,8 @@ from functools import partial
 from itertools import takewhile
 from typing import Any
 
-from orchestrator.hub.tasks import Tasks
-from orchestrator.platforms.base import Share
+from orchestrator.hub.ports import Partition
+from orchestrator.runtime.tasks import Tasks
 from orchestrator.store.links import Rows
 from orchestrator.store.outages import RETRY_SECONDS, patiently
 from orchestrator.store.postgres_link import PostgresLink, notification
@@ -40,18 +40,20 @@ class Errands:
         self._link = link
         self._news = news
 
-    async def leave(self, share: Share, kind: str, body: Body, at: float | None = None) -> int:
+    async def leave(self, partition: Partition, kind: str, body: Body, at: float | None = None) -> int:
         """Return once it is stored. Errands of one kind are begun in the order of `at`, or else of now."""
         stored = Query(
             f"INSERT INTO errands (share, kind, at, body) VALUES (?, ?, COALESCE(?, {_NOW}), ?) "
             "RETURNING seq",
-            [str(share), kind, at, json.dumps(body)],
+            [str(partition), kind, at, json.dumps(body)],
         )
-        return int((await self._link.run([stored, notification(_topic(share, kind))], writing=True))[0][0])
+        return int(
+            (await self._link.run([stored, notification(_topic(partition, kind))], writing=True))[0][0]
+        )
 
-    async def ask(self, share: Share, kind: str, body: Body, seconds: float) -> Body:
+    async def ask(self, partition: Partition, kind: str, body: Body, seconds: float) -> Body:
         """Raises `TimeoutError` if no worker has answered in that time."""
-        seq = await self.leave(share, kind, body)
+        seq = await self.leave(partition, kind, body)
         try:
             with self._news.of(f"answer {seq}") as answered:
                 query = Query("SELECT answer FROM errands WHERE seq = ? AND answer IS NOT NULL", [seq])
@@ -63,19 +65,21 @@ class Errands:
         answer: Body = json.loads(found[0][0])
         return answer
 
-    async def run(self, share: Share, kind: str, handle: Handler, patience: Callable[[], float]) -> None:
-        """For the share's holder. `patience` is how long an earlier errand may still be on its way."""
+    async def run(
+        self, partition: Partition, kind: str, handle: Handler, patience: Callable[[], float]
+    ) -> None:
+        """For the partition's holder. `patience` is how long an earlier errand may still be on its way."""
         begun: _Begun = {}
         failing: set[int] = set()
         tasks = Tasks()
         try:
-            with self._news.of(_topic(share, kind)) as arrived:
+            with self._news.of(_topic(partition, kind)) as arrived:
                 await self._surely(_STALE)
                 while True:
-                    found = await self._waiting(share, kind, begun, float("inf"))
+                    found = await self._waiting(partition, kind, begun, float("inf"))
                     if found and (seconds := patience()):
                         await asyncio.sleep(seconds)
-                        found = await self._waiting(share, kind, begun, found[-1][1])
+                        found = await self._waiting(partition, kind, begun, found[-1][1])
                     if failing or not found:  # none may overtake one that is being tried again
                         await pause(arrived, RETRY_SECONDS)
                         continue
@@ -86,12 +90,12 @@ class Errands:
         finally:
             await tasks.cancel()
 
-    async def _waiting(self, share: Share, kind: str, begun: _Begun, until: float) -> Rows:
+    async def _waiting(self, partition: Partition, kind: str, begun: _Begun, until: float) -> Rows:
         return await self._surely(
             Query(
                 "SELECT seq, at, body FROM errands WHERE share = ? AND kind = ? AND answer IS NULL "
                 "AND at <= ? AND seq != ALL(?) ORDER BY at, seq LIMIT ?",
-                [str(share), kind, until, list(begun), _MOST_AT_ONCE - len(begun)],
+                [str(partition), kind, until, list(begun), _MOST_AT_ONCE - len(begun)],
             )
         )
 
@@ -127,8 +131,8 @@ def _forget(seq: int, begun: _Begun, failing: set[int], _: object) -> None:
     failing.discard(seq)
 
 
-def _topic(share: Share, kind: str) -> str:
-    return f"errand {kind} for {share}"
+def _topic(partition: Partition, kind: str) -> str:
+    return f"errand {kind} for {partition}"
 
 
 def _deletion(seq: int) -> Query:

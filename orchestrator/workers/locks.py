@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from enum import IntEnum
 from zlib import crc32
 
-from orchestrator.errors import OperatorError
-from orchestrator.platforms.base import Share
+from orchestrator.hub.ports import Partition
+from orchestrator.runtime.errors import OperatorError
 from orchestrator.store.links import Link
 from orchestrator.store.sql import Query
 
@@ -30,16 +30,16 @@ class RollCall:
     holders: dict[int, int] = field(default_factory=dict)
     willing: defaultdict[int, set[int]] = field(default_factory=lambda: defaultdict(set))
 
-    def taken(self, share: Share) -> bool:
-        return _key(share) in self.holders
+    def taken(self, partition: Partition) -> bool:
+        return _key(partition) in self.holders
 
-    def rivals(self, share: Share) -> set[int]:
-        return self.willing[_key(share)]
+    def rivals(self, partition: Partition) -> set[int]:
+        return self.willing[_key(partition)]
 
-    def least_load(self, share: Share) -> float:
+    def least_load(self, partition: Partition) -> float:
         """How many shares the least busy of the others that could serve this one holds."""
         loads = Counter(self.holders.values())
-        return min((loads[worker] for worker in self.rivals(share)), default=float("inf"))
+        return min((loads[worker] for worker in self.rivals(partition)), default=float("inf"))
 
 
 class Locks:
@@ -73,21 +73,21 @@ class Locks:
                 "Give them all the same. To change it, stop them all first."
             )
 
-    async def volunteer(self, share: Share) -> None:
-        await self._call("pg_advisory_lock_shared", _Lock.WILLING, _key(share))
+    async def volunteer(self, partition: Partition) -> None:
+        await self._call("pg_advisory_lock_shared", _Lock.WILLING, _key(partition))
 
-    async def withdraw(self, share: Share) -> None:
-        await self._call("pg_advisory_unlock_shared", _Lock.WILLING, _key(share))
+    async def withdraw(self, partition: Partition) -> None:
+        await self._call("pg_advisory_unlock_shared", _Lock.WILLING, _key(partition))
 
-    async def claim(self, share: Share) -> bool:
-        return bool(await self._call("pg_try_advisory_lock", _Lock.HOLDS, _key(share)))
+    async def claim(self, partition: Partition) -> bool:
+        return bool(await self._call("pg_try_advisory_lock", _Lock.HOLDS, _key(partition)))
 
-    async def release(self, share: Share) -> None:
-        await self._call("pg_advisory_unlock", _Lock.HOLDS, _key(share))
+    async def release(self, partition: Partition) -> None:
+        await self._call("pg_advisory_unlock", _Lock.HOLDS, _key(partition))
 
     async def _call(self, function: str, kind: _Lock, key: int) -> object:
         return (await self._link.run([Query(f"SELECT {function}(?, ?)", [int(kind), key])]))[0][0]
 
 
-def _key(share: Share) -> int:
-    return crc32(str(share).encode()) >> 1
+def _key(partition: Partition) -> int:
+    return crc32(str(partition).encode()) >> 1

@@ -5,7 +5,7 @@ import contextlib
 from collections import defaultdict
 from collections.abc import Iterator
 
-from orchestrator.platforms.base import Share
+from orchestrator.hub.ports import Partition
 
 
 class News:
@@ -35,6 +35,6 @@ async def pause(until: asyncio.Event, seconds: float) -> None:
     until.clear()
 
 
-def gap_in(share: Share) -> str:
-    """The news that a worker's connection for this share broke, so that events may have been missed."""
-    return f"gap in {share}"
+def gap_in(partition: Partition) -> str:
+    """The news that a worker's connection for this partition broke, so that events may have been missed."""
+    return f"gap in {partition}"

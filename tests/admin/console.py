@@ -3,7 +3,7 @@
 import contextlib
 import itertools
 
-from orchestrator.platforms.commands import Caller, Request
+from orchestrator.hub.command_port import Caller, Request
 from orchestrator.turns.messages import Author
 from tests.harness import GENERAL, Channel, running_hub
 from tests.office import helpdesk, leave
@@ -24,7 +24,9 @@ def caller(person, hidden=()):
 
 class Console(Channel):
     async def answer(self, person, text, *, place=GENERAL, hidden=(), id=None):
-        answer = await self.hub.commands.run_text(id or f"r{next(_ids)}", place, caller(person, hidden), text)
+        answer = await self.hub.inbox.commands.run_text(
+            id or f"r{next(_ids)}", place, caller(person, hidden), text
+        )
         await self.hub.settle()
         return answer
 
@@ -32,11 +34,13 @@ class Console(Channel):
         return (await self.answer(person, text, **details)).text
 
     async def suggest(self, person, name, parameter, typed=""):
-        return await self.hub.commands.suggest(Request("s", GENERAL, caller(person), name), parameter, typed)
+        return await self.hub.inbox.commands.suggest(
+            Request("s", GENERAL, caller(person), name), parameter, typed
+        )
 
 
 @contextlib.asynccontextmanager
 async def console(tmp_path, *bots, config=OPERATOR, **options):
     async with running_hub(tmp_path, bots=bots or (helpdesk(), leave()), config=config, **options) as hub:
-        hub.allow(GENERAL.platform, GENERAL.workspace)
+        hub.inbox.allow(GENERAL.platform, GENERAL.workspace)
         yield Console(hub)

@@ -5,6 +5,7 @@ import threading
 import time
 from dataclasses import replace
 
+from bots.content import Content
 from orchestrator.store import writes
 from orchestrator.turns.messages import Author, Message
 from tests.admin.console import OPERATOR, console
@@ -45,8 +46,8 @@ async def test_nothing_of_a_person_is_left_on_disk_or_told_to_a_bot(tmp_path):
 async def test_an_erased_message_is_not_taken_in_again(chat, tmp_path):
     await chat.say("ann", "helpdesk: zebra")
     await chat.floor("ann", "forget-me")
-    await chat.hub.receive(chat.last)
-    await chat.hub.edit(replace(chat.last, text="helpdesk: zebra!"))
+    await chat.hub.inbox.receive(chat.last)
+    await chat.hub.inbox.edit(chat.last.with_text("helpdesk: zebra!"))
     await chat.hub.settle()
     assert len(chat.posts) == 1 and b"zebra" not in on_disk(tmp_path)
     assert not await logged(chat, "select * from messages where text != '' or author_id != ''")
@@ -90,17 +91,15 @@ async def test_a_late_answer_cannot_outlive_the_erasure(tmp_path):
 
 
 async def test_purge_drops_old_rows_but_not_new_or_unfinished_ones(chat, tmp_path):
-    store = chat.hub.services.store
+    store = chat.hub.store
     await chat.say("ann", "the vpn is down again")
     await chat.floor("adam", "correct last leave")
-    old = [Message(GENERAL, f"o{n}", Author("a", "a"), "zebra", 1000.0 + n) for n in range(600)]
-    await store.commit(
-        [writes.message(replace(old[0], text="due"), waiting=True), *map(writes.message, old[1:])]
-    )
+    old = [Message(GENERAL, f"o{n}", Author("a", "a"), Content("zebra"), 1.1e9 + n) for n in range(600)]
+    await store.commit([writes.message(old[0].with_text("due"), waiting=True), *map(writes.message, old[1:])])
     before = time.time()
     await chat.say("bob", "helpdesk: new")
 
-    assert await chat.hub.services.eraser.expire(before) == 599 + 2 + 1
+    assert await chat.hub.eraser.expire(before) == 599 + 2 + 1
     texts = {row["text"] for row in await logged(chat, "select text from messages")}
     assert texts == {"due", "helpdesk: new", "This is helpdesk."}
     for table, left in {"decisions": 1, "turns": 1, "replies": 1, "audit": 0, "corrections": 0}.items():

@@ -4,7 +4,7 @@ import json
 from dataclasses import replace
 
 from orchestrator.admin import Admin
-from orchestrator.platforms.commands import Caller
+from orchestrator.hub.command_port import Caller
 from orchestrator.turns.messages import Author, Place
 from tests.admin.console import OPERATOR, console
 from tests.harness import GENERAL
@@ -46,14 +46,14 @@ async def test_a_strangers_workspace_gets_nothing_until_the_operator_allows_it(c
         assert "has not opened it" in await chat.floor("adam", text, place=STRANGERS)
     assert "operator lists" in await chat.floor("olga", "enable", place=STRANGERS)
     assert not chat.posts and not await logged(chat, "select * from controls")
-    chat.hub.allow("test", "strangers")
+    chat.hub.inbox.allow("test", "strangers")
     assert "is enabled" in await chat.floor("adam", "enable", place=STRANGERS)
 
 
 async def test_an_admins_view_ends_at_their_workspace(chat):
     await chat.say("ann", "helpdesk: my secret vpn")
     await chat.floor("adam", "mute leave")
-    chat.hub.allow("test", "strangers")
+    chat.hub.inbox.allow("test", "strangers")
     for text in (f"why {chat.last.id}", f"correct {chat.last.id} leave", "log general", "log changes"):
         answer = await chat.floor("adam", text, place=STRANGERS)
         assert "no such message" in answer or "Nothing is logged" in answer
@@ -100,5 +100,7 @@ async def test_a_check_that_breaks_denies(chat):
         raise TimeoutError
 
     await chat.say("ann", "helpdesk: secret")
-    answer = await chat.hub.commands.run_text("r", GENERAL, Caller(Author("a", "a"), True, can_see), "log")
+    answer = await chat.hub.inbox.commands.run_text(
+        "r", GENERAL, Caller(Author("a", "a"), True, can_see), "log"
+    )
     assert "failed" in answer.text and "secret" not in answer.text

@@ -54,7 +54,7 @@ async def test_a_setting_is_obeyed_after_a_restart_and_can_be_undone(tmp_path, c
 async def test_rules_are_shown_and_set(chat):
     assert "in the config" in await chat.floor("adam", "rules")
     assert "`default`" in await chat.floor("adam", "rules default")
-    assert chat.hub.services.channels.controls(GENERAL).rules == "default"
+    assert chat.hub.channels.controls(GENERAL).rules == "default"
     assert "in the config" in await chat.floor("adam", "rules config")
 
 

@@ -3,6 +3,7 @@
 import time
 from dataclasses import replace
 
+from bots.content import Content
 from orchestrator.store import steering, writes
 from orchestrator.turns.messages import Author, Message
 from tests.admin.console import console
@@ -55,17 +56,17 @@ async def test_peoples_words_stay_text_and_deleted_ones_are_gone(chat):
     await chat.say("ann", "` **bold** @everyone\n# [x](https://x.example)")
     for text in ("why", "log"):
         assert "`' **bold** @everyone # [x](https://x.example)`" in await chat.floor("adam", text)
-    await chat.hub.delete(GENERAL, chat.last.id)
+    await chat.hub.inbox.delete(GENERAL, chat.last.id)
     assert "bold" not in await chat.floor("adam", f"why {chat.last.id}") + await chat.floor("adam", "log")
 
 
 async def test_the_latest_messages_include_a_reply_in_an_old_thread(chat):
-    store, start = chat.hub.services.store, time.time() - 100
+    store, start = chat.hub.store, time.time() - 100
     threads = [f"t{number:02}" for number in range(30)] + ["", "t00"]
     await store.commit(
         [
             writes.message(
-                Message(replace(GENERAL, thread=thread), f"n{n}", Author("a", "a"), "x", start + n)
+                Message(replace(GENERAL, thread=thread), f"n{n}", Author("a", "a"), Content("x"), start + n)
             )
             for n, thread in enumerate(threads)
         ]

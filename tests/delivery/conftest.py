@@ -4,7 +4,6 @@ from contextlib import asynccontextmanager, closing
 
 import pytest
 
-from orchestrator.running import start_upkeep
 from tests.discord_platform.wiring import Watched, connected
 from tests.harness import make_bot, rows, running_hub, until
 from tests.loopback.chats import DiscordChat, SlackChat
@@ -31,9 +30,9 @@ class Scene:
     @asynccontextmanager
     async def running(self, *bots, config=""):
         channels = [self.general, self.other]
-        async with running_hub(self.folder, bots=bots, channels=channels, config=config) as hub:
-            if self.upkeep:
-                start_upkeep(hub)
+        async with running_hub(
+            self.folder, bots=bots, channels=channels, config=config, upkeep=self.upkeep
+        ) as hub:
             if self.chat.name == "discord":
                 async with connected(self.chat.server, hub) as self.hub:
                     yield

@@ -33,10 +33,11 @@ async def test_from_a_direct_message_an_admin_is_told_once_without_the_words(sce
     assert "I've sent word" in rows(scene.folder, "select text from replies order by seq")[0]["text"]
 
 
-async def test_where_no_admin_can_be_reached_the_person_hears_so_and_keeps_the_bots(scene):
+async def test_where_no_admin_can_be_reached_the_person_hears_so_and_can_have_the_bots_back(scene):
     direct = scene.chat.direct(scene.ana)
     async with scene.running(hotel_bot(), config=config("404404404404404404")):
         await scene.ask(ASKING, channel=direct)
+        await scene.ask("start over", channel=direct)
         await scene.ask("I need a hotel", channel=direct)
     assert "nobody has been told" in scene.chat.posts[0].text
-    assert scene.chat.posts[1].text.endswith("Heard: I need a hotel")
+    assert scene.chat.posts[2].text.endswith("Heard: I need a hotel")

@@ -173,8 +173,8 @@ async def test_what_was_sent_while_direct_messages_were_off_is_never_read(chat, 
             await scene.hub.reload()
     if by == "restart":
         async with scene.running(hotel_bot()):
-            services = scene.hub.services
-            await services.channels.note_listening(await services.store.listening())  # as `run` does
+            hub = scene.hub.hub
+            await hub.channels.note_listening(await hub.store.listening())  # as `run` does
     private = chat.write(scene.ana, "hotel: in between", direct)
     await asyncio.sleep(0.01)  # Discord's ids tell the time to a millisecond
     async with scene.running(hotel_bot(), config=DIRECT):
@@ -188,7 +188,7 @@ async def test_what_retention_dropped_stays_gone_when_the_log_is_kept_for_longer
     async with scene.running(hotel_bot(), config=DIRECT):
         await scene.dealt_with(dropped := chat.say(scene.ana, "my secret", direct, ago=10_000))
     async with running_hub(scene.folder, bots=[hotel_bot()], config=DIRECT) as hub:
-        assert await hub.services.eraser.expire(time.time() - 5000)
+        assert await hub.eraser.expire(time.time() - 5000)
     kept = chat.write(scene.ana, "hotel: old", direct, ago=4000)
     async with scene.running(hotel_bot(), config=DIRECT):
         await scene.ask("hotel: live", channel=direct)
@@ -228,12 +228,12 @@ async def test_a_direct_message_that_meets_an_outage_does_not_hide_those_before_
 
     async def fail_once(place, since):
         if place.direct:
-            del scene.hub.logged
+            del scene.hub.inbox.logged
             raise StoreUnavailable("the database is gone")
         return await scene.hub.inbox.logged(place, since)
 
     async with scene.running(hotel_bot(), config=DIRECT):
-        scene.hub.logged = fail_once
+        scene.hub.inbox.logged = fail_once
         await scene.ask("hotel: live", channel=direct)
         await until(lambda: scene.logged(missed))
 
@@ -253,7 +253,7 @@ async def test_a_deletion_holds_while_both_an_old_and_a_new_gap_are_read(chat, s
         await receive(message)
 
     async with scene.running(hotel_bot()):
-        receive, scene.hub.receive = scene.hub.receive, slow_with_the_oldest
+        receive, scene.hub.inbox.receive = scene.hub.inbox.receive, slow_with_the_oldest
         (await until(lambda: held))[0].set()
         await storing.wait()
         slack.page_size, release, before = 999, slack.hold("conversations.history"), len(calls)
@@ -299,6 +299,9 @@ async def test_direct_messages_sent_during_an_upgrade_are_read(chat, scene):
         await scene.ask("hotel: before", channel=direct)
     with closing(sqlite3.connect(scene.folder / "hub.db")) as database:
         database.executescript(
+            "drop table erasures; drop index ix_messages_reply_to; drop index ix_messages_erasing;"
+            "alter table messages drop column extras; alter table replies drop column extras;"
+            "alter table turns drop column question;"
             "drop table gaps; delete from listening where channel = 'direct';"
             "update alembic_version set version_num = '0004'"
         )

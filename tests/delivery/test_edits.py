@@ -1,7 +1,5 @@
 """What follows when a person changes their words."""
 
-from dataclasses import replace
-
 from tests.delivery.conftest import hotel_bot
 from tests.harness import channel_with, make_bot, until
 
@@ -33,6 +31,8 @@ async def test_buttons_offered_for_the_old_words_stop_working(tmp_path):
     async with channel_with(tmp_path, bot) as channel:
         await channel.say("ann", "deploy: to production")
         asked = channel.last
-        await channel.hub.edit(replace(asked, text="deploy: to staging"))
-        assert "no longer open" in await channel.hub.press(asked.place, channel.last_post_id, asked.author, 0)
+        await channel.hub.inbox.edit(asked.with_text("deploy: to staging"))
+        assert "no longer open" in await channel.hub.inbox.press(
+            asked.place, channel.last_post_id, asked.author, 0
+        )
         assert len(bot.turns) == 1

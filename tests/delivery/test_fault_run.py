@@ -7,7 +7,7 @@ import pytest
 from benchmarks.faults.judge import CHECKS, judge, marked
 from benchmarks.faults.record import Entry, Record, Sent
 from benchmarks.faults.run import fault_run
-from orchestrator.errors import OperatorError
+from orchestrator.runtime.errors import OperatorError
 from tests.harness import rows
 from tests.loopback.chats import Posted
 

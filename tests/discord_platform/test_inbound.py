@@ -5,7 +5,7 @@ import time
 import pytest
 from discord import Message as LibraryMessage
 
-from orchestrator.platforms.base import Share
+from orchestrator.hub.ports import Partition
 from orchestrator.platforms.discord import intake
 from orchestrator.platforms.discord.mentions import Words, read_words
 from orchestrator.turns.messages import Author, Place
@@ -185,7 +185,7 @@ async def test_a_shard_catches_up_on_its_own_servers_and_the_first_on_direct_mes
     missed = [alice.say(channel, channel.name) for channel in everywhere]
     own = [missed[1]] if shard else [missed[0], missed[2]]
     recorder = Recorder(discord, *channels, last_seen=seen)
-    async with connected(discord, recorder, Share("discord", shard=shard, shards=2)) as inbox:
+    async with connected(discord, recorder, Partition("discord", shard=shard, shards=2)) as inbox:
         await asyncio.gather(*map(inbox.heard, own))
     read = {call.ids["channel"] for call in discord.requests if call.route == "list_messages"}
     assert read == {message.channel.id for message in own}

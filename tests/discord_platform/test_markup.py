@@ -1,7 +1,5 @@
 """Discord's markup on its way to bots, and bots' tables on their way to Discord."""
 
-from dataclasses import replace
-
 import pytest
 
 from tests.discord_platform.test_outbound import post
@@ -45,7 +43,7 @@ async def test_tables_are_readable(general, inbox, written, shown):
 async def test_a_long_table_is_split_between_rows_and_each_part_is_found(discord, general, inbox):
     whole = post(general, "| n | name |\n|-|-|\n" + "".join(f"| {n} | row {n} |\n" for n in range(300)))
     for text in inbox.platform.split(whole):
-        posted = await inbox.platform.post(part := replace(whole, text=text))
+        posted = await inbox.platform.post(part := whole.with_text(text))
         assert await inbox.platform.find(part) == [posted]
     assert len(discord.posts) > 1
     assert all(each.text.startswith("```\n") and each.text.endswith("\n```") for each in discord.posts)

@@ -7,7 +7,8 @@ from dataclasses import replace
 
 import pytest
 
-from orchestrator.platforms.base import Post, PostDeferred, PostRefused, PostUncertain
+from bots.content import Content
+from orchestrator.hub.ports import Post, PostDeferred, PostRefused, PostUncertain
 from orchestrator.platforms.discord import client
 from orchestrator.turns.messages import Author, Place
 from orchestrator.turns.roster import Profile
@@ -19,7 +20,7 @@ TAXI = Profile("taxi_bot", "Books taxis.", avatar_url="https://example.com/taxi.
 
 def post(channel, text="Which area?", bot=HOTEL, **more):
     place = channel if isinstance(channel, Place) else place_of(channel)
-    return Post(uuid.uuid4().hex[:25], place, bot, text, time.time(), **more)
+    return Post(uuid.uuid4().hex[:25], place, bot, Content(text), time.time(), **more)
 
 
 async def test_bots_share_one_webhook_that_outlives_a_restart(discord, general, alice):
@@ -74,7 +75,7 @@ async def test_parts_fit_with_the_longest_prefix(discord, general, inbox):
     bot = Profile("x", "", display_name="#" * 80)
     whole = post(general, "x" * 5000, bot, to=Author("1", "*" * 99), answers="9" * 20, late=True)
     for number, part in enumerate(inbox.platform.split(whole)):
-        await inbox.platform.post(replace(whole, id=str(number), text=part))
+        await inbox.platform.post(replace(whole.with_text(part), id=str(number)))
     assert sum(message.text.rpartition(" ")[2].count("x") for message in discord.posts) == 5000
 
 

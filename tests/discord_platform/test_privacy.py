@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import pytest
 
-from orchestrator.platforms.base import PostRefused
+from orchestrator.hub.ports import PostRefused
 from orchestrator.setup.discord import check_discord
 from orchestrator.setup.findings import Findings
 from orchestrator.turns.messages import Place

@@ -6,9 +6,9 @@ from pathlib import Path
 import pytest
 from yarl import URL
 
-from orchestrator.errors import OperatorError
 from orchestrator.platforms.discord import connection, serve
 from orchestrator.platforms.discord.access import INVITED
+from orchestrator.runtime.errors import OperatorError
 from tests.discord_platform.wiring import Recorder, connected, environment
 
 

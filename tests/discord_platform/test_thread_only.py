@@ -2,7 +2,7 @@
 
 import pytest
 
-from orchestrator.platforms.base import PostUncertain
+from orchestrator.hub.ports import PostUncertain
 from tests.discord_platform.test_outbound import post
 from tests.discord_platform.wiring import Recorder, connected
 from tests.harness import running_hub

@@ -3,14 +3,14 @@
 import asyncio
 from contextlib import asynccontextmanager
 
-from orchestrator.environment import Environment
-from orchestrator.platforms.base import Share
+from orchestrator.config.environment import Environment
+from orchestrator.hub.ports import Partition
 from orchestrator.platforms.discord import serve
 from orchestrator.runtime.clock import Clock
 from orchestrator.turns.messages import Place
 from tests.loopback.discord_model import time_of
 
-UNSHARDED = Share("discord")
+UNSHARDED = Partition("discord")
 
 
 def environment(discord, **changes):
@@ -28,11 +28,11 @@ class Watched:
     """An inbox that also keeps the platform attached to it, and the ids of the messages that it took."""
 
     def __init__(self, inbox):
-        self.inbox = inbox
+        self.hub, self.inbox = inbox, getattr(inbox, "inbox", inbox)
         self.platform = None
         self.taken = set()
 
-    def attach(self, platform, share=None):
+    def attach(self, platform, partition=None):
         self.inbox.attach(platform)
         self.platform = platform
 
@@ -41,13 +41,15 @@ class Watched:
         self.taken.add(message.id)
 
     def __getattr__(self, name):
-        return getattr(self.inbox, name)
+        return getattr(self.inbox if hasattr(self.inbox, name) else self.hub, name)
 
 
 @asynccontextmanager
-async def connected(discord, inbox, share=UNSHARDED, **changes):
+async def connected(discord, inbox, partition=UNSHARDED, **changes):
     watched, stopping = Watched(inbox), asyncio.Event()
-    serving = asyncio.create_task(serve(watched, environment(discord, **changes), stopping, share=share))
+    serving = asyncio.create_task(
+        serve(watched, environment(discord, **changes), stopping, partition=partition)
+    )
     try:
         await discord.until(lambda: watched.platform or serving.done())
         if not serving.done():
@@ -70,7 +72,7 @@ class Recorder:
         self.received, self.edited, self.deleted, self.deleted_places = [], [], [], []
         self.clock = Clock()
 
-    def attach(self, platform, share=None):
+    def attach(self, platform, partition=None):
         assert platform.name == "discord"
 
     def allow(self, platform, workspace, channels):

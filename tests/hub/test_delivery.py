@@ -9,7 +9,8 @@ from dataclasses import replace
 
 import pytest
 
-from orchestrator.platforms.base import PostDeferred, PostRefused, PostUncertain
+from bots.content import Content
+from orchestrator.hub.ports import PostDeferred, PostRefused, PostUncertain
 from orchestrator.store.outages import StoreUnavailable
 from orchestrator.turns.messages import Author, Message, Place
 from orchestrator.turns.prediction import Request
@@ -74,10 +75,10 @@ async def test_the_log_holds_the_message_the_decision_with_its_norms_and_the_rep
 async def test_an_edit_updates_the_log_and_gives_a_turn_only_for_a_forgotten_mention(tmp_path):
     async with channel_with(tmp_path, helpdesk(), leave()) as channel:
         await channel.say("ada", "my vpn keps disconnecting")
-        await channel.hub.edit(replace(channel.last, text="@leave my vpn keeps disconnecting"))
+        await channel.hub.inbox.edit(channel.last.with_text("@leave my vpn keeps disconnecting"))
         await channel.say("bob", "lovely weather today")
-        mended = replace(channel.last, text="@leave lovely weather today")
-        await asyncio.gather(channel.hub.edit(mended), channel.hub.edit(mended))
+        mended = channel.last.with_text("@leave lovely weather today")
+        await asyncio.gather(channel.hub.inbox.edit(mended), channel.hub.inbox.edit(mended))
         await channel.hub.settle()
         assert speakers(channel.posts.values()) == ["helpdesk", "leave"]
     assert rows(tmp_path, "select text from messages")[0] == {"text": "@leave my vpn keeps disconnecting"}
@@ -88,7 +89,7 @@ async def test_a_deleted_message_leaves_the_log_and_the_bots_history(tmp_path):
     async with channel_with(tmp_path, desk) as channel:
         await channel.say("ada", "helpdesk: my password is hunter2", id="oops")
         await channel.say("ada", "helpdesk: and now?", thread=channel.last_post_id)
-        await channel.hub.delete(GENERAL, "oops")
+        await channel.hub.inbox.delete(GENERAL, "oops")
         await channel.say("ada", "helpdesk: forget that")
     assert "hunter2" not in str(desk.turns[-1].history)
     assert b"hunter2" not in b"".join(path.read_bytes() for path in tmp_path.glob("hub.db*"))
@@ -142,7 +143,7 @@ async def test_a_mention_edited_into_a_declined_message_gets_its_turn(tmp_path):
         tmp_path, helpdesk(lambda turn: None), leave(), predictor=Fixed("helpdesk")
     ) as channel:
         assert await channel.who("ada", "the portal is down") == []
-        await channel.hub.edit(replace(channel.last, text="@leave the portal is down"))
+        await channel.hub.inbox.edit(channel.last.with_text("@leave the portal is down"))
         await channel.hub.settle()
         assert speakers(channel.posts.values()) == ["leave"]
 
@@ -156,7 +157,7 @@ async def test_a_message_deleted_while_the_bot_works_is_not_offered_on(tmp_path,
     async with channel_with(tmp_path, helpdesk(), leave(work), predictor=both) as channel:
         await channel.send("ada", "book Friday, and my password is hunter2", id="oops")
         await until(latch.reached.is_set)
-        await channel.hub.delete(GENERAL, "oops")
+        await channel.hub.inbox.delete(GENERAL, "oops")
         latch.open()
         await channel.hub.settle()
         assert channel.texts == ["Booked."]
@@ -167,7 +168,7 @@ async def test_the_gate_is_asked_again_after_waiting_out_a_rate_limit(tmp_path):
     async with channel_with(tmp_path, helpdesk()) as channel:
         channel.before_post = failing_once(
             PostDeferred(0.01),
-            lambda post: channel.hub.services.channels.change(GENERAL, muted=frozenset({"helpdesk"})),
+            lambda post: channel.hub.channels.change(GENERAL, muted=frozenset({"helpdesk"})),
         )
         [notice] = await channel.say("ada", "helpdesk: go")
     assert (notice.bot, "may have gone through" in notice.text) == (None, True)
@@ -210,10 +211,10 @@ async def test_a_turn_cut_off_by_a_crash_runs_again_only_if_that_is_harmless(tmp
 async def test_a_restart_keeps_the_floor_and_a_pause(tmp_path):
     async with channel_with(tmp_path, helpdesk(), leave(lambda turn: "Shall I book it?")) as channel:
         await channel.say("ada", "book a day off")
-        await channel.hub.services.channels.change(GENERAL, paused=True)
+        await channel.hub.channels.change(GENERAL, paused=True)
     async with channel_with(tmp_path, helpdesk(), leave()) as channel:
         assert await channel.who("bob", "helpdesk: go") == ["hub"]
-        await channel.hub.services.channels.change(GENERAL, paused=False)
+        await channel.hub.channels.change(GENERAL, paused=False)
         assert await channel.who("ada", "yes") == ["leave"]
 
 
@@ -240,9 +241,9 @@ async def test_a_database_that_fails_during_recovery_only_delays_it(tmp_path, la
         await until(latch.reached.is_set)
         await channel.send("ada", "helpdesk: next")
         await channel.send("ada", "help", id="withdrawn", to_hub=True)
-        await channel.hub.delete(GENERAL, "withdrawn")
+        await channel.hub.inbox.delete(GENERAL, "withdrawn")
     async with running_hub(tmp_path, bots=[desk := helpdesk()]) as hub:
-        store = hub.services.store
+        store = hub.store
         explain = store.explain
 
         async def fail_once(*_):
@@ -259,10 +260,14 @@ async def test_a_database_that_fails_during_recovery_only_delays_it(tmp_path, la
 async def test_a_message_that_is_overtaken_and_read_with_its_threads_start_still_gets_its_turn(tmp_path):
     async with channel_with(tmp_path, desk := helpdesk()) as channel:
         delayed = Message(
-            replace(GENERAL, thread="root"), "late", Author("bob", "bob"), "helpdesk: one", time.time()
+            replace(GENERAL, thread="root"),
+            "late",
+            Author("bob", "bob"),
+            Content("helpdesk: one"),
+            time.time(),
         )
         channel.older = [delayed]
         await channel.say("ada", "helpdesk: two", thread="root")
-        await channel.hub.receive(delayed)
+        await channel.hub.inbox.receive(delayed)
         await channel.hub.settle()
     assert [turn.text for turn in desk.turns] == ["two", "one"]

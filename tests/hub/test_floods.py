@@ -4,8 +4,7 @@ import asyncio
 import gc
 import weakref
 
-from orchestrator.hub import lanes
-from orchestrator.turns.haste import slow_step
+from orchestrator.hub import queues
 from orchestrator.turns.messages import Place
 from tests.harness import channel_with, rows, until
 from tests.office import Fixed, helpdesk
@@ -21,7 +20,6 @@ class Held(Fixed):
         self.latch, self.asked = latch, []
 
     def predict(self, situation):
-        slow_step()
         self.latch.block()
         self.asked.append(situation.speaker)
         return self.prediction
@@ -33,7 +31,7 @@ async def test_a_quiet_channel_is_decided_before_the_crowd_that_came_earlier(tmp
         await asyncio.gather(*(channel.send(f"person{number}", "my vpn is down") for number in range(100)))
         await until(latch.reached.is_set)
         await channel.send("ada", "my vpn is down", place=QUIET)
-        await until(lambda: channel.hub._lanes._thinker._slow.qsize() == 99)
+        await until(lambda: channel.hub.inbox._queues._dispatcher._scheduler._jobs.qsize() == 99)
         latch.open()
         await channel.hub.settle()
     assert held.asked.index("ada") <= 4
@@ -48,7 +46,7 @@ async def test_past_each_bound_a_message_is_only_logged_and_room_comes_back(tmp_
         "_ASSURED_IN_CHANNEL": 2,
     }
     for name, bound in bounds.items():
-        monkeypatch.setattr(lanes, name, bound)
+        monkeypatch.setattr(queues, name, bound)
     options = {"channels": ("general", "quiet"), "predictor": Held(latch)}
     async with channel_with(tmp_path, helpdesk(), **options) as channel:
         await channel.send("ada", "help")

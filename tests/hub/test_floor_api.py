@@ -114,7 +114,7 @@ async def test_a_later_message_passes_the_gate_once(room):
     assert (post.text, post.to.name, post.place.thread) == ("Approved.", "ada", "t")
     assert (await room.dice.send("Game night!", platform="test", channel="general")).granted
     assert not (await room.dice.send("Psst", platform="test", channel="secret")).granted
-    await room.hub.services.channels.change(GENERAL, paused=True)
+    await room.hub.channels.change(GENERAL, paused=True)
     assert (await room.leave.send("Revoked.", turn=turn)).reason == "the channel is paused"
     assert speakers(room.posts.values()) == ["leave", "leave", "dice"]
 

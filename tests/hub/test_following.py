@@ -129,12 +129,12 @@ async def test_mentioning_a_manager_is_not_asking_for_one(tmp_path):
         assert await channel.who("ada", "I think I'm being harassed by my manager", to_hub=True) == ["people"]
 
 
-async def test_the_bots_stay_when_there_is_nobody_to_call(tmp_path):
+async def test_the_person_hears_that_there_is_nobody_to_call(tmp_path):
     async with channel_with(tmp_path, leave(lambda turn: "Which day?")) as channel:
         await channel.say("ada", "book a day off")
         [notice] = await channel.say("ada", "get me a person")
         assert "nobody has been told" in notice.text
-        assert await channel.who("ada", "Friday", at=time.time()) == ["leave"]
+        assert await channel.who("ada", "Friday", at=time.time()) == []
 
 
 async def test_the_name_in_a_refused_hand_off_is_not_stored_as_a_reason(tmp_path):

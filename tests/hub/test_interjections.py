@@ -5,7 +5,7 @@ from aiohttp import web
 from aiohttp.test_utils import TestServer
 
 from bots import Interjection
-from orchestrator.errors import OperatorError
+from orchestrator.runtime.errors import OperatorError
 from tests.harness import channel_with, rows, speakers
 from tests.office import helpdesk, leave
 

@@ -53,13 +53,13 @@ async def test_the_breaker_takes_a_failing_bot_out_and_tries_it_again(tmp_path):
         return "Back."
 
     desk = helpdesk(flaky)
-    async with channel_with(tmp_path, desk, config="[hub]\nbreaker_seconds = 2") as channel:
+    async with channel_with(tmp_path, desk) as channel:
         for _ in range(6):
             await channel.say("ada", "helpdesk: fail")
         assert len(desk.turns) == 5
         assert channel.texts[0] == "Help Desk ran into a problem. Please try again."
         assert "out of service" in channel.texts[-1]
-        await until(lambda: not channel.hub.services.guard.obstacle("helpdesk", GENERAL, "ada"))
+        channel.hub.clock.skip(30)
         assert (
             await channel.who("ada", "helpdesk: go")
             == await channel.who("bob", "helpdesk: go")
@@ -97,13 +97,13 @@ async def test_a_button_works_once_for_the_person_asked_while_the_question_stand
         old = channel.last_post_id
         await channel.say("ada", "leave: no, Friday")
         new = channel.last_post_id
-        assert "someone else" in await hub.press(GENERAL, new, BOB, 0)
-        assert "no longer open" in await hub.press(GENERAL, old, ADA, 0)
-        assert "no longer open" in await hub.press(GENERAL, new, ADA, 2)
-        assert await hub.press(GENERAL, new, ADA, 1) is None
-        assert "no longer open" in await hub.press(GENERAL, new, ADA, 0)
+        assert "someone else" in await hub.inbox.press(GENERAL, new, BOB, 0)
+        assert "no longer open" in await hub.inbox.press(GENERAL, old, ADA, 0)
+        assert "no longer open" in await hub.inbox.press(GENERAL, new, ADA, 2)
+        assert await hub.inbox.press(GENERAL, new, ADA, 1) is None
+        assert "no longer open" in await hub.inbox.press(GENERAL, new, ADA, 0)
         await hub.settle()
-        assert await hub.press(GENERAL, channel.last_post_id, ADA, 0) is None
+        assert await hub.inbox.press(GENERAL, channel.last_post_id, ADA, 0) is None
         await hub.settle()
     assert [(turn.text, turn.chosen) for turn in hr.turns[2:]] == [("Cancel", "Cancel"), ("Book", "yes")]
 
@@ -118,7 +118,7 @@ async def test_a_press_that_waited_does_not_answer_a_newer_question(tmp_path, la
         await channel.say("ada", "leave: Monday")
         await channel.send("ada", "leave: all of August")
         await until(latch.reached.is_set)
-        assert await channel.hub.press(GENERAL, channel.last_post_id, ADA, 0) is None
+        assert await channel.hub.inbox.press(GENERAL, channel.last_post_id, ADA, 0) is None
         latch.open()
         await channel.hub.settle()
     assert (len(hr.turns), channel.texts[-1]) == (2, "That choice is no longer open.")
@@ -127,7 +127,7 @@ async def test_a_press_that_waited_does_not_answer_a_newer_question(tmp_path, la
 async def test_pausing_a_channel_does_not_keep_it_enabled_once_it_leaves_the_config(tmp_path):
     config = "[hub]\nworkspaces = ['acme']"
     async with channel_with(tmp_path, helpdesk(), config=config) as channel:
-        await channel.hub.services.channels.change(GENERAL, paused=False)
+        await channel.hub.channels.change(GENERAL, paused=False)
     async with channel_with(tmp_path, helpdesk(), config=config, channels=[]) as channel:
         await channel.say("ada", "helpdesk: go")
     assert rows(tmp_path, "select * from messages") == []
@@ -137,11 +137,11 @@ async def test_a_reload_withdraws_a_workspace_whose_channels_have_left_the_confi
     (tmp_path / "config.toml").write_text("")
     other = Place("test", "acme", "other")
     async with channel_with(tmp_path, helpdesk(), config="[channels.general]", channels=[]) as channel:
-        channel.hub.allow("test", "acme", ["general", "other"])
-        await channel.hub.services.channels.change(other, enabled=True)
-        assert channel.hub.listens(other)
+        channel.hub.inbox.allow("test", "acme", ["general", "other"])
+        await channel.hub.channels.change(other, enabled=True)
+        assert channel.hub.inbox.listens(other)
         await channel.hub.reload()
-        assert not channel.hub.listens(other)
+        assert not channel.hub.inbox.listens(other)
 
 
 async def test_a_remote_bot_sees_its_own_exchanges_and_none_of_the_shared_data(tmp_path):

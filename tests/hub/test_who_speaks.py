@@ -5,6 +5,7 @@ import time
 
 import pytest
 
+from bots.content import Content
 from orchestrator.turns.messages import Author, Message, Place
 from tests.harness import GENERAL, channel_with, rows, speakers, until
 from tests.office import Fixed, helpdesk, host, leave
@@ -145,9 +146,7 @@ async def test_an_addressed_bot_that_cannot_answer_gets_one_notice_and_no_stand_
     async with channel_with(
         tmp_path, desk, hr, greeter, config=f"{SHORT_DEADLINE}\nfallback = 'host'"
     ) as channel:
-        await channel.hub.services.channels.change(
-            GENERAL, muted=frozenset({"leave"} if trouble == "muted" else ())
-        )
+        await channel.hub.channels.change(GENERAL, muted=frozenset({"leave"} if trouble == "muted" else ()))
         [notice] = await channel.say("ada", f"leave: {LOCKED_OUT}")
     assert notice.bot is None
     assert words in notice.text
@@ -245,7 +244,7 @@ async def test_a_pause_while_a_bot_works_refuses_its_reply(tmp_path, latch):
     async with channel_with(tmp_path, helpdesk(), leave(work)) as channel:
         await channel.send("ada", "book a day off")
         await until(latch.reached.is_set)
-        await channel.hub.services.channels.change(GENERAL, paused=True)
+        await channel.hub.channels.change(GENERAL, paused=True)
         latch.open()
         await channel.hub.settle()
         [notice] = channel.texts
@@ -322,8 +321,8 @@ async def test_a_thread_older_than_the_log_is_fetched_from_the_platform(tmp_path
     desk, thread = helpdesk(), Place("test", "acme", "general", "old")
     async with channel_with(tmp_path, desk, leave()) as channel:
         channel.older = [
-            Message(GENERAL, "old", Author("bob", "bob"), "The wifi is down again", 100.0),
-            Message(thread, "older", Author("cy", "cy"), "helpdesk: same here", 200.0),
+            Message(GENERAL, "old", Author("bob", "bob"), Content("The wifi is down again"), 100.0),
+            Message(thread, "older", Author("cy", "cy"), Content("helpdesk: same here"), 200.0),
         ]
         assert await channel.who("ada", "@helpdesk can you look?", thread="old") == ["helpdesk"]
     assert [said.text for said in desk.turns[0].history] == ["The wifi is down again", "helpdesk: same here"]

@@ -3,10 +3,10 @@ from dataclasses import dataclass
 import pytest
 from pydantic import ValidationError
 
-from orchestrator.errors import OperatorError
 from orchestrator.predict.learned.ensemble import Ensemble
 from orchestrator.predict.learned.memory import Memoizing
 from orchestrator.predict.policy import Opinion
+from orchestrator.runtime.errors import OperatorError
 from orchestrator.turns.prediction import Situation
 from tests.learning.workplace import BOTS, LUNCH, bot, config_of
 from tests.office import Fixed

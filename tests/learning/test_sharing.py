@@ -10,13 +10,12 @@ import pytest
 from sqlalchemy import delete, event, update
 from typer.testing import CliRunner
 
-from orchestrator import model_sharing
 from orchestrator.cli import app
-from orchestrator.errors import OperatorError
-from orchestrator.model_sharing import share_models
 from orchestrator.predict.learned.versions import KEPT, Index, current_model, models_folder, promote, rollback
+from orchestrator.runtime.errors import OperatorError
 from orchestrator.store import models, tables
 from orchestrator.store.store import Store
+from orchestrator.workers.models import share_models
 from tests.learning.workplace import BOTS, config_of, history, write
 
 
@@ -193,7 +192,7 @@ async def test_models_past_the_limit_are_neither_sent_nor_taken(machines, store,
     a, b, _ = machines
     await a.train("x" * 2000).share()
     published = await models.changed_at(store)
-    monkeypatch.setattr(model_sharing, "MAX_BYTES", 1000)
+    monkeypatch.setattr("orchestrator.workers.models.MAX_BYTES", 1000)
     with pytest.raises(OperatorError, match="too much to share"):
         await a.train("more").share()
     assert await models.changed_at(store) == published

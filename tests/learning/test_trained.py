@@ -3,9 +3,9 @@ import shutil
 
 import pytest
 
-from orchestrator.assembly import build_decider
-from orchestrator.errors import OperatorError
+from orchestrator.config.deciders import build_decider
 from orchestrator.lab.replay import replay
+from orchestrator.runtime.errors import OperatorError
 from tests.learning.workplace import BOTS, HELPDESK, LUNCH, bot, config_of, history, log, person
 
 

@@ -3,12 +3,13 @@ import json
 import pytest
 from typer.testing import CliRunner
 
+from orchestrator.admin.training import train_in_background
 from orchestrator.cli import app
-from orchestrator.config import load_config
-from orchestrator.errors import OperatorError
-from orchestrator.lab.training import samples_from, train_in_background
+from orchestrator.config.config import load_config
 from orchestrator.lab.training_models import split
+from orchestrator.lab.training_samples import samples_from
 from orchestrator.predict.learned.versions import KEPT, current_model, promote, rollback
+from orchestrator.runtime.errors import OperatorError
 from tests.harness import Channel, running_hub
 from tests.learning.workplace import BOTS, history, log, person, write
 from tests.office import helpdesk, leave

@@ -4,7 +4,7 @@ import json
 import random
 import tomllib
 
-from orchestrator.config import ConfigFile, build_config
+from orchestrator.config.config import ConfigFile, build_config
 from orchestrator.lab.logs import Log
 
 HELPDESK = """

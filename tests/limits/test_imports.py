@@ -12,11 +12,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from orchestrator.errors import OperatorError
 from orchestrator.lab import logs
 from orchestrator.lab.importing import discord, files, history, jsonstream
 from orchestrator.lab.importing.jsonstream import BadJson, JsonStream
-from orchestrator.turns.messages import well_formed
+from orchestrator.runtime.errors import OperatorError
+from orchestrator.runtime.text import well_formed
 
 ODD = "a\0b\ud83d"
 DAY = json.dumps([{"ts": "1700000000.000100", "user": "UA", "text": "hello"}])

@@ -2,7 +2,6 @@
 
 import random
 import re
-from dataclasses import replace
 from types import SimpleNamespace
 
 import pytest
@@ -10,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from bots import Choice
-from orchestrator.platforms.base import Post
+from orchestrator.hub.ports import Post
 from orchestrator.platforms.discord import rendering
 from orchestrator.platforms.slack import mrkdwn
 from orchestrator.platforms.slack.posting import SlackPlatform
@@ -85,7 +84,7 @@ def check_whole(sent, post, limit):
 @given(posts, st.booleans())
 def test_on_discord(post, signed):
     parts = rendering.split(post)
-    sent = [rendering.content(replace(post, text=part), signed=signed, in_forum=False) for part in parts]
+    sent = [rendering.content(post.with_text(part), signed=signed, in_forum=False) for part in parts]
     check_whole(sent, post, 2000)
     # `allowed_mentions` silences the text. Names must not even look like a mention.
     for whole, part in zip(sent, parts, strict=True):
@@ -96,8 +95,8 @@ def test_on_discord(post, signed):
 @few
 @given(posts)
 def test_on_slack(post):
-    sent = [SLACK._render(replace(post, text=part)) for part in SLACK.split(post)]
-    check_whole(sent, post, 3000 if post.choices else 4000)
+    sent = [SLACK._render(post.with_text(part)) for part in SLACK.split(post)]
+    check_whole(sent, post, 3000 if post.content.choices else 4000)
     for text in (*sent, "".join(sent)):
         rest = re.sub(r"<https://[^<>]*>", "", text).replace(f"<@U{'A' * 30}>", "")
         assert "<" not in rest and ">" not in rest

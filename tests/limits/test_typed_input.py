@@ -6,11 +6,11 @@ import sys
 
 import pytest
 
-from orchestrator.config import load_config
-from orchestrator.environment import read_environment, variables
-from orchestrator.errors import OperatorError
+from orchestrator.config.config import load_config
+from orchestrator.config.environment import read_environment, variables
+from orchestrator.config.rulesets import SHIPPED, load_rules
 from orchestrator.lab.simulation.model import InteractionModel
-from orchestrator.rulesets import SHIPPED, load_rules
+from orchestrator.runtime.errors import OperatorError
 
 BOT = '[bots.b{}]\ndescription = "Helps."\n'
 INTERJECTION = '[interjections.i{}]\ncondition = "Asks."\nreply = "No."\n'

@@ -3,10 +3,10 @@ import sys
 import numpy as np
 import pytest
 
-from orchestrator.errors import OperatorError
 from orchestrator.predict.learned.samples import Sample
 from orchestrator.predict.paper import MODELS
 from orchestrator.predict.paper.cnn import forward
+from orchestrator.runtime.errors import OperatorError
 from orchestrator.turns.prediction import Exchange, Situation
 
 KEYS = ["paint", "plumb"]

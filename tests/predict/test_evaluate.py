@@ -3,8 +3,8 @@ import json
 import pytest
 from rich.console import Console
 
-from orchestrator.assembly import build_decider
-from orchestrator.config import ConfigFile, build_config
+from orchestrator.config.config import ConfigFile, build_config
+from orchestrator.config.deciders import build_decider
 from orchestrator.lab.evaluate import evaluate
 from orchestrator.lab.logs import Log
 from orchestrator.lab.replay import replay

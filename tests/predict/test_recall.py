@@ -2,7 +2,7 @@
 
 import pytest
 
-from orchestrator.assembly import cold_policy
+from orchestrator.config.deciders import cold_policy
 from orchestrator.turns.messages import Author, Line
 from orchestrator.turns.prediction import Exchange, Situation
 from tests.learning.workplace import config_of

@@ -62,7 +62,10 @@ async def test_a_turn_crosses_in_both_directions():
     assert {name: getattr(got, name) for name in told} == told
     assert (got.id, got.text, got.person, got.now) == (turn.id, "book", turn.person, turn.now)
     assert (turn.messages, turn.question) == (["One.", "Two. Pick a day."], "Pick a day.")
-    assert turn.choices == {1: (Choice("Monday", "Monday"), Choice("Friday", "fri"))}
+    assert [each.choices for each in turn.replies] == [
+        (),
+        (Choice("Monday", "Monday"), Choice("Friday", "fri")),
+    ]
     assert (turn.acts, turn.handing_off) == ([Act("ELICIT", "day")], HandOff("taxi", "a cab"))
     assert (turn.state, turn.shared, turn.memory) == ({"day": None}, {"people": 2, "area": "Østre 🏠"}, {})
 

@@ -3,8 +3,8 @@ import json
 
 import pytest
 
-from orchestrator.errors import OperatorError
 from orchestrator.lab.logs import Log, read_logs
+from orchestrator.runtime.errors import OperatorError
 from tests.reports.samples import CONVERSATIONS, bot, user
 
 CLEAN = "".join(json.dumps(each) + "\n" for each in CONVERSATIONS).encode()

@@ -2,8 +2,8 @@ import tomllib
 
 import pytest
 
-from orchestrator.assembly import decider_with
-from orchestrator.config import ConfigFile, build_config
+from orchestrator.config.config import ConfigFile, build_config
+from orchestrator.config.deciders import decider_with
 from orchestrator.lab.logs import Log
 from orchestrator.lab.replay import replay
 from orchestrator.lab.report.changes import compare

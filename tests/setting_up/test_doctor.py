@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 from typer.testing import CliRunner
 
+from bots.content import Content
 from orchestrator.cli import app
 from orchestrator.store import writes
 from orchestrator.store.store import Store
@@ -164,7 +165,7 @@ def test_it_refuses_the_dashboard_settings_that_run_refuses(folder):
 
 async def test_it_names_open_files_renamed_bots_and_times_in_the_future(folder):
     store, place = await Store.open("sqlite:///floorkeeper.db"), Place("slack", "T", "C1")
-    early = Message(place, "1", Author("ada", "Ada"), "hello", time.time() + 7200)
+    early = Message(place, "1", Author("ada", "Ada"), Content("hello"), time.time() + 7200)
     await store.commit([writes.controls(place, Controls(pin="olddesk")), writes.message(early)])
     await store.close()
     (folder / "floorkeeper.db").chmod(0o644)

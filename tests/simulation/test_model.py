@@ -2,9 +2,9 @@ from random import Random
 
 import pytest
 
-from orchestrator.errors import OperatorError
 from orchestrator.lab.simulation.model import InteractionModel, Kind, Reward, Role
 from orchestrator.lab.simulation.transitions import Transitions
+from orchestrator.runtime.errors import OperatorError
 
 FOREIGN = """
 name: books

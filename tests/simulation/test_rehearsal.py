@@ -11,9 +11,9 @@ from aiohttp.test_utils import TestServer
 from typer.testing import CliRunner
 
 from bots.travel import BOTS, HotelBot
+from orchestrator.app import open_hub
 from orchestrator.cli import app
-from orchestrator.config import ConfigFile, build_config
-from orchestrator.errors import OperatorError
+from orchestrator.config.config import ConfigFile, build_config
 from orchestrator.hub.outbox import Outbox
 from orchestrator.lab.logs import read_logs
 from orchestrator.lab.simulation.display import page
@@ -21,6 +21,7 @@ from orchestrator.lab.simulation.history import read_history
 from orchestrator.lab.simulation.reading import Reader
 from orchestrator.lab.simulation.report import summarise
 from orchestrator.lab.simulation.run import Plan, rehearse
+from orchestrator.runtime.errors import OperatorError
 from orchestrator.turns.gate import Gate
 from tests.harness import channel_with, make_bot
 from tests.office import helpdesk, leave
@@ -41,7 +42,7 @@ def configured(tmp_path, toml="", bots=()):
 
 
 async def reported(config, dialogues=8, **plan):
-    return summarise(await rehearse(config, Plan(dialogues, 1, **plan)), 100)
+    return summarise(await rehearse(open_hub, config, Plan(dialogues, 1, **plan)), 100)
 
 
 def said(rehearsal):
@@ -50,8 +51,8 @@ def said(rehearsal):
 
 async def test_the_bundled_bots_meet_goals_in_words_the_router_never_saw(tmp_path):
     config = configured(tmp_path)
-    first, other = await rehearse(config, Plan(12, 1)), await rehearse(config, Plan(4, 2))
-    odd, even = [await rehearse(config, Plan(12, 1, share=(part, 2))) for part in (1, 0)]
+    first, other = await rehearse(open_hub, config, Plan(12, 1)), await rehearse(open_hub, config, Plan(4, 2))
+    odd, even = [await rehearse(open_hub, config, Plan(12, 1, share=(part, 2))) for part in (1, 0)]
     again = odd.joined(even)
     report = summarise(first, 100)
     assert report["success_rate"] >= 0.75
@@ -140,10 +141,10 @@ async def test_a_model_may_write_the_messages(tmp_path):
     server.router.add_post("/v1/chat/completions", complete)
     async with TestServer(server) as running:
         toml = f'{ROSTER}[simulation.writer]\nmodel = "m"\nurl = "{running.make_url("/v1")}"'
-        rehearsal = await rehearse(configured(tmp_path, toml), Plan(2, 1))
+        rehearsal = await rehearse(open_hub, configured(tmp_path, toml), Plan(2, 1))
         assert all("yo " in line.text for line in said(rehearsal) if line.purpose != "app")
         with pytest.raises(OperatorError, match=r"simulation\.writer.*404"):
-            await rehearse(configured(tmp_path, toml.replace("/v1", "/v2")), Plan(2, 1))
+            await rehearse(open_hub, configured(tmp_path, toml.replace("/v1", "/v2")), Plan(2, 1))
 
 
 async def test_history_is_read_from_a_copy_of_the_database(tmp_path, encoder):

@@ -4,7 +4,8 @@ import asyncio
 import time
 from contextlib import asynccontextmanager
 
-from orchestrator.environment import Environment
+from orchestrator.config.environment import Environment
+from orchestrator.hub.hub import Hub
 from orchestrator.platforms.slack import serve
 from orchestrator.runtime.clock import Clock
 from orchestrator.store.outages import StoreUnavailable
@@ -19,7 +20,9 @@ def environment(slack, mode="socket", **changes):
 @asynccontextmanager
 async def serving(inbox, slack, mode="socket", **changes):
     stopping = asyncio.Event()
-    task = asyncio.create_task(serve(inbox, environment(slack, mode, **changes), stopping))
+    task = asyncio.create_task(
+        serve(inbox.inbox if isinstance(inbox, Hub) else inbox, environment(slack, mode, **changes), stopping)
+    )
     connected = asyncio.create_task(slack.connected())
     try:
         await asyncio.wait([task, connected], return_when=asyncio.FIRST_COMPLETED)

@@ -4,13 +4,13 @@ import asyncio
 import json
 import threading
 from contextlib import asynccontextmanager
-from dataclasses import replace
 
 import pytest
 
 from bots import Attachment, Choice
+from bots.content import Content
 from orchestrator.admin import Admin
-from orchestrator.platforms.base import Post
+from orchestrator.hub.ports import Post
 from orchestrator.turns.messages import LOCAL, Place
 from tests.harness import make_bot, rows, running_hub
 from tests.loopback.slack_server import CHANNEL, DIRECT, OTHER_CHANNEL, PRIVATE_CHANNEL, SCOPES, TEAM, until
@@ -265,9 +265,11 @@ async def test_a_slow_turn_shows_a_reaction_and_is_given_the_attachments(slack, 
 async def test_only_called_admins_are_pinged_and_such_a_post_is_found_again(slack, inbox, adam):
     place = Place("slack", TEAM, CHANNEL, f"{LOCAL}1")
     notify = (adam, "123456789", "U1><!channel")
-    post = Post("p.0", place, None, "<@U0999> wants a person", 0, notify=notify, choices=(Choice("a", "a"),))
+    post = Post(
+        "p.0", place, None, Content("<@U0999> wants a person", choices=(Choice("a", "a"),)), 0, notify=notify
+    )
     slack.keeps_metadata = False
     ts = await inbox.platform.post(post)
     assert slack.pings == [f"@{adam}"] and slack.posts[0].thread == ""
     assert await inbox.platform.find(post) == [ts]
-    assert await inbox.platform.find(replace(post, text="other")) == []
+    assert await inbox.platform.find(post.with_text("other")) == []

@@ -4,6 +4,7 @@ from unittest.mock import AsyncMock
 
 import pytest
 
+from bots.content import Content
 from orchestrator.platforms.slack import delivery, events, names
 from orchestrator.platforms.slack.api import open_api
 from orchestrator.runtime.clock import Clock
@@ -28,7 +29,9 @@ HERE = Place("slack", TEAM, CHANNEL)
 async def test_a_message_is_translated(slack, inbox, ana, ben):
     ts = await slack.say(ana, f"<@{HUB_USER}> a *B&amp;B* for <@{ben}>")
     assert inbox.messages == [
-        Message(HERE, ts, Author(ana, "Ana"), "a **B&B** for @Ben", float(ts), people=(ben,), to_hub=True)
+        Message(
+            HERE, ts, Author(ana, "Ana"), Content("a **B&B** for @Ben"), float(ts), people=(ben,), to_hub=True
+        )
     ]
 
 

@@ -4,7 +4,8 @@ from dataclasses import replace
 
 import pytest
 
-from orchestrator.platforms.base import Post, PostDeferred, PostRefused, PostUncertain
+from bots.content import Content
+from orchestrator.hub.ports import Post, PostDeferred, PostRefused, PostUncertain
 from orchestrator.platforms.slack.posting import THREAD_MESSAGES
 from orchestrator.turns.messages import Author, Place
 from orchestrator.turns.roster import Profile
@@ -20,7 +21,7 @@ async def platform(inbox):
 
 
 def post(text="Booked.", **changes):
-    return replace(Post("post-1", HERE, HOTEL, text, time.time()), **changes)
+    return replace(Post("post-1", HERE, HOTEL, Content(text), time.time()), **changes)
 
 
 async def test_a_bot_posts_as_itself_and_a_notice_as_the_app(slack, platform):
@@ -62,7 +63,7 @@ async def test_every_part_fits_after_escaping_and_prefixes(slack, platform, unit
     long = post(unit * (6000 // len(unit)), to=Author("U1", "&" * 200), late=True, answers="17.000200")
     parts = platform.split(long)
     for part in parts:
-        await platform.post(replace(long, text=part))
+        await platform.post(long.with_text(part))
     assert len(parts) > 1
     assert "".join("".join(parts).split()) == "".join(long.text.split())
 

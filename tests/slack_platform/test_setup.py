@@ -7,10 +7,10 @@ from pathlib import Path
 import pytest
 import yaml
 
-from orchestrator.errors import OperatorError
 from orchestrator.platforms.slack import delivery, serve
 from orchestrator.platforms.slack.installation import OPTIONAL_SCOPES, REQUIRED_SCOPES
 from orchestrator.platforms.slack.interactions import COMMAND, CORRECT, WHY
+from orchestrator.runtime.errors import OperatorError
 from tests.loopback.ports import free_port
 from tests.loopback.slack_server import APP_TOKEN, BOT_TOKEN, SCOPES, SIGNING_SECRET, until
 from tests.slack_platform.serving import RecordingInbox, environment, serving

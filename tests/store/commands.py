@@ -20,7 +20,7 @@ def db(folder, *words, **environ):
 
 async def logged(channel, query):
     """Read the log of a test's hub, on either backend."""
-    return [row._asdict() for row in await channel.hub.services.store.rows(text(query))]
+    return [row._asdict() for row in await channel.hub.store.rows(text(query))]
 
 
 async def contents(url, like=None):

@@ -5,7 +5,7 @@ from contextlib import asynccontextmanager, suppress
 
 from sqlalchemy import make_url
 
-from orchestrator.hub.tasks import Tasks
+from orchestrator.runtime.tasks import Tasks
 
 
 class Relay:

@@ -5,7 +5,8 @@ from contextlib import closing
 
 import pytest
 
-from orchestrator.errors import OperatorError
+from bots.content import Content
+from orchestrator.runtime.errors import OperatorError
 from orchestrator.store import moving, schema, snapshot, writes
 from orchestrator.store.archive import opened
 from orchestrator.store.portable import BATCH
@@ -15,7 +16,7 @@ from tests.store.commands import contents, db
 
 
 def decided(number):
-    message = Message(GENERAL, str(number), Author("ada", "Ada"), f"line {number}", 1e9 + number)
+    message = Message(GENERAL, str(number), Author("ada", "Ada"), Content(f"line {number}"), 1e9 + number)
     return [writes.message(message), writes.unanswered(message, "silence", "", message.at)]
 
 

@@ -26,7 +26,7 @@ async def carry_on(folder, url, before):
     [reference] = set(re.findall(r"HT-\w+", texts))
     with time_machine.travel(max(row["at"] for row in before["messages"]) + 5):
         async with running_hub(folder, channels=[PLACE.channel], database_url=url) as hub:
-            posts, store = [], hub.services.store
+            posts, store = [], hub.store
             terminal = Terminal(hub, posts.append)
 
             async def say(speaker, text):

@@ -9,7 +9,7 @@ import pytest
 from sqlalchemy import select
 from sqlalchemy.exc import OperationalError
 
-from orchestrator.errors import OperatorError
+from orchestrator.runtime.errors import OperatorError
 from orchestrator.setup.database import check_database
 from orchestrator.setup.findings import Findings
 from orchestrator.store import schema

@@ -8,12 +8,12 @@ import sys
 
 import pytest
 
-from orchestrator.drafts import drafted
+from orchestrator.runtime.temporary_files import drafted
 from orchestrator.store.archive import opened
 
 HALF_WRITTEN = """
 import os, sys, pathlib
-from orchestrator.drafts import discard_when_stopped, drafted
+from orchestrator.runtime.temporary_files import discard_when_stopped, drafted
 discard_when_stopped()
 with drafted(pathlib.Path("log.jsonl")) as draft:
     draft.write_text("zebra")

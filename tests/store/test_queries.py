@@ -8,6 +8,7 @@ import pytest
 from sqlalchemy import insert, select
 from sqlalchemy.exc import DataError
 
+from bots.content import Content
 from orchestrator.store import archive, reporting, reporting_log, steering, tables, writes
 from orchestrator.turns.messages import Author, Message, Place
 from tests.harness import GENERAL
@@ -20,12 +21,12 @@ async def test_a_range_of_keys_holds_one_channel_whatever_the_collation(store):
     async with store.transaction() as connection:
         rows = [{"key": key, "id": key, "at": 0, "state": "{}"} for key in keys]
         await connection.execute(insert(tables.conversations), rows)
-    assert sorted(await steering.conversation_keys(store, "t/w/c1", "ada")) == keys[:2]
+    assert sorted(await steering.conversation_keys(store, "t/w/c1", ["ada"])) == keys[:2]
 
 
 async def test_pages_miss_and_repeat_nothing_across_channels_of_any_name(store):
     places = [Place("import:slack", "w", name) for name in ("B", "a", "a-b", "ab", "é")]
-    said = [Message(place, str(n), ADA, "hi", n // 300) for place in places for n in range(450)]
+    said = [Message(place, str(n), ADA, Content("hi"), n // 300) for place in places for n in range(450)]
     assert await archive.save(store, [(message, None) for message in said]) == len(said)
     for channels in (None, ["B", "ab", "é"]):
         found = [(row.channel, row.id) async for row in archive.by_place(store, None, "w", channels, 0)]
@@ -34,9 +35,11 @@ async def test_pages_miss_and_repeat_nothing_across_channels_of_any_name(store):
 
 
 async def test_a_nul_is_stored_and_asked_for_without_an_error(store):
-    message = Message(replace(GENERAL, channel="a\0"), "1", Author("a", "A\0"), "one\0two", 1, people=("\0",))
+    message = Message(
+        replace(GENERAL, channel="a\0"), "1", Author("a", "A\0"), Content("one\0two"), 1, people=("\0",)
+    )
     await archive.save(store, [(message, None)])
-    await steering.record(store, GENERAL, "ada", "pin", "b\0")
+    await steering.record(store, GENERAL, "ada", "pin", "b\0", 1)
     [row] = await reporting_log.page(store, "test", "a\0", None)
     assert row.text in ("one\0two", "one\ufffdtwo") and row.people == ["\0"]
     assert (await reporting_log.search(store, ["one"], "b\0", None)).rows == []
@@ -44,20 +47,22 @@ async def test_a_nul_is_stored_and_asked_for_without_an_error(store):
 
 async def test_search_takes_no_word_for_a_pattern(store):
     words = ["é.*", "é\\d", "[é]", "(é|a)+", "é^$", "é{2}?", "é%_/", "a\\b", "***é"]
-    await archive.save(store, [(Message(GENERAL, word, ADA, f"{word.upper()}!", 1), None) for word in words])
+    await archive.save(
+        store, [(Message(GENERAL, word, ADA, Content(f"{word.upper()}!"), 1), None) for word in words]
+    )
     for word in words:
         assert [row.id for row in (await reporting_log.search(store, [word], None, None)).rows] == [word]
 
 
 async def test_two_corrections_at_once_leave_one(store):
-    await archive.save(store, [(Message(GENERAL, "1", ADA, "hi", 1), None)])
+    await archive.save(store, [(Message(GENERAL, "1", ADA, Content("hi"), 1), None)])
     [message] = await store.rows(select(tables.messages))
-    await asyncio.gather(*(steering.correct(store, message, "c", bot, "ada") for bot in "abcd"))
+    await asyncio.gather(*(steering.correct(store, message, "c", bot, "ada", 1) for bot in "abcd"))
     assert len(await store.rows(select(tables.corrections))) == 1
 
 
 async def test_writers_never_wait_for_each_others_totals(postgres_url):
-    message = Message(GENERAL, "1", ADA, "hi", now := time.time())
+    message = Message(GENERAL, "1", ADA, Content("hi"), now := time.time())
     one, other = (writes.unanswered(message, rule, "", now).row for rule in ("silence", "paused"))
     async with archive.opened(f"{postgres_url}?lock_timeout=20s") as store:
         await archive.save(store, [(message, None)])

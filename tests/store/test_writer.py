@@ -6,6 +6,7 @@ from dataclasses import replace
 from sqlalchemy import select
 
 from bots import Attachment
+from bots.content import Content, Quote
 from orchestrator.store import erasure, tables, writes
 from orchestrator.store.outages import StoreUnavailable
 from orchestrator.store.records import Shelf
@@ -17,13 +18,14 @@ HERE = Place("test", "acme", "general")
 
 def said(number, **fields):
     return Message(
-        HERE, f"m{number}", Author("ada", "Ada"), f"it's ${number}; -- ?", 1e9 + number / 7, **fields
+        HERE, f"m{number}", Author("ada", "Ada"), Content(f"it's ${number}; -- ?"), 1e9 + number / 7, **fields
     )
 
 
 async def test_any_number_of_messages_comes_back_whole_and_only_the_first_copy_is_new(store):
     sent = [said(number) for number in range(299)]
-    sent.append(said(299, people=("bob",), to_hub=True, attachments=(Attachment("ü.png", "image/png", "x"),)))
+    content = Content("all", (Attachment("ü.png", "image/png", "x"),), (Quote("Bob", "hm"),), private=True)
+    sent.append(replace(said(299, people=("bob",), to_hub=True), content=content))
     await store.commit([writes.message(sent[5])])
     new = await asyncio.gather(*(store.try_commit([writes.message(each)]) for each in (*sent, sent[7])))
     assert [number for number, keys in enumerate(new) if not keys] == [5, 300]

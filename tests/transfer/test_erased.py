@@ -5,7 +5,8 @@ import time
 
 import pytest
 
-from orchestrator.errors import OperatorError
+from bots.content import Content
+from orchestrator.runtime.errors import OperatorError
 from orchestrator.store import erasure, writes
 from orchestrator.store.archive import opened
 from orchestrator.turns.messages import Author, Message, Place
@@ -35,7 +36,7 @@ def forget_ada(store):
 
 
 def delete_adas(store):
-    blank = Message(Place("slack", "T1", "C1"), ts(1), Author("", ""), "", float(ts(1)))
+    blank = Message(Place("slack", "T1", "C1"), ts(1), Author("", ""), Content(""), float(ts(1)))
     return store.commit([writes.message(blank), writes.deletion(blank, START + 100)])
 
 

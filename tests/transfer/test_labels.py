@@ -6,6 +6,7 @@ from dataclasses import replace
 import pytest
 from sqlalchemy import insert
 
+from bots.content import Content
 from orchestrator.lab.archive import MAX_MESSAGES, logs_from_database
 from orchestrator.store import writes
 from orchestrator.store.records import TurnRecord, message_key
@@ -33,13 +34,13 @@ def office(tmp_path, config="", url=None):
 
 
 async def logs_of(channel, **filters):
-    services = channel.hub.services
-    return [log async for log in logs_from_database(services.store, services.config, **filters)]
+    hub = channel.hub
+    return [log async for log in logs_from_database(hub.store, hub.config, **filters)]
 
 
 async def correct(channel, bot):
     row = {"message": message_key(GENERAL, channel.last.id), "platform": "test", "workspace": "acme"}
-    async with channel.hub.services.store.transaction() as connection:
+    async with channel.hub.store.transaction() as connection:
         await connection.execute(
             insert(corrections), row | {"context": "", "bot": bot, "author": "ada", "by": "x", "at": 0}
         )
@@ -88,7 +89,7 @@ async def test_probes_declines_buttons_notices_and_deletions_teach_nothing(tmp_p
         await channel.say("ada", "Yes", id=f"{LOCAL}1", chosen="yes", reply_to=channel.last_post_id)
         await channel.say("ada", "@bob lunch?")
         await channel.say("ada", "@it my password is hunter2")
-        await channel.hub.delete(GENERAL, channel.last.id)
+        await channel.hub.inbox.delete(GENERAL, channel.last.id)
         [log] = await logs_of(channel)
     assert lessons([log]) == [
         ("@it are you a bot?", GUESS),
@@ -104,14 +105,14 @@ async def test_a_post_from_a_bots_own_account_answers_the_message_that_gave_it_t
     tmp_path, database_url
 ):
     async with office(tmp_path, url=database_url) as channel:
-        asked = Message(GENERAL, "1", Author("ada", "Ada"), "@it no wifi", 1)
+        asked = Message(GENERAL, "1", Author("ada", "Ada"), Content("@it no wifi"), 1)
         aside, post = (
-            replace(asked, id="2", text="@bob lunch?", at=2),
-            Message(GENERAL, "3", Author("it", "IT", "bot"), "Restart it.", 3),
+            replace(asked, id="2", content=Content("@bob lunch?"), at=2),
+            Message(GENERAL, "3", Author("it", "IT", "bot"), Content("Restart it."), 3),
         )
         stored = [writes.message(message) for message in (asked, aside, post)]
         turn = writes.turn(TurnRecord(asked, "it", "obligation", 1))
-        await channel.hub.services.store.commit([*stored, turn, writes.answering(post, asked)])
+        await channel.hub.store.commit([*stored, turn, writes.answering(post, asked)])
         [log] = await logs_of(channel)
     assert lessons([log]) == [("@it no wifi", "it"), ("@bob lunch?", None)]
     assert [entry.text for entry in log.messages] == [asked.text, aside.text, post.text]
@@ -121,7 +122,9 @@ async def test_namesakes_stay_apart_and_an_app_cannot_pass_for_our_bot(tmp_path,
     async with office(tmp_path, url=database_url) as channel:
         authors = [Author("1", "Sam"), Author("2", "sam"), Author("3", "hr", "app"), Author("1", "Sam")]
         for number, author in enumerate(authors):
-            await channel.hub.receive(Message(GENERAL, f"n{number}", author, "hello", time.time()))
+            await channel.hub.inbox.receive(
+                Message(GENERAL, f"n{number}", author, Content("hello"), time.time())
+            )
         await channel.hub.settle()
         [log] = await logs_of(channel)
     assert [entry.speaker for entry in log.messages] == ["Sam", "sam (2)", "hr (2)", "Sam"]
@@ -139,10 +142,10 @@ async def test_a_question_answered_in_a_thread_is_labelled_once(tmp_path, databa
 async def test_gaps_and_length_cut_a_channel_and_filters_hold_across_pages(tmp_path, database_url):
     ada, other = Author("1", "Ada"), replace(GENERAL, workspace="rival", channel="theirs")
     times = [0, 1, *[9000] * (4 * MAX_MESSAGES + 1)]
-    said = [Message(GENERAL, str(index), ada, f"line {index}", at) for index, at in enumerate(times)]
+    said = [Message(GENERAL, str(index), ada, Content(f"line {index}"), at) for index, at in enumerate(times)]
     async with office(tmp_path, url=database_url) as channel:
-        secret = Message(other, "s", ada, "secret", 9000)
-        await channel.hub.services.store.commit([writes.message(message) for message in (*said, secret)])
+        secret = Message(other, "s", ada, Content("secret"), 9000)
+        await channel.hub.store.commit([writes.message(message) for message in (*said, secret)])
         logs = await logs_of(channel, platform="test", workspace="acme")
         assert [len(log.messages) for log in logs] == [2, *[MAX_MESSAGES] * 4, 1]
         assert [entry.text for log in logs for entry in log.messages] == [message.text for message in said]

@@ -7,8 +7,8 @@ from datetime import UTC, datetime
 
 import pytest
 
-from orchestrator.errors import OperatorError
 from orchestrator.lab.importing.files import MAX_EXPORT_BYTES
+from orchestrator.runtime.errors import OperatorError
 from orchestrator.turns.messages import Place
 from tests.harness import channel_with, make_bot, rows
 from tests.transfer.lessons import GUESS, lessons
@@ -122,8 +122,8 @@ async def test_beside_a_hub_nothing_starts_a_turn_or_counts_twice(operator, monk
         ]
         for step in reversed(steps) if live_first else steps:
             await step
-        assert await channel.hub.last_seen("slack") == [(place, ts(1))]
-        assert len(await channel.hub.services.store.latest(place, 9)) == 1
+        assert await channel.hub.inbox.last_seen("slack") == [(place, ts(1))]
+        assert len(await channel.hub.store.latest(place, 9)) == 1
     assert not rows(operator.folder, "SELECT * FROM messages WHERE platform != 'slack' AND progress NOT NULL")
     assert not bot.turns
     assert [text for text, _ in lessons(await asyncio.to_thread(operator.exported))] == [

@@ -5,8 +5,8 @@ import stat
 
 import pytest
 
-from orchestrator.errors import OperatorError
 from orchestrator.lab.logs import Log, read_logs
+from orchestrator.runtime.errors import OperatorError
 from tests.transfer.lessons import GUESS, lessons
 from tests.transfer.test_labels import TRUSTING, correct, office
 

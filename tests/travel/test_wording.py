@@ -66,7 +66,7 @@ async def test_a_confirmation_declares_the_booking_and_offers_buttons(chat):
     await HotelBot().handle(turn)
     declared = {act.slot: act.value for act in turn.acts if act.intent == "CONFIRM"}
     assert {"name": "Gull House", "day": "2027-03-05", "nights": "3"}.items() <= declared.items()
-    assert [choice.label for choice in turn.choices[0]] == ["Yes", "No"]
+    assert [choice.label for choice in turn.replies[0].choices] == ["Yes", "No"]
 
 
 async def test_a_stop_that_reaches_the_wrong_desk_goes_back_to_the_one_that_asked(chat):

@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from orchestrator.errors import OperatorError
-from orchestrator.rulesets import SHIPPED, load_rules
+from orchestrator.config.rulesets import SHIPPED, load_rules
+from orchestrator.runtime.errors import OperatorError
 from orchestrator.turns.rules import FLAGS, MAX_TRANSITIONS, MAX_WORDS, VARIABLES
 from tests.turns.test_rules import KEYS, PROFILES, RULE, RULES, UTTERANCES, rules_from
 

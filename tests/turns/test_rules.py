@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from orchestrator.errors import OperatorError
-from orchestrator.rulesets import SHIPPED, load_rules
+from orchestrator.config.rulesets import SHIPPED, load_rules
+from orchestrator.runtime.errors import OperatorError
 from orchestrator.turns.roster import Profile
 from orchestrator.turns.rules import FLAGS, Utterance
 

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import aiohttp
 from yarl import URL
 
-from orchestrator.environment import Environment
+from orchestrator.app import open_hub
+from orchestrator.config.environment import Environment
 from orchestrator.turns.prediction import Prediction
 from orchestrator.web.floor_api import floor_routes
 from orchestrator.web.server import listening
@@ -74,6 +75,6 @@ async def office(tmp_path, *bots, config="", database_url=None):
         tmp_path, *bots, predictor=ByKeyword(), config=config, database_url=database_url
     ) as channel:
         hub = channel.hub
-        source = Source(lambda: hub.services, hub.database_url, live=True)
+        source = Source(hub, open_hub, live=True)
         async with served(source, channel, floor_routes(hub)) as site:
             yield site

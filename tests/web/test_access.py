@@ -11,10 +11,10 @@ import sys
 import aiohttp
 import pytest
 
-from orchestrator.config import load_config
-from orchestrator.environment import Environment
-from orchestrator.errors import OperatorError
-from orchestrator.running import running_hub
+from orchestrator.app import running_hub
+from orchestrator.config.config import load_config
+from orchestrator.config.environment import Environment
+from orchestrator.runtime.errors import OperatorError
 from orchestrator.web.access import login_token
 from orchestrator.web.server import MAX_BODY_BYTES, serve
 from orchestrator.web.source import from_database
@@ -125,7 +125,7 @@ async def test_floorkeeper_web_reads_and_corrects_but_starts_no_turn(site, tmp_p
     process = await asyncio.create_subprocess_exec(
         *(sys.executable, "-m", "orchestrator.cli", "web", "--port", "0"),
         cwd=tmp_path,
-        env=os.environ | {"FLOORKEEPER_DATABASE_URL": site.channel.hub.database_url},
+        env=os.environ | {"FLOORKEEPER_DATABASE_URL": site.channel.hub.store.url},
         stderr=asyncio.subprocess.PIPE,
     )
     try:
@@ -140,7 +140,7 @@ async def test_floorkeeper_web_reads_and_corrects_but_starts_no_turn(site, tmp_p
         process.send_signal(signal.SIGTERM)
         await process.communicate()
     assert process.returncode == 0
-    assert list((await site.channel.hub.services.store.corrections()).values()) == [None]
+    assert list((await site.channel.hub.store.corrections()).values()) == [None]
     assert rows(tmp_path, "SELECT progress FROM messages ORDER BY seq")[-1] == {"progress": "waiting"}
 
 
@@ -155,5 +155,5 @@ async def test_a_correction_made_beside_a_running_hub_changes_who_answers(tmp_pa
         assert await channel.who("ana", words) == ["hotel_bot"]
         asked = (await site.get("search", bot="hotel_bot"))["messages"][0]
         await site.post("corrections", message=asked["key"], bot="")
-        await until(lambda: hub.services.corrections)
+        await until(lambda: hub.corrections.in_force)
         assert await channel.who("ben", words) == []

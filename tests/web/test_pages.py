@@ -4,6 +4,7 @@ from dataclasses import replace
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
+from bots.content import Content
 from orchestrator.store import writes
 from orchestrator.store.database import backend
 from orchestrator.turns.messages import Author, Message
@@ -21,8 +22,8 @@ async def site(tmp_path, database_url):
 
 async def log(site, texts, place=harness.GENERAL):
     now, ana = time.time(), Author("ana", "Ana")
-    found = [Message(place, f"old{number}", ana, text, now) for number, text in enumerate(texts)]
-    await site.channel.hub.services.store.commit([writes.message(message) for message in found])
+    found = [Message(place, f"old{number}", ana, Content(text), now) for number, text in enumerate(texts)]
+    await site.channel.hub.store.commit([writes.message(message) for message in found])
 
 
 async def test_a_channel_shows_its_threads_and_each_decision(site):
@@ -30,7 +31,7 @@ async def test_a_channel_shows_its_threads_and_each_decision(site):
     await site.channel.say("ben", "lunch", thread="t1")
     await log(site, ["elsewhere"], replace(harness.GENERAL, channel="random"))
     await log(site, ["imported"], replace(harness.GENERAL, platform="import:log"))
-    await site.channel.hub.services.channels.change(harness.GENERAL, paused=True)
+    await site.channel.hub.channels.change(harness.GENERAL, paused=True)
     channels = (await site.get("channels"))["channels"]
     assert [(c["channel"], c["state"]) for c in channels] == [("random", "automatic"), ("general", "paused")]
     asked, answer, aside = (await site.get("messages", **GENERAL))["messages"]
@@ -56,7 +57,7 @@ async def test_the_queue_holds_what_the_predictor_doubted_until_it_is_corrected(
     await site.post("corrections", 400, message="test/general/gone", bot="leave")
     await site.post("corrections", message=queue[0]["key"], bot="leave")
     assert await site.texts("review") == ["vpn ??"]
-    assert list(site.channel.hub.services.corrections.values()) == ["leave"]
+    assert list(site.channel.hub.corrections.in_force.values()) == ["leave"]
     assert await logged(site.channel, 'SELECT "by", action FROM audit') == [
         {"by": "dashboard", "action": "correct"}
     ]
@@ -88,16 +89,16 @@ async def test_edited_deleted_forgotten_and_purged_words_are_gone_from_search_an
     words = ["aardvark", "bandicoot", "capybara", "dugong"]
     sent = [await channel.send(f"person{n}", f"{word}???") for n, word in enumerate(words)]
     await hub.settle()
-    await hub.edit(replace(sent[0], text="echidna"))
+    await hub.inbox.edit(sent[0].with_text("echidna"))
     await hub.settle()  # it had no answer, so it is decided again
-    await hub.delete(sent[1].place, sent[1].id)
-    await hub.services.eraser.forget(sent[2].place, sent[2].author, lambda _: False)
+    await hub.inbox.delete(sent[1].place, sent[1].id)
+    await hub.eraser.forget(sent[2].place, sent[2].author)
     assert await site.texts("search") == ["dugong???", "echidna"]
     assert await site.texts("review") == ["dugong???"]  # the new words leave no doubt
-    if backend(hub.database_url) == "sqlite":
+    if backend(hub.store.url) == "sqlite":
         on_disk = b"".join(path.read_bytes() for path in tmp_path.glob("hub.db*"))
         assert [word for word in words if word.encode() in on_disk] == ["dugong"]
-    await hub.services.eraser.expire(time.time() + 1)
+    await hub.eraser.expire(time.time() + 1)
     assert await site.texts("search") == []
 
 
@@ -131,7 +132,7 @@ async def test_rules_are_those_in_use(site, tmp_path):
     rules = await site.get("rules")
     assert rules["file"]["transitions"][-1]["name"] == "silence" and rules["fired"] == {"predicted": 1}
     (tmp_path / "own.toml").write_text('extends = "default"\nstates = ["closed"]')
-    await site.channel.hub.services.channels.change(harness.GENERAL, rules="own.toml")
+    await site.channel.hub.channels.change(harness.GENERAL, rules="own.toml")
     own = await site.get("rules", name="own.toml")
     assert own["sets"] == [["default", []], ["own.toml", ["general"]]] and "closed" in own["file"]["states"]
 
@@ -147,7 +148,7 @@ async def test_the_playground_is_apart_from_the_live_hub(site):
         assert "has these" in (await site.post("playground", 400, speaker="Ana", text=command))["error"]
     assert (
         await logged(site.channel, "SELECT * FROM messages") == []
-        and not site.channel.hub.services.corrections
+        and not site.channel.hub.corrections.in_force
     )
     await site.post("playground/reset")
     assert await site.texts("playground") == []

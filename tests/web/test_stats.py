@@ -6,6 +6,7 @@ from alembic import command
 from alembic.config import Config
 from sqlalchemy import create_engine
 
+from bots.content import Content
 from orchestrator.store import writes
 from orchestrator.store.records import Reply, TurnRecord
 from orchestrator.store.reporting import DAY, HOUR, stats
@@ -15,7 +16,7 @@ from tests.harness import GENERAL
 
 
 def decided(at, place=GENERAL, role="person"):
-    message = Message(place, f"{at}{place.workspace}{role}", Author("ana", "Ana", role), "hello", at)
+    message = Message(place, f"{at}{place.workspace}{role}", Author("ana", "Ana", role), Content("hello"), at)
     return message, [writes.message(message), writes.unanswered(message, "silence", "", at)]
 
 

@@ -5,7 +5,7 @@ from contextlib import AsyncExitStack
 
 import pytest
 
-from orchestrator.hub.tasks import Tasks
+from orchestrator.runtime.tasks import Tasks
 from orchestrator.workers.crew import Crew
 from tests.harness import channel_with
 
@@ -16,13 +16,13 @@ class Worker:
         self.tasks, self.stopping = Tasks(), asyncio.Event()
         self.working = set()
 
-    def serve(self, share, work=None):
+    def serve(self, partition, work=None):
         async def idle(over):
-            self.working.add(share)
+            self.working.add(partition)
             await over.wait()
-            self.working.discard(share)
+            self.working.discard(partition)
 
-        return self.tasks.spawn(self.crew.serve(share, work or idle, self.stopping))
+        return self.tasks.spawn(self.crew.serve(partition, work or idle, self.stopping))
 
     async def beats(self, count):
         """Until the crew has looked that often at who holds what."""

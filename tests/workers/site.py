@@ -97,7 +97,7 @@ class Site:
         await until(lambda: self.sides[0].chat.online, 90)
 
     async def evened_out(self):
-        """With as many workers as shares, wait until each serves one, so that no hand-over is to come."""
+        """With as many workers as partitions, wait until each serves one, so that no hand-over is to come."""
 
         def serves_one(worker):
             log = worker.log.read_text().rpartition("The bots are")[2]

@@ -1,12 +1,12 @@
-"""When a worker gives a share up, and when it does not."""
+"""When a worker gives a partition up, and when it does not."""
 
 import asyncio
 
 import pytest
 
-from orchestrator.errors import Unreachable
-from orchestrator.platforms.base import Share
+from orchestrator.hub.ports import Partition
 from orchestrator.platforms.slack.passing import Passing
+from orchestrator.runtime.errors import Unreachable
 from orchestrator.store import writes
 from orchestrator.store.sql import Query
 from orchestrator.turns.gate import Controls
@@ -15,10 +15,10 @@ from orchestrator.workers.news import pause
 from tests.harness import make_bot, until
 from tests.office import leave
 
-EAST, WEST = Share("test", "east"), Share("test", "west")
+EAST, WEST = Partition("test", "east"), Partition("test", "west")
 
 
-async def test_a_worker_that_failed_at_a_share_takes_it_again_only_if_nobody_else_does(join, monkeypatch):
+async def test_a_worker_that_failed_at_a_partition_takes_it_again_only_if_nobody_else_does(join, monkeypatch):
     failing, other = await join(leave()), await join(leave())
     attempts, fail = [], asyncio.Event()
 
@@ -44,8 +44,10 @@ async def test_a_worker_that_failed_at_a_share_takes_it_again_only_if_nobody_els
     await until(lambda: len(attempts) == 2)
 
 
-async def test_a_hand_over_is_put_off_while_a_late_bot_is_at_work_in_the_share(join):
-    places = {share: Place("test", share.workspace, share.workspace) for share in (EAST, WEST)}
+async def test_a_hand_over_is_put_off_while_a_late_bot_is_at_work_in_the_partition(join):
+    places = {
+        partition: Place("test", partition.workspace, partition.workspace) for partition in (EAST, WEST)
+    }
     found = set()
 
     async def dig(turn):
@@ -56,14 +58,14 @@ async def test_a_hand_over_is_put_off_while_a_late_bot_is_at_work_in_the_share(j
     quick = make_bot("quick", "Answers at once.", deadline_seconds=90)
     options = {"channels": ["east", "west"], "config": "[hub]\nlate_seconds = 600"}
     busy, idle = await join(slow, quick, **options), await join(slow, quick, **options)
-    for share in places:
-        busy.serve(share)
+    for partition in places:
+        busy.serve(partition)
     await until(lambda: busy.working == {EAST, WEST})
     for place in places.values():
         assert await busy.channel.who("ada", f"slow: {place.channel}", place=place) == ["hub"]
 
-    for share in places:
-        idle.serve(share)
+    for partition in places:
+        idle.serve(partition)
     await until(lambda: all(map(busy.crew.roll.rivals, places)))
     await busy.beats(5)
     for place in places.values():
@@ -75,7 +77,7 @@ async def test_a_hand_over_is_put_off_while_a_late_bot_is_at_work_in_the_share(j
     assert "Found it in the west." in busy.channel.texts
 
 
-async def test_a_worker_that_is_leaving_a_share_leaves_its_errands_for_the_next_holder(join):
+async def test_a_worker_that_is_leaving_a_partition_leaves_its_errands_for_the_next_holder(join):
     workers = old, new = await join(leave()), await join(leave())
     left, closed = asyncio.Event(), asyncio.Event()
 
@@ -103,19 +105,19 @@ async def test_a_channel_that_one_worker_enables_is_soon_read_by_the_others(join
     monkeypatch.setattr("orchestrator.workers.crew._SETTINGS_SECONDS", 600)  # so only news can do it
     first, second, place = await join(leave()), await join(leave()), Place("test", "east", "closed")
     for worker in (first, second):
-        worker.hub.allow("test", "east")
+        worker.hub.inbox.allow("test", "east")
     await second.beats(5)
-    await first.hub.services.channels.change(place, enabled=True)
-    await until(lambda: second.hub.listens(place))
+    await first.hub.channels.change(place, enabled=True)
+    await until(lambda: second.hub.inbox.listens(place))
 
 
 async def test_an_event_that_outruns_the_news_of_its_channels_enabling_is_kept(join, monkeypatch):
     monkeypatch.setattr("orchestrator.workers.crew._SETTINGS_SECONDS", 600)
     worker, place = await join(leave()), Place("test", "east", "closed")
-    worker.hub.allow("test", "east")
+    worker.hub.inbox.allow("test", "east")
     store, passing = (
-        worker.hub.services.store,
-        Passing(worker.crew, EAST, lambda _: worker.hub.listens(place)),
+        worker.hub.store,
+        Passing(worker.crew, EAST, lambda _: worker.hub.inbox.listens(place)),
     )
     await passing.store({"event": {"ts": "1"}})
     await store.commit([writes.controls(place, Controls(enabled=True, by_command=True))])  # and no news

@@ -6,8 +6,8 @@ import json
 from aiohttp import web
 from aiohttp.test_utils import TestClient, TestServer
 
+from orchestrator.hub.ports import Partition
 from orchestrator.platforms import slack as slack_platform
-from orchestrator.platforms.base import Share
 from orchestrator.store.sql import Query
 from orchestrator.web.floor_api import floor_routes
 from orchestrator.workers.locks import Locks
@@ -16,21 +16,21 @@ from tests.loopback.slack_server import CHANNEL, TEAM, SlackServer
 from tests.office import leave
 from tests.slack_platform.serving import environment
 
-SHARE = Share("test")
+PARTITION = Partition("test")
 
 
 async def stored(worker):
-    rows = await worker.hub.services.store.link.run([Query("SELECT body FROM errands ORDER BY seq")])
+    rows = await worker.hub.store.link.run([Query("SELECT body FROM errands ORDER BY seq")])
     return [body for (body,) in rows]
 
 
 async def send(worker, *names):
     for name in names:
-        await worker.crew.errands.leave(SHARE, "note", {"name": name}, at=2**32)
+        await worker.crew.errands.leave(PARTITION, "note", {"name": name}, at=2**32)
 
 
 def handle(worker, handler, patience=lambda: 0):
-    worker.tasks.spawn(worker.crew.errands.run(SHARE, "note", handler, patience))
+    worker.tasks.spawn(worker.crew.errands.run(PARTITION, "note", handler, patience))
 
 
 async def test_a_failed_errand_is_tried_again_and_a_later_one_waits_for_it(join):
@@ -110,7 +110,7 @@ async def test_an_earlier_errand_that_is_stored_while_the_holder_waits_goes_firs
 async def test_a_shortcut_is_stored_without_the_text_of_its_message(join, monkeypatch):
     monkeypatch.setattr("tests.loopback.slack_server.ACK_SECONDS", 60)
     worker, holder = await join(leave(), channels=[CHANNEL]), await join(leave())
-    assert await Locks(holder.hub.services.store.link).claim(Share("slack", TEAM))  # and handles nothing
+    assert await Locks(holder.hub.store.link).claim(Partition("slack", TEAM))  # and handles nothing
     async with SlackServer() as slack:
         serving = slack_platform.serve(worker.hub, environment(slack), worker.stopping, worker.crew)
         served = worker.tasks.spawn(serving)
@@ -130,9 +130,9 @@ async def test_the_floor_api_answers_504_when_no_holder_does_and_withdraws_the_e
     monkeypatch.setenv("FLOORKEEPER_TOKEN_LEAVE", token := "leave-0123456789abcdef")
     monkeypatch.setattr("orchestrator.web.floor_api._ERRAND_SECONDS", 0.1)
     worker, holder = await join(leave()), await join(leave())
-    assert await Locks(holder.hub.services.store.link).claim(SHARE)  # and answers nothing
-    await until(lambda: worker.crew.roll.taken(SHARE))
-    worker.serve(SHARE)
+    assert await Locks(holder.hub.store.link).claim(PARTITION)  # and answers nothing
+    await until(lambda: worker.crew.roll.taken(PARTITION))
+    worker.serve(PARTITION)
     (app := web.Application()).add_routes(floor_routes(worker.hub, worker.crew))
     async with TestClient(TestServer(app), headers={"Authorization": f"Bearer {token}"}) as client:
         later = {"text": "News.", "platform": "test", "channel": "general"}

@@ -90,7 +90,9 @@ async def test_whichever_worker_is_reached_order_commands_and_the_floor_api_work
         await until(lambda: postgres.sql("select count(*) from errands", database) == "0")
 
 
-async def test_a_new_worker_is_handed_a_share_and_one_with_other_shards_is_refused(tmp_path, postgres_url):
+async def test_a_new_worker_is_handed_a_partition_and_one_with_other_shards_is_refused(
+    tmp_path, postgres_url
+):
     async with site_with(tmp_path, postgres_url, workers=1, shards=2) as site:
         [first] = {await side.ask("before") for side in site.sides}
         second, odd = await site.start(), await site.start(DISCORD_SHARDS="3")
@@ -104,7 +106,7 @@ async def test_a_new_worker_is_handed_a_share_and_one_with_other_shards_is_refus
         assert [counted(side) for side in site.sides] == [numbered(["before", "after", "last"])] * 3
 
 
-async def test_a_frozen_worker_loses_its_share_and_posts_nothing_when_it_wakes(
+async def test_a_frozen_worker_loses_its_partition_and_posts_nothing_when_it_wakes(
     tmp_path, postgres_url, postgres
 ):
     async with site_with(tmp_path, postgres_url, workers=2) as site:

@@ -5,7 +5,7 @@ from contextlib import AsyncExitStack, asynccontextmanager
 
 import pytest
 
-from orchestrator.errors import OperatorError
+from orchestrator.runtime.errors import OperatorError
 from orchestrator.store.links import link_to
 from orchestrator.store.sql import Query
 from orchestrator.workers.locks import Locks

@@ -6,7 +6,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from orchestrator import backoff
+from orchestrator.runtime import backoff
 from orchestrator.store import logins
 from orchestrator.store.store import Store
 

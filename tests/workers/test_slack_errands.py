@@ -3,8 +3,8 @@
 import json
 import time
 
+from orchestrator.hub.ports import Partition
 from orchestrator.platforms import slack as slack_platform
-from orchestrator.platforms.base import Share
 from orchestrator.store.sql import Query
 from orchestrator.workers.locks import Locks
 from tests.harness import until
@@ -12,13 +12,13 @@ from tests.loopback.slack_server import CHANNEL, OTHER_CHANNEL, TEAM, SlackServe
 from tests.office import leave
 from tests.slack_platform.serving import environment
 
-SHARE = Share("slack", TEAM)
+PARTITION = Partition("slack", TEAM)
 
 
 async def test_deletions_wait_without_their_text(join, monkeypatch):
     monkeypatch.setattr("tests.loopback.slack_server.ACK_SECONDS", 60)
     worker, holder = await join(leave(), channels=[CHANNEL]), await join(leave())
-    assert await Locks(holder.hub.services.store.link).claim(SHARE)  # and handles nothing
+    assert await Locks(holder.hub.store.link).claim(PARTITION)  # and handles nothing
     async with SlackServer() as slack:
         served = worker.tasks.spawn(
             slack_platform.serve(worker.hub, environment(slack), worker.stopping, worker.crew)
@@ -33,10 +33,7 @@ async def test_deletions_wait_without_their_text(join, monkeypatch):
         worker.stopping.set()
         await served
     bodies = [
-        body
-        for (body,) in await holder.hub.services.store.link.run(
-            [Query("SELECT body FROM errands ORDER BY seq")]
-        )
+        body for (body,) in await holder.hub.store.link.run([Query("SELECT body FROM errands ORDER BY seq")])
     ]
     assert [json.loads(body)["event"]["deleted_ts"] for body in bodies if "deleted_ts" in body] == deleted
     assert "confidential" not in "".join(bodies)
@@ -48,8 +45,8 @@ async def test_an_errand_is_not_dropped_on_the_word_of_a_clock_that_is_a_year_ah
     async def handle(body):
         done.append(body)
 
-    await worker.crew.errands.leave(SHARE, "note", {"name": "waiting"}, at=time.time() - 365 * 86_400)
-    await worker.crew.errands.leave(SHARE, "note", {"name": "next"})
-    worker.tasks.spawn(worker.crew.errands.run(SHARE, "note", handle, lambda: 0))
+    await worker.crew.errands.leave(PARTITION, "note", {"name": "waiting"}, at=time.time() - 365 * 86_400)
+    await worker.crew.errands.leave(PARTITION, "note", {"name": "next"})
+    worker.tasks.spawn(worker.crew.errands.run(PARTITION, "note", handle, lambda: 0))
     await until(lambda: {"name": "next"} in done)
     assert done == [{"name": "waiting"}, {"name": "next"}]

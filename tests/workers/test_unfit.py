@@ -5,7 +5,7 @@ import socket
 
 import pytest
 
-from orchestrator.errors import OperatorError
+from orchestrator.runtime.errors import OperatorError
 from orchestrator.setup.database import check_database
 from orchestrator.setup.findings import Findings
 from orchestrator.store.archive import opened

@@ -4,9 +4,9 @@ import re
 from collections import Counter
 from collections.abc import Callable, Sequence
 
-from orchestrator.config import Config
-from orchestrator.errors import OperatorError
-from orchestrator.section import suggest
+from orchestrator.config.config import Config
+from orchestrator.runtime.errors import OperatorError
+from orchestrator.runtime.section import suggest
 from orchestrator.turns.addressing import normal
 from orchestrator.turns.messages import Author
 

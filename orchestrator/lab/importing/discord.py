@@ -6,6 +6,7 @@ from typing import Annotated
 
 from pydantic import AwareDatetime, Field
 
+from bots.content import Content
 from orchestrator.lab.importing.bots import BotMap
 from orchestrator.lab.importing.files import File, Name, Part, Words
 from orchestrator.lab.importing.history import Chat, History
@@ -125,7 +126,7 @@ def _history(place: Place, file: File, bots: BotMap) -> History:
                 place,
                 source.id,
                 author,
-                read_words(text, {each.id: each.shown for each in mentions}, ()).text,
+                Content(read_words(text, {each.id: each.shown for each in mentions}, ()).text),
                 source.timestamp.timestamp(),
                 (source.reference.message_id or None) if kind == "reply" and source.reference else None,
                 tuple(each.id for each in mentions if not each.is_bot and each.id != user.id),

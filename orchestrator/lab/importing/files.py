@@ -15,10 +15,10 @@ from typing import IO, Annotated, TypeVar
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, ValidationError
 
-from orchestrator.errors import OperatorError
-from orchestrator.jsonline import WELL_FORMED
 from orchestrator.lab.importing.jsonstream import BadJson, JsonStream
-from orchestrator.tomlfile import Model, describe
+from orchestrator.runtime.errors import OperatorError
+from orchestrator.runtime.json_lines import WELL_FORMED
+from orchestrator.runtime.toml_files import Model, describe
 
 MAX_EXPORT_BYTES = 10_000_000_000
 MAX_FILES = 500_000

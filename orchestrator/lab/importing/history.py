@@ -7,8 +7,8 @@ from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 
-from orchestrator.errors import OperatorError
 from orchestrator.lab.importing.files import File
+from orchestrator.runtime.errors import OperatorError
 from orchestrator.store.archive import Label
 from orchestrator.turns.addressing import Addresser
 from orchestrator.turns.conversation import LINES, elapsed
@@ -41,7 +41,7 @@ class History:
                 "Export a shorter range of dates."
             )
         if message.text:
-            self.messages.append(replace(message, text=message.text[:MAX_CHARACTERS]))
+            self.messages.append(message.with_text(message.text[:MAX_CHARACTERS]))
 
 
 @dataclass(frozen=True, slots=True)

@@ -2,12 +2,11 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
-from dataclasses import replace
 from hashlib import blake2b
 from pathlib import Path
 
-from orchestrator.config import Config
-from orchestrator.errors import OperatorError
+from bots.content import Content
+from orchestrator.config.config import Config
 from orchestrator.lab.importing import discord, slack
 from orchestrator.lab.importing.bots import BotMap
 from orchestrator.lab.importing.erased import Erased
@@ -15,6 +14,7 @@ from orchestrator.lab.importing.files import MAX_NAME_CHARACTERS, File, json_fil
 from orchestrator.lab.importing.history import History, link
 from orchestrator.lab.importing.summary import Tally
 from orchestrator.lab.logs import Entry, Log, read_logs
+from orchestrator.runtime.errors import OperatorError
 from orchestrator.store import archive
 from orchestrator.store.archive import BATCH, FROM_LOG, NO_TIME, REAL_TIME, Label, Labelled
 from orchestrator.store.store import Store
@@ -89,7 +89,7 @@ class Importer:
     async def _labelled(self, history: History) -> list[Labelled]:
         respell = self._bots.respelling()
         for index, message in enumerate(history.messages):
-            history.messages[index] = replace(message, text=respell(message.text))
+            history.messages[index] = message.with_text(respell(message.text))
         messages, labels = link(history, self._addresser, mentions_only=self._mentions_only)
         gone = await self._erased.in_history(history, messages)
         self._count_left_out([message.at for message in messages if message.id in gone])
@@ -125,7 +125,7 @@ class Importer:
                     place,
                     archive.log_message_id(place, index),
                     author,
-                    respell(entry.text),
+                    Content(respell(entry.text)),
                     NO_TIME if entry.at is None else entry.at,
                     None if entry.reply_to is None else archive.log_message_id(place, entry.reply_to),
                 ),

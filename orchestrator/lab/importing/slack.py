@@ -11,15 +11,17 @@ from unicodedata import normalize
 
 from pydantic import Field
 
-from orchestrator.errors import OperatorError
+from bots.content import Content
 from orchestrator.lab.importing.bots import BotMap
 from orchestrator.lab.importing.files import File, Name, Part, Words
 from orchestrator.lab.importing.history import Chat, History
 from orchestrator.platforms.slack.posting import METADATA_TYPE
 from orchestrator.platforms.slack.reading import read
 from orchestrator.platforms.slack.translation import PLATFORM
+from orchestrator.runtime.errors import OperatorError
+from orchestrator.runtime.text import well_formed
 from orchestrator.store.archive import IMPORTED
-from orchestrator.turns.messages import Author, Message, Place, well_formed
+from orchestrator.turns.messages import Author, Message, Place
 
 _PUBLIC, _USERS = "channels.json", ("users.json", "org_users.json")
 _PRIVATE = ("groups.json", "mpims.json", "dms.json")
@@ -163,7 +165,7 @@ class _Reader:
         thread = "" if source.thread_ts == ts else source.thread_ts
         place = Place(channel.platform, channel.workspace, channel.channel, thread, channel.direct)
         people = tuple(user for user in reading.people if user not in apps and user != author.id)
-        history.add(Message(place, ts, author, reading.text, float(ts), people=people))
+        history.add(Message(place, ts, author, Content(reading.text), float(ts), people=people))
 
     def _author(self, source: _Message) -> Author:
         user = self.users.get(source.user)

@@ -7,13 +7,13 @@ from dataclasses import dataclass, replace
 from random import Random
 
 from bots import Bot, Interjection, Turn
-from orchestrator.config import Config, Member
-from orchestrator.errors import OperatorError
+from orchestrator.config.config import Config, Member
+from orchestrator.config.simulation import GoalSettings
 from orchestrator.lab.simulation.goals import Subject
 from orchestrator.lab.simulation.phrases import PHRASES
-from orchestrator.lab.simulation.settings import GoalSettings
 from orchestrator.lab.simulation.travel import AtFixedTime, is_bundled, travel_subject
-from orchestrator.section import suggest
+from orchestrator.runtime.errors import OperatorError
+from orchestrator.runtime.section import suggest
 from orchestrator.turns.roster import Profile
 
 FOLDS = 4

@@ -15,13 +15,14 @@ from pathlib import Path
 from rich.console import Console
 from rich.progress import Progress
 
-from orchestrator.config import Config
-from orchestrator.errors import OperatorError
+from orchestrator.config.config import Config
+from orchestrator.hub.hub import OpenHub
 from orchestrator.lab.presenting import percent
 from orchestrator.lab.simulation.cast import calls_servers, runs_own_code, stands_in
 from orchestrator.lab.simulation.report import Report, as_log
 from orchestrator.lab.simulation.run import Plan, Rehearsal, rehearse
-from orchestrator.permissions import write_privately
+from orchestrator.runtime.errors import OperatorError
+from orchestrator.runtime.permissions import write_privately
 
 _DIALOGUES_A_PROCESS = 200
 _MAX_PROCESSES = 4
@@ -41,7 +42,7 @@ class Source:
         return replace(config, simulation=config.simulation.model_copy(update=given))
 
 
-def run(source: Source, config: Config, plan: Plan) -> Rehearsal:
+def run(open_hub: OpenHub, source: Source, config: Config, plan: Plan) -> Rehearsal:
     """Channels are independent, so a long run that reaches nothing outside is shared among processes."""
     for notice in _notices(config):
         sys.stderr.write(f"{notice}\n")
@@ -53,13 +54,13 @@ def run(source: Source, config: Config, plan: Plan) -> Rehearsal:
     bar = Progress(console=console, transient=True, redirect_stdout=False, disable=not console.is_terminal)
     with bar, ProcessPoolExecutor(parts, get_context("spawn")) as pool:
         task = bar.add_task("Rehearsing", total=plan.dialogues / parts)
-        elsewhere = [pool.submit(_play_share, source, share) for share in others]
-        rehearsal = asyncio.run(rehearse(config, own, lambda count: bar.advance(task, count)))
+        elsewhere = [pool.submit(_play_share, open_hub, source, share) for share in others]
+        rehearsal = asyncio.run(rehearse(open_hub, config, own, lambda count: bar.advance(task, count)))
         return reduce(Rehearsal.joined, (future.result() for future in elsewhere), rehearsal)
 
 
-def _play_share(source: Source, plan: Plan) -> Rehearsal:
-    return asyncio.run(rehearse(source.load(), plan))
+def _play_share(open_hub: OpenHub, source: Source, plan: Plan) -> Rehearsal:
+    return asyncio.run(rehearse(open_hub, source.load(), plan))
 
 
 def _notices(config: Config) -> Iterator[str]:

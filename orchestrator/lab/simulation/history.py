@@ -12,12 +12,12 @@ from pathlib import Path
 from pydantic import BaseModel
 
 from bots import Act
-from orchestrator.config import Config
-from orchestrator.errors import OperatorError
+from orchestrator.config.config import Config
 from orchestrator.lab.archive import logs_from_database
 from orchestrator.lab.logs import Log, read_as, read_logs
 from orchestrator.lab.simulation.reading import Reader
 from orchestrator.lab.simulation.transitions import Transitions
+from orchestrator.runtime.errors import OperatorError
 from orchestrator.store.store import Store
 from orchestrator.turns.addressing import Addresser, normal
 

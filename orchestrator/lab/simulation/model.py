@@ -11,8 +11,8 @@ from typing import Annotated, Any, Self, TypeVar
 import yaml
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
-from orchestrator.errors import OperatorError
-from orchestrator.tomlfile import describe
+from orchestrator.runtime.errors import OperatorError
+from orchestrator.runtime.toml_files import describe
 
 BUILT_IN = Path(__file__).with_name("interaction.yaml")
 MAX_BYTES = 200_000

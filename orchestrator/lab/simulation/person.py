@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from random import Random
 
 from bots import Act, Interjection
+from orchestrator.hub.ports import Post
 from orchestrator.lab.simulation import wording
 from orchestrator.lab.simulation.agenda import Agenda, Move
 from orchestrator.lab.simulation.cast import Cast
@@ -16,7 +17,6 @@ from orchestrator.lab.simulation.reading import Reader
 from orchestrator.lab.simulation.records import Line, Verdict
 from orchestrator.lab.simulation.transitions import Transitions
 from orchestrator.lab.simulation.writer import Writer
-from orchestrator.platforms.base import Post
 
 _TASKS = {1: 6, 2: 3, 3: 1}
 _PROBES_IN_A_ROW = {1: 5, 2: 2, 3: 1, 4: 1}
@@ -82,7 +82,7 @@ class Person:
         own = [post for post in line.posts if post.bot and post.bot.key == task.bot and not post.level]
         if line.posts:
             last = line.posts[-1]
-            self._buttons = (post_ids[last.id], last) if last.choices else None
+            self._buttons = (post_ids[last.id], last) if last.content.choices else None
         if line.purpose == "task":
             self._misses = 0 if own else self._misses + 1
             if own:
@@ -139,7 +139,7 @@ class Person:
         """Sometimes press the button that says the same."""
         if self._buttons and not self._misses and self._chance(self._habits.press_a_button):
             post_id, post = self._buttons
-            for index, choice in enumerate(post.choices):
+            for index, choice in enumerate(post.content.choices):
                 if choice.label.casefold() == label.casefold():
                     line.text, line.press = choice.label, (post_id, index)
         return line

@@ -8,7 +8,7 @@ from typing import Any, Self
 
 from sqlalchemy import Table, select
 
-from orchestrator.config import Config
+from orchestrator.config.config import Config
 from orchestrator.lab.simulation.records import Line, Violation, author
 from orchestrator.lab.simulation.stage import CLOSED, Stage
 from orchestrator.store import tables

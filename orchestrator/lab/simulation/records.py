@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from bots import Act
+from orchestrator.hub.ports import Post
 from orchestrator.lab.simulation.goals import Task
-from orchestrator.platforms.base import Post
 from orchestrator.turns.messages import HUB
 
 Purpose = Literal["task", "closing", "chat", "probe", "interjection", "app"]

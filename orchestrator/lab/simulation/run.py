@@ -12,10 +12,9 @@ from typing import Any, Self
 
 from sqlalchemy import select
 
-from orchestrator.assembly import build_decider
-from orchestrator.config import Config
-from orchestrator.drafts import draft_folder
-from orchestrator.hub.hub import Hub, open_hub
+from orchestrator.config.config import Config
+from orchestrator.config.deciders import build_decider
+from orchestrator.hub.hub import Hub, OpenHub
 from orchestrator.lab.simulation.cast import calls_servers, casts, for_rehearsal
 from orchestrator.lab.simulation.goals import Subject
 from orchestrator.lab.simulation.history import History, read_history
@@ -27,6 +26,7 @@ from orchestrator.lab.simulation.records import Dialogue, Take, Violation
 from orchestrator.lab.simulation.stage import NAME, Channel, OnSimulatedTime, Stage
 from orchestrator.lab.simulation.writer import Writer
 from orchestrator.predict.encoder import Encoder
+from orchestrator.runtime.temporary_files import draft_folder
 from orchestrator.store.records import message_key, person_key
 from orchestrator.store.store import Store
 from orchestrator.store.tables import bot_data
@@ -65,7 +65,9 @@ class Rehearsal:
         return replace(self, takes=takes, violations=[*self.violations, *other.violations])
 
 
-async def rehearse(config: Config, plan: Plan, progress: Callable[[int], object] = int) -> Rehearsal:
+async def rehearse(
+    open_hub: OpenHub, config: Config, plan: Plan, progress: Callable[[int], object] = int
+) -> Rehearsal:
     """`progress` is told how many more dialogues have ended."""
     settings, stage = config.simulation, Stage()
     model = InteractionModel.load(config.folder / (settings.interaction_model or BUILT_IN))
@@ -92,15 +94,15 @@ async def rehearse(config: Config, plan: Plan, progress: Callable[[int], object]
         hub = await stack.enter_async_context(
             open_hub(for_rehearsal(config), deciders[0], url, [*stage.channels])
         )
-        hub.allow(NAME, NAME)
-        hub.attach(stage)
+        hub.inbox.allow(NAME, NAME)
+        hub.inbox.attach(stage)
         at_once = _CHANNELS_AT_ONCE_WITH_SERVERS if calls_servers(config) else _CHANNELS_AT_ONCE
         for fold, decider in enumerate(deciders):
-            hub.services.decider = decider
+            hub.use(decider)
             waiting = deque(each for number, each in channels.items() if number % len(deciders) == fold)
             await _play(hub, stage, waiting, at_once, progress)
-        logged = await Logged.read(hub.services.store)
-        takes = await _takes(hub.services.store, channels, logged, scripts[0].cast.subjects)
+        logged = await Logged.read(hub.store)
+        takes = await _takes(hub.store, channels, logged, scripts[0].cast.subjects)
     return Rehearsal(plan, model, takes, violations(stage, logged, config))
 
 

@@ -9,11 +9,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from random import Random
 
+from bots.content import Content
 from orchestrator.hub.hub import Hub
+from orchestrator.hub.ports import Post
 from orchestrator.lab.simulation.person import Person
 from orchestrator.lab.simulation.phrases import PHRASES
 from orchestrator.lab.simulation.records import Line
-from orchestrator.platforms.base import Post
 from orchestrator.platforms.local import LocalPlatform
 from orchestrator.turns.decide import Decider
 from orchestrator.turns.messages import LOCAL, Author, Message, Place
@@ -56,22 +57,22 @@ class Channel:
         else:
             self._speaker, author, line = person, Author(person.key, person.name), await person.speak()
         # A remote bot remembers the ids of an earlier run, and would carry its conversations on.
-        remote = any(member.remote for member in hub.services.config.members.values())
+        remote = any(member.remote for member in hub.config.members.values())
         typed_id = f"{self.place.channel}-{len(self.lines)}{_RUN if remote else ''}"
         line.id = f"{LOCAL}{line.press[0]}" if line.press else typed_id
         line.at = (self.lines[-1].at if self.lines else 0) + random.randint(*_PAUSE_SECONDS)
         times[line.id] = times[author.id] = line.at
         self.lines.append(line)
-        if line.press and await hub.press(self.place, line.press[0], author, line.press[1]) is None:
+        if line.press and await hub.inbox.press(self.place, line.press[0], author, line.press[1]) is None:
             return
         if line.press:  # the button is no longer open, so its label is typed
             line.id, line.press = typed_id, None
             times[line.id] = line.at
-        message = Message(self.place, line.id, author, line.text, time.time())
+        message = Message(self.place, line.id, author, Content(line.text), time.time())
         for _ in range(1 + (random.random() < _DELIVERED_TWICE)):
-            await hub.receive(message)
+            await hub.inbox.receive(message)
         if len(self.lines) == 1:
-            await hub.receive(replace(message, place=CLOSED))
+            await hub.inbox.receive(replace(message, place=CLOSED))
 
     def listen(self) -> None:
         if self._speaker:

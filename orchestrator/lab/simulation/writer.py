@@ -6,8 +6,8 @@ from datetime import UTC, datetime
 
 from bots import BotError, Person, Turn
 from bots.remote.openai import OpenAIBot
-from orchestrator.errors import OperatorError
-from orchestrator.lab.simulation.settings import WriterSettings
+from orchestrator.config.simulation import WriterSettings
+from orchestrator.runtime.errors import OperatorError
 
 _DEADLINE_SECONDS = 120
 _MAX_CHARACTERS = 600

@@ -15,8 +15,7 @@ from dataclasses import dataclass, field, replace
 
 import discord
 
-from orchestrator.backoff import growing_delays
-from orchestrator.platforms.base import Inbox
+from orchestrator.hub.ports import Inbox
 from orchestrator.platforms.catching_up import (
     BATCH,
     enabled_since,
@@ -28,6 +27,7 @@ from orchestrator.platforms.catching_up import (
 from orchestrator.platforms.discord.access import READ_ERRORS
 from orchestrator.platforms.discord.places import Places
 from orchestrator.platforms.discord.reading import PLATFORM, Reader
+from orchestrator.runtime.backoff import growing_delays
 from orchestrator.turns.messages import Message, Place
 
 log = logging.getLogger(__name__)

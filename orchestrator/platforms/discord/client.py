@@ -12,9 +12,7 @@ from typing import Any
 import aiohttp
 import discord
 
-from orchestrator.backoff import Backoff
-from orchestrator.errors import Unreachable
-from orchestrator.platforms.base import Inbox, Share
+from orchestrator.hub.ports import Inbox, Partition
 from orchestrator.platforms.dates import date_tracing
 from orchestrator.platforms.discord.access import invite_link, warn_of_gaps
 from orchestrator.platforms.discord.intake import Intake
@@ -24,6 +22,8 @@ from orchestrator.platforms.discord.places import Places, place_of
 from orchestrator.platforms.discord.reading import PLATFORM, Reader
 from orchestrator.platforms.discord.rest import Rest
 from orchestrator.platforms.discord.webhooks import Webhooks
+from orchestrator.runtime.backoff import Backoff
+from orchestrator.runtime.errors import Unreachable
 from orchestrator.store.logins import BETWEEN_LOGINS_SECONDS
 from orchestrator.turns.messages import Place
 
@@ -47,12 +47,14 @@ class _SessionOver(Exception):
 class Client(discord.Client):
     """Each handler runs as a task of its own, so it queues its event before any await to keep the order."""
 
-    def __init__(self, inbox: Inbox, rest: Rest, share: Share, before_login: BeforeLogin | None) -> None:
+    def __init__(
+        self, inbox: Inbox, rest: Rest, partition: Partition, before_login: BeforeLogin | None
+    ) -> None:
         trace = date_tracing(inbox.clock)
         trace.on_request_start.append(self._before_request)
         super().__init__(
-            shard_id=share.shard,
-            shard_count=share.shards,
+            shard_id=partition.shard,
+            shard_count=partition.shards,
             http_trace=trace,
             intents=discord.Intents(guilds=True, messages=True, message_content=True, webhooks=True),
             allowed_mentions=discord.AllowedMentions.none(),
@@ -69,7 +71,7 @@ class Client(discord.Client):
         self._inbox = inbox
         self._platform = DiscordPlatform(self, rest, self._webhooks, reader, self._places)
         self._interactions = Interactions(self, inbox, self._places)
-        self._share = share
+        self._partition = partition
         self._before_login = before_login
         self._backoff = Backoff()
         self._failures = self._fruitless = 0
@@ -136,7 +138,7 @@ class Client(discord.Client):
         self._webhooks.look_again(_channel_ids(channel.guild))
 
     async def on_attached(self) -> None:
-        if self._share.shard == 0:
+        if self._partition.shard == 0:
             await self._interactions.register()
 
     async def on_interaction(self, interaction: discord.Interaction) -> None:
@@ -183,8 +185,8 @@ class Client(discord.Client):
         if self._attached:
             return
         own = (each for each in self._inbox.channels() if each.isdecimal() and self.get_channel(int(each)))
-        warn_of_gaps(self, own if self._share.shards > 1 else self._inbox.channels())
-        self._inbox.attach(self._platform, self._share)
+        warn_of_gaps(self, own if self._partition.shards > 1 else self._inbox.channels())
+        self._inbox.attach(self._platform, self._partition)
         self._attached = True
         self.dispatch("attached")
         log.info("Discord is ready as %s. Invite it to a server: %s", self.user, invite_link(self))

@@ -10,17 +10,17 @@ from discord.gateway import DiscordWebSocket
 from discord.http import Route
 from yarl import URL
 
-from orchestrator.environment import Environment
-from orchestrator.errors import OperatorError, Unreachable
-from orchestrator.platforms.base import Inbox, Share
+from orchestrator.config.environment import Environment
+from orchestrator.hub.ports import Inbox, Partition
 from orchestrator.platforms.dates import date_tracing
 from orchestrator.platforms.discord.client import NO_GATEWAY, BeforeLogin, Client
 from orchestrator.platforms.discord.reading import PLATFORM
 from orchestrator.platforms.discord.rest import Rest
+from orchestrator.runtime.errors import OperatorError, Unreachable
 
 __all__ = ["NO_GATEWAY", "prepare", "serve", "stay_connected"]
 
-_WHOLE = Share(PLATFORM)
+_WHOLE = Partition(PLATFORM)
 _API_URL = Route.BASE
 _GATEWAY_URL = DiscordWebSocket.DEFAULT_GATEWAY
 _PORTAL = "https://discord.com/developers/applications"
@@ -52,14 +52,14 @@ async def serve(
     env: Environment,
     stopping: asyncio.Event,
     *,
-    share: Share = _WHOLE,
+    partition: Partition = _WHOLE,
     before_login: BeforeLogin | None = None,
 ) -> None:
     """Serves one shard until `stopping` is set. Raises `OperatorError` for a fault in the set-up."""
     token = prepare(env)
     async with (
         aiohttp.ClientSession(trace_configs=[date_tracing(inbox.clock)]) as session,
-        Client(inbox, Rest(session, Route.BASE, token), share, before_login) as client,
+        Client(inbox, Rest(session, Route.BASE, token), partition, before_login) as client,
     ):
         session.headers["User-Agent"] = client.http.user_agent
         running = asyncio.create_task(stay_connected(client, token, env))

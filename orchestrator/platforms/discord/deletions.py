@@ -9,7 +9,7 @@ from typing import Any
 
 import discord
 
-from orchestrator.platforms.base import PostDeferred, PostUncertain
+from orchestrator.hub.ports import PostDeferred, PostUncertain
 from orchestrator.platforms.discord.places import Places
 from orchestrator.platforms.discord.rest import PAGE, Code, Rejected, Rest, when_allowed
 from orchestrator.turns.messages import Place

@@ -13,12 +13,12 @@ from functools import partial
 
 import discord
 
-from orchestrator.hub.tasks import Tasks
-from orchestrator.platforms.base import Inbox
+from orchestrator.hub.ports import Inbox
 from orchestrator.platforms.catching_up import BATCH, Job, hand_over, persist
 from orchestrator.platforms.discord.catch_up import CatchUp, Gap
 from orchestrator.platforms.discord.places import Places
 from orchestrator.platforms.discord.reading import Reader
+from orchestrator.runtime.tasks import Tasks
 from orchestrator.turns.messages import Place
 
 MAX_QUEUED = 1000

@@ -8,8 +8,8 @@ from typing import Any
 
 import discord
 
-from orchestrator.platforms.base import Inbox, PostDeferred, PostUncertain
-from orchestrator.platforms.commands import Answer, Caller, Commands, Parameter, Request, Spec
+from orchestrator.hub.command_port import Answer, Caller, Commands, Parameter, Request, Spec
+from orchestrator.hub.ports import Inbox, PostDeferred, PostUncertain
 from orchestrator.platforms.discord import rendering
 from orchestrator.platforms.discord.access import READ_ERRORS, can_see
 from orchestrator.platforms.discord.places import Places, place_of

@@ -13,7 +13,7 @@ from typing import Any
 
 import discord
 
-from orchestrator.platforms.base import Post, PostDeferred, PostRefused, PostUncertain
+from orchestrator.hub.ports import Post, PostDeferred, PostRefused, PostUncertain
 from orchestrator.platforms.discord import forums, rendering
 from orchestrator.platforms.discord.access import lacks, to_speak
 from orchestrator.platforms.discord.deletions import Deletions
@@ -173,7 +173,7 @@ class DiscordPlatform:
             "content": rendering.content(post, signed=signed, in_forum=in_forum),
             "allowed_mentions": {"parse": []}
             | ({"users": users} if (users := rendering.notified(post)) else {}),
-        } | ({"components": rendering.buttons(post)} if post.choices else {})
+        } | ({"components": rendering.buttons(post)} if post.content.choices else {})
 
     async def _could_be(self, post: Post, message: dict[str, Any]) -> bool:
         webhook_id = message.get("webhook_id")

@@ -8,7 +8,7 @@ from typing import Any
 
 import discord
 
-from orchestrator.platforms.base import PostDeferred, PostRefused, PostUncertain
+from orchestrator.hub.ports import PostDeferred, PostRefused, PostUncertain
 from orchestrator.platforms.discord import rendering
 from orchestrator.platforms.discord.access import READ_ERRORS, can_see
 from orchestrator.platforms.discord.places import Places

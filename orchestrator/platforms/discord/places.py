@@ -10,10 +10,10 @@ from contextlib import contextmanager
 
 import discord
 
-from orchestrator.backoff import growing_delays
-from orchestrator.platforms.base import PostDeferred, PostUncertain
+from orchestrator.hub.ports import PostDeferred, PostUncertain
 from orchestrator.platforms.discord.reading import PLATFORM
 from orchestrator.platforms.discord.rest import Rejected, Rest
+from orchestrator.runtime.backoff import growing_delays
 from orchestrator.turns.messages import Place
 
 _REMEMBERED = 10_000

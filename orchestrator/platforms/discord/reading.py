@@ -9,6 +9,7 @@ from contextlib import suppress
 import discord
 
 from bots import Attachment
+from bots.content import Content
 from orchestrator.platforms.discord.access import READ_ERRORS, name_of
 from orchestrator.platforms.discord.mentions import read_words
 from orchestrator.platforms.discord.rest import Code
@@ -50,18 +51,18 @@ class Reader:
             if isinstance(original, discord.Message) and not await self._is_own(place, original):
                 people.append(str(original.author.id))
         author = Author(str(source.author.id), source.author.display_name, "app" if is_app else "person")
+        files = tuple(
+            Attachment(file.filename, file.content_type or "", file.url) for file in source.attachments
+        )
         return Message(
             place,
             str(source.id),
             author,
-            words.text,
+            Content(words.text, files),
             source.created_at.timestamp(),
             reply_to=reply_to,
             people=tuple(person for person in dict.fromkeys(people) if person != author.id),
             to_hub=words.to_hub,
-            attachments=tuple(
-                Attachment(file.filename, file.content_type or "", file.url) for file in source.attachments
-            ),
         )
 
     def since(self, place: Place, message_id: int) -> AsyncIterator[discord.Message]:

@@ -4,7 +4,7 @@ import re
 import zlib
 from typing import Any
 
-from orchestrator.platforms.base import Post
+from orchestrator.hub.ports import Post
 from orchestrator.platforms.discord.tables import redraw_tables
 from orchestrator.platforms.splitting import split_markdown
 from orchestrator.turns.roster import Profile
@@ -51,7 +51,7 @@ def buttons(post: Post) -> list[dict[str, Any]]:
             "label": choice.label.strip()[:_LABEL_LENGTH] or "…",
             "custom_id": f"{CHOICE}{index}",
         }
-        for index, choice in enumerate(post.choices)
+        for index, choice in enumerate(post.content.choices)
     ]
     starts = range(0, len(each), _BUTTONS_IN_A_ROW)
     return [{"type": 1, "components": each[start : start + _BUTTONS_IN_A_ROW]} for start in starts]

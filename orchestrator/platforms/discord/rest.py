@@ -16,7 +16,7 @@ from typing import Any
 
 import aiohttp
 
-from orchestrator.platforms.base import PostDeferred, PostRefused, PostUncertain
+from orchestrator.hub.ports import PostDeferred, PostRefused, PostUncertain
 
 PAGE = 100
 """The most messages that one request lists."""

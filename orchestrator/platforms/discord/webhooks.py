@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 
 import discord
 
-from orchestrator.platforms.base import PostDeferred, PostUncertain
+from orchestrator.hub.ports import PostDeferred, PostUncertain
 from orchestrator.platforms.discord.access import lacks
 from orchestrator.platforms.discord.rest import Rejected, Rest
 

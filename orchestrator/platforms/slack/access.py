@@ -4,8 +4,8 @@ import logging
 import re
 from collections.abc import Collection
 
-from orchestrator.platforms.base import Inbox
-from orchestrator.platforms.commands import Caller
+from orchestrator.hub.command_port import Caller
+from orchestrator.hub.ports import Inbox
 from orchestrator.platforms.slack.api import Api, ApiError, Payload, next_cursor
 from orchestrator.platforms.slack.names import name_in
 from orchestrator.turns.messages import Author, Place

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 import aiohttp
 
-from orchestrator.platforms.commands import Answer
+from orchestrator.hub.command_port import Answer
 from orchestrator.platforms.slack.api import Api, ApiError, Payload
 from orchestrator.platforms.slack.mrkdwn import TEXT_LIMIT, split, to_mrkdwn
 from orchestrator.turns.messages import Place

@@ -15,14 +15,14 @@ from dataclasses import dataclass, replace
 from decimal import Decimal
 from functools import partial
 
-from orchestrator.hub.tasks import Tasks
-from orchestrator.platforms.base import Inbox
+from orchestrator.hub.ports import Inbox
 from orchestrator.platforms.catching_up import last_seen, start_of_gap, start_of_logged_gap
 from orchestrator.platforms.slack.api import PAGE_SIZE, Api, ApiError, next_cursor
 from orchestrator.platforms.slack.pacing import Pacing
 from orchestrator.platforms.slack.reactions import Reactions
 from orchestrator.platforms.slack.sweep import LOOK_BACK_SECONDS, Gap, Sweep, stamp
 from orchestrator.platforms.slack.translation import CHANNEL_ID, PLATFORM, TICK, Translator
+from orchestrator.runtime.tasks import Tasks
 from orchestrator.store.outages import patiently
 from orchestrator.turns.messages import Place
 

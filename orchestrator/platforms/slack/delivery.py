@@ -18,12 +18,12 @@ from slack_sdk.socket_mode.async_client import AsyncBaseSocketModeClient
 from slack_sdk.socket_mode.request import SocketModeRequest
 from slack_sdk.socket_mode.response import SocketModeResponse
 
-from orchestrator.backoff import Backoff
-from orchestrator.errors import OperatorError, Unreachable
 from orchestrator.platforms.slack.api import Api, ApiError, Payload
 from orchestrator.platforms.slack.installation import socket_address
 from orchestrator.platforms.slack.logs import sdk_log
+from orchestrator.runtime.backoff import Backoff
 from orchestrator.runtime.clock import Clock
+from orchestrator.runtime.errors import OperatorError, Unreachable
 
 log = logging.getLogger(__name__)
 

@@ -8,13 +8,13 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import NamedTuple
 
-from orchestrator.batching import settle
-from orchestrator.hub.tasks import Tasks
-from orchestrator.platforms.base import Inbox
+from orchestrator.hub.ports import Inbox
 from orchestrator.platforms.catching_up import persist
 from orchestrator.platforms.slack.api import Payload
 from orchestrator.platforms.slack.catch_up import CatchUp
 from orchestrator.platforms.slack.translation import Translator, has_content
+from orchestrator.runtime.batching import settle
+from orchestrator.runtime.tasks import Tasks
 from orchestrator.store.outages import UNAVAILABLE, StoreUnavailable
 from orchestrator.turns.messages import Place
 

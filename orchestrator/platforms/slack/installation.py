@@ -7,9 +7,9 @@ from urllib.parse import urlsplit
 
 from pydantic import SecretStr
 
-from orchestrator.environment import Environment
-from orchestrator.errors import OperatorError, Unreachable
+from orchestrator.config.environment import Environment
 from orchestrator.platforms.slack.api import Api, ApiError
+from orchestrator.runtime.errors import OperatorError, Unreachable
 
 log = logging.getLogger(__name__)
 

@@ -8,9 +8,8 @@ from typing import Any
 
 from slack_bolt.async_app import AsyncAck, AsyncApp
 
-from orchestrator.hub.tasks import Tasks
-from orchestrator.platforms.base import Inbox
-from orchestrator.platforms.commands import Answer, Commands, Request
+from orchestrator.hub.command_port import Answer, Commands, Request
+from orchestrator.hub.ports import Inbox
 from orchestrator.platforms.slack import blocks
 from orchestrator.platforms.slack.access import Access
 from orchestrator.platforms.slack.answering import Responder
@@ -18,6 +17,7 @@ from orchestrator.platforms.slack.api import Api, Payload
 from orchestrator.platforms.slack.mrkdwn import escape
 from orchestrator.platforms.slack.reading import ids_in_place, named_in
 from orchestrator.platforms.slack.translation import MAX_LOOKUPS, Translator
+from orchestrator.runtime.tasks import Tasks
 from orchestrator.turns.messages import Author
 
 COMMAND = "/floor"

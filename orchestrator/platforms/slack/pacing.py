@@ -6,8 +6,8 @@ import time
 from collections.abc import Awaitable, Callable
 from typing import TypeVar
 
-from orchestrator.backoff import growing_delays
 from orchestrator.platforms.slack.api import ApiError
+from orchestrator.runtime.backoff import growing_delays
 
 log = logging.getLogger(__name__)
 

@@ -5,11 +5,11 @@ import time
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
-from orchestrator.hub.tasks import Tasks
-from orchestrator.platforms.base import Share
+from orchestrator.hub.ports import Partition
 from orchestrator.platforms.slack.api import Payload
 from orchestrator.platforms.slack.delivery import Receiver
 from orchestrator.platforms.slack.events import as_deletion
+from orchestrator.runtime.tasks import Tasks
 from orchestrator.store.outages import UNAVAILABLE, patiently
 from orchestrator.workers.news import gap_in
 
@@ -29,13 +29,13 @@ class Passing:
     def __init__(
         self,
         crew: "Crew",
-        share: Share,
+        partition: Partition,
         concerns: Callable[[Payload], bool],
         now: Callable[[], float] = time.time,
     ) -> None:
         self._now = now
         self._crew = crew
-        self._share = share
+        self._partition = partition
         self._concerns = concerns
         self._gap_at: float | None = None
         self.tasks = Tasks()
@@ -44,12 +44,12 @@ class Passing:
         """Return when it may be acknowledged."""
         event = body.get("event")
         try:
-            if event and not self._concerns(body) and self._share not in self._crew.held:
+            if event and not self._concerns(body) and self._partition not in self._crew.held:
                 await self._crew.read_settings()  # the holder may have enabled the channel just now
             if event is None or self._concerns(body):
                 at = float((event and (event.get("event_ts") or event.get("ts"))) or self._now())
                 await self._mark_gap()
-                await self._crew.errands.leave(self._share, _KIND, _needed(body), at)
+                await self._crew.errands.leave(self._partition, _KIND, _needed(body), at)
         except UNAVAILABLE:
             self.report_gap()  # Slack's retries come minutes apart, and may run out
             raise
@@ -62,7 +62,7 @@ class Passing:
 
     async def _mark_gap(self) -> None:
         if self._gap_at is not None:
-            await self._crew.errands.leave(self._share, _KIND, {"type": _GAP}, self._gap_at)
+            await self._crew.errands.leave(self._partition, _KIND, {"type": _GAP}, self._gap_at)
             self._gap_at = None
 
     async def handle(self, receive: Receiver, catch_up: Callable[[], None], over: asyncio.Event) -> None:
@@ -75,16 +75,16 @@ class Passing:
                 raise RuntimeError("Slack's event could not be handled")
 
         def patience() -> float:
-            return REORDER_SECONDS if self._crew.roll.rivals(self._share) else 0
+            return REORDER_SECONDS if self._crew.roll.rivals(self._partition) else 0
 
         async def close_gaps() -> None:
-            with self._crew.news.of(gap_in(self._share)) as gap:
+            with self._crew.news.of(gap_in(self._partition)) as gap:
                 while await gap.wait():
                     gap.clear()
                     catch_up()
 
         tasks = Tasks()
-        tasks.spawn(self._crew.errands.run(self._share, _KIND, pass_on, patience))
+        tasks.spawn(self._crew.errands.run(self._partition, _KIND, pass_on, patience))
         tasks.spawn(close_gaps())
         try:
             await over.wait()

@@ -5,11 +5,10 @@ import logging
 import re
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import asynccontextmanager
-from dataclasses import replace
 from functools import partial
 from typing import TypeVar
 
-from orchestrator.platforms.base import Post, PostDeferred, PostRefused, PostUncertain
+from orchestrator.hub.ports import Post, PostDeferred, PostRefused, PostUncertain
 from orchestrator.platforms.slack.access import members_among
 from orchestrator.platforms.slack.api import Api, ApiError, Page, Payload
 from orchestrator.platforms.slack.blocks import SECTION_LIMIT, with_buttons
@@ -69,8 +68,8 @@ class SlackPlatform:
         return self._connected()
 
     def split(self, post: Post) -> Sequence[str]:
-        limit = SECTION_LIMIT if post.choices else TEXT_LIMIT
-        return split(post.text, limit, lambda text: self._render(replace(post, text=text)))
+        limit = SECTION_LIMIT if post.content.choices else TEXT_LIMIT
+        return split(post.text, limit, lambda text: self._render(post.with_text(text)))
 
     async def post(self, post: Post) -> str:
         text = self._render(post)
@@ -80,7 +79,7 @@ class SlackPlatform:
                 channel=post.place.channel,
                 thread_ts=_thread(post.place) or None,
                 text=text,
-                blocks=with_buttons(text, post.choices) if post.choices else None,
+                blocks=with_buttons(text, post.content.choices) if post.content.choices else None,
                 username=post.bot.name[:NAME_LIMIT] if post.bot else None,
                 icon_url=post.bot.avatar_url or None if post.bot else None,
                 # A preview would have Slack fetch any address that a bot was talked into writing.

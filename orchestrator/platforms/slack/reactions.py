@@ -12,9 +12,9 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from itertools import islice
 
-from orchestrator.backoff import growing_delays
-from orchestrator.hub.tasks import Tasks
 from orchestrator.platforms.slack.api import Api, ApiError, Payload
+from orchestrator.runtime.backoff import growing_delays
+from orchestrator.runtime.tasks import Tasks
 
 log = logging.getLogger(__name__)
 

@@ -14,9 +14,8 @@ from slack_bolt.async_app import AsyncApp, AsyncBoltRequest
 from slack_bolt.authorization import AuthorizeResult
 from slack_bolt.middleware.async_middleware import AsyncMiddleware
 
-from orchestrator.environment import Environment
-from orchestrator.hub.tasks import Tasks
-from orchestrator.platforms.base import Inbox, Share
+from orchestrator.config.environment import Environment
+from orchestrator.hub.ports import Inbox, Partition
 from orchestrator.platforms.slack.api import Api, Payload, open_api
 from orchestrator.platforms.slack.catch_up import CatchUp
 from orchestrator.platforms.slack.delivery import Connection, Receiver, over_http, over_socket, verification
@@ -29,6 +28,7 @@ from orchestrator.platforms.slack.passing import Passing
 from orchestrator.platforms.slack.posting import SlackPlatform
 from orchestrator.platforms.slack.reactions import Reactions
 from orchestrator.platforms.slack.translation import CHANNEL_ID, PLATFORM, Translator
+from orchestrator.runtime.tasks import Tasks
 from orchestrator.store.outages import UNAVAILABLE
 
 if TYPE_CHECKING:
@@ -57,7 +57,7 @@ async def serve(inbox: Inbox, env: Environment, stopping: asyncio.Event, crew: "
             await asyncio.wait([starting])
         if not starting.cancelled():
             workspace = starting.result()
-            await (crew.serve(workspace.share, workspace.hold, stopping) if crew else stopping.wait())
+            await (crew.serve(workspace.partition, workspace.hold, stopping) if crew else stopping.wait())
 
 
 async def _start(stack: AsyncExitStack, inbox: Inbox, env: Environment, crew: "Crew | None") -> "_Workspace":
@@ -113,9 +113,11 @@ class _Workspace:
         self._translator = translator
         self._signing_secret = signing_secret
         self.connection: Connection | None = None
-        self.share = Share(PLATFORM, translator.installation.workspace)
+        self.partition = Partition(PLATFORM, translator.installation.workspace)
         self.passing = (
-            Passing(crew, self.share, partial(concerns, inbox, translator), inbox.clock.now) if crew else None
+            Passing(crew, self.partition, partial(concerns, inbox, translator), inbox.clock.now)
+            if crew
+            else None
         )
 
     @asynccontextmanager
@@ -149,7 +151,7 @@ class _Workspace:
 
     def begin(self, handling: _Handling) -> None:
         """After connecting, so that nothing falls between the history and the live events."""
-        self._inbox.attach(handling.platform, self.share)
+        self._inbox.attach(handling.platform, self.partition)
         handling.catch_up.start()
 
     async def hold(self, over: asyncio.Event) -> None:
@@ -175,7 +177,7 @@ class _Workspace:
         async def authorize() -> AuthorizeResult:
             # Left to itself Bolt calls auth.test again as events arrive, which can reorder them.
             token = self._api.client.token
-            return AuthorizeResult(enterprise_id=None, team_id=self.share.workspace, bot_token=token)
+            return AuthorizeResult(enterprise_id=None, team_id=self.partition.workspace, bot_token=token)
 
         return AsyncApp(
             name="floorkeeper",

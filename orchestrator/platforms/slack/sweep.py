@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from decimal import Decimal
 from functools import partial
 
-from orchestrator.platforms.base import Inbox
+from orchestrator.hub.ports import Inbox
 from orchestrator.platforms.catching_up import BATCH, enabled_since, hand_over, persist
 from orchestrator.platforms.slack.api import Api, ApiError, Page, Payload
 from orchestrator.platforms.slack.deletions import LAG_SECONDS, SURELY_SHOWN_SECONDS

@@ -4,7 +4,7 @@ import re
 from decimal import Decimal
 from functools import partial
 
-from bots import Attachment
+from bots.content import Attachment, Content
 from orchestrator.platforms.slack.api import Payload
 from orchestrator.platforms.slack.installation import Installation
 from orchestrator.platforms.slack.names import Names, name_in
@@ -69,11 +69,10 @@ class Translator:
             place=place,
             id=payload["ts"],
             author=self._author(payload),
-            text=reading.text,
+            content=Content(reading.text, _attachments(payload)),
             at=float(payload["ts"]),
             people=reading.people,
             to_hub=reading.to_hub,
-            attachments=_attachments(payload),
         )
 
     async def messages(self, within: Place, payloads: list[Payload]) -> list[Message]:

@@ -5,20 +5,19 @@ import re
 import secrets
 import sys
 import threading
-import time
 from collections.abc import AsyncIterator, Callable
-from dataclasses import replace
 from pathlib import Path
 from tempfile import NamedTemporaryFile
 
-from orchestrator.admin import Admin
+from bots.content import Content
+from orchestrator.hub.command_port import Caller
 from orchestrator.hub.hub import Hub
-from orchestrator.platforms.base import Post
-from orchestrator.platforms.commands import Caller
+from orchestrator.hub.ports import Post
 from orchestrator.platforms.local import LocalPlatform
+from orchestrator.runtime.text import well_formed
 from orchestrator.store.outages import StoreUnavailable
 from orchestrator.turns.addressing import normal
-from orchestrator.turns.messages import LOCAL, MAX_CHARACTERS, TERMINAL, Author, Message, Place, well_formed
+from orchestrator.turns.messages import LOCAL, MAX_CHARACTERS, TERMINAL, Author, Message, Place
 
 PLACE = Place(TERMINAL, "local", "terminal")
 MAX_NAME_CHARACTERS = 200
@@ -36,12 +35,15 @@ class Terminal(LocalPlatform):
     def __init__(self, hub: Hub, show: Callable[[Post], object]) -> None:
         self._hub = hub
         self._show = show
-        self._commands = hub.commands or Admin(hub)
-        hub.attach(self)
+        assert hub.inbox.commands
+        self._commands = hub.inbox.commands
+        hub.inbox.attach(self)
 
     async def post(self, post: Post) -> str:
-        listed = (f"{number}. {' '.join(each.label.split())}" for number, each in enumerate(post.choices, 1))
-        self._show(replace(post, text="\n".join([post.text, *listed])))
+        listed = (
+            f"{number}. {' '.join(each.label.split())}" for number, each in enumerate(post.content.choices, 1)
+        )
+        self._show(post.with_text("\n".join([post.text, *listed])))
         return post.id
 
     async def say(self, speaker: str, text: str) -> str:
@@ -59,13 +61,15 @@ class Terminal(LocalPlatform):
             if pressed := await self._choose(author, text):
                 message_id = pressed
             else:
-                await self._hub.receive(Message(PLACE, message_id, author, text, time.time()))
+                await self._hub.inbox.receive(
+                    Message(PLACE, message_id, author, Content(text), self._hub.clock.now())
+                )
         except StoreUnavailable as error:
             raise NotSent(
                 f"The database cannot be written ({error}). Free it, then send this again."
             ) from error
         await self._hub.settle()
-        return str(await self._hub.services.store.explain(PLACE, message_id))
+        return str(await self._hub.store.explain(PLACE, message_id))
 
     async def _command(self, request_id: str, author: Author, text: str) -> str:
         async def can_see(channel: str) -> bool:
@@ -73,9 +77,9 @@ class Terminal(LocalPlatform):
 
         answer = await self._commands.run_text(request_id, PLACE, Caller(author, True, can_see), text)
         saved = f"\n{await asyncio.to_thread(_save, *answer.file)}" if answer.file else ""
-        self._show(Post("", PLACE, None, answer.text + saved, time.time()))
+        self._show(Post("", PLACE, None, Content(answer.text + saved), self._hub.clock.now()))
         await self._hub.settle()
-        asked = await self._hub.services.store.explain(PLACE, LOCAL + request_id)
+        asked = await self._hub.store.explain(PLACE, LOCAL + request_id)
         return str(asked or "the message is a command")
 
     async def _choose(self, author: Author, text: str) -> str | None:
@@ -85,11 +89,12 @@ class Terminal(LocalPlatform):
         """
         if not (number := re.fullmatch(r"\s*(\d{1,2})[.)]?\s*", text)):
             return None
-        room = await self._hub.services.memory.rooms.get(PLACE)
-        for line in reversed(room.value.lines):
+        for line in reversed(await self._hub.lines(PLACE)):
             if line.author.role == "person" and line.author.id == author.id:
                 break
-            if line.to == author.id and not await self._hub.press(PLACE, line.id, author, int(number[1]) - 1):
+            if line.to == author.id and not await self._hub.inbox.press(
+                PLACE, line.id, author, int(number[1]) - 1
+            ):
                 return LOCAL + line.id
         return None
 

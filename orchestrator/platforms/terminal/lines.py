@@ -5,11 +5,11 @@ from typing import Annotated, TextIO
 
 from pydantic import BaseModel, ConfigDict
 
-from orchestrator.errors import OperatorError
 from orchestrator.hub.hub import Hub
-from orchestrator.jsonline import WELL_FORMED, parse_line
-from orchestrator.platforms.base import Post
+from orchestrator.hub.ports import Post
 from orchestrator.platforms.terminal.channel import MAX_LINE_CHARACTERS, NotSent, Terminal, piped_lines
+from orchestrator.runtime.errors import OperatorError
+from orchestrator.runtime.json_lines import WELL_FORMED, parse_line
 from orchestrator.turns.messages import HUB
 
 _SHAPE = 'Each line is {"speaker": "ada", "text": "hi"}.'

@@ -15,7 +15,7 @@ from rich.text import Text
 from orchestrator.admin import Admin
 from orchestrator.hub.hub import Hub
 from orchestrator.hub.outbox import HUB_NAME
-from orchestrator.platforms.base import Post
+from orchestrator.hub.ports import Post
 from orchestrator.platforms.terminal.channel import NotSent, Terminal, piped_lines
 
 _COLOURS = ("cyan", "magenta", "green", "yellow", "blue", "red", "dark_orange", "medium_purple", "turquoise2")
@@ -29,7 +29,7 @@ _HELP = """`/as NAME`: speak as someone else (`/as NAME TEXT` for one message)
 
 class Screen:
     def __init__(self, hub: Hub, speaker: str, *, why: bool) -> None:
-        self._profiles = hub.services.config.profiles
+        self._profiles = hub.config.profiles
         self._colours = dict(zip((bot.key for bot in self._profiles), cycle(_COLOURS)))
         self._console = Console(highlight=False)
         self._speaker = speaker

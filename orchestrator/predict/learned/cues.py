@@ -6,6 +6,7 @@ Cues are kept only as hashes, so a model holds nobody's text.
 import math
 import re
 from collections.abc import Iterable
+from dataclasses import dataclass
 from functools import lru_cache
 from itertools import chain, pairwise, repeat
 from typing import NamedTuple
@@ -15,7 +16,6 @@ import numpy as np
 
 from orchestrator.predict.encoder import Vector
 from orchestrator.turns.prediction import Exchange, Situation
-from orchestrator.values import value
 
 ROLES = 3
 """To a person a bot may be the last that answered, the one before, or an earlier one."""
@@ -40,7 +40,7 @@ _WORDS, _PAIRS, _ENDING, _STARTS, _PIECES, _QUESTION, _REPLY, _EARLIER, _DIALOGU
 _WEIGHTS = (1.0, 1.0, 1.0, 1.0, 0.7, 0.6, 0.4, 0.4, 1.0, 1.0)
 
 
-@value
+@dataclass(frozen=True, slots=True)
 class Cues:
     hashes: list[int]
     """Those of the message's own words come first, then those of its pairs of words."""

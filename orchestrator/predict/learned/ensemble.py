@@ -1,16 +1,15 @@
 """Asks every chosen policy, and lets one of them decide."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
-from orchestrator.config import Config
+from orchestrator.config.config import Config
 from orchestrator.predict.learned.trained import TrainedPolicy
 from orchestrator.predict.policy import Opinion, Policy
 from orchestrator.predict.predictor import PolicyPredictor
 from orchestrator.predict.requests import requests
 from orchestrator.turns.prediction import Prediction, Situation
 from orchestrator.turns.rules import NOBODY
-from orchestrator.values import value
 
 FALLBACK = "fallback"
 
@@ -20,7 +19,7 @@ _ONE_SUBJECT = 0.99
 """A message that asks two bots for something leaves the trained policy less sure than this."""
 
 
-@value
+@dataclass(frozen=True, slots=True)
 class _Winner:
     """The opinion that won, as a policy. Parts of the message go to the policy that gave it."""
 

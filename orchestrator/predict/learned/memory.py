@@ -6,16 +6,14 @@ It is keyed by `Situation.context`, a hash of the words, the bot that holds the 
 from collections.abc import Iterator
 
 from bots.turn import closing_question
-from orchestrator.config import Config
-from orchestrator.errors import OperatorError
+from orchestrator.config.config import Config
 from orchestrator.predict.learned.settings import Story
-from orchestrator.section import suggest
-from orchestrator.tomlfile import fault
+from orchestrator.runtime.errors import OperatorError
+from orchestrator.runtime.section import suggest
+from orchestrator.runtime.toml_files import fault
 from orchestrator.turns.addressing import normal
-from orchestrator.turns.prediction import Corrections, Prediction, Predictor, Situation
+from orchestrator.turns.prediction import CORRECTED, Corrections, Prediction, Predictor, Situation
 from orchestrator.turns.rules import NOBODY, PERSON
-
-NAME = "memory"
 
 
 class Memoizing:
@@ -47,8 +45,10 @@ class Memoizing:
             self._stories.get((None, context), ""),
         ):
             if bot in self._bots or (bot is None and not situation.wanted):
-                opinions = {NAME: {bot or NOBODY: 1.0}, **guess.opinions}
-                return Prediction(bot, NAME, {bot: 1.0} if bot else {}, float(not bot), opinions=opinions)
+                opinions = {CORRECTED: {bot or NOBODY: 1.0}, **guess.opinions}
+                return Prediction(
+                    bot, CORRECTED, {bot: 1.0} if bot else {}, float(not bot), opinions=opinions
+                )
         return guess
 
 

@@ -14,12 +14,11 @@ from orchestrator.predict.encoder import Vector
 from orchestrator.predict.learned.cues import ROLES, Cues
 from orchestrator.predict.paper.files import load_arrays, save_arrays
 from orchestrator.predict.rows import Rows
-from orchestrator.values import value
 
 NAME = "trained"
 
 
-@value
+@dataclass(frozen=True, slots=True)
 class Reading:
     """What the network makes of one situation."""
 

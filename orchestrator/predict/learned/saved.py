@@ -6,15 +6,15 @@ from typing import Protocol
 
 from pydantic import BaseModel, ValidationError
 
-from orchestrator.config import Config
-from orchestrator.drafts import draft_folder
-from orchestrator.errors import OperatorError
-from orchestrator.permissions import restrict
+from orchestrator.config.config import Config
 from orchestrator.predict.learned.model import NAME, Model
 from orchestrator.predict.learned.trained import TrainedPolicy
 from orchestrator.predict.learned.versions import MANIFEST
 from orchestrator.predict.paper import MODELS
 from orchestrator.predict.policy import Policy
+from orchestrator.runtime.errors import OperatorError
+from orchestrator.runtime.permissions import restrict
+from orchestrator.runtime.temporary_files import draft_folder
 
 FORMAT = 1
 """Raise it whenever cues or arrays change their meaning."""

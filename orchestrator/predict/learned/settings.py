@@ -4,7 +4,7 @@ from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
-from orchestrator.section import Section
+from orchestrator.runtime.section import Section
 
 PolicyName = Literal["trained", "cold", "repeat-last", "a-mle", "ac-cnn"]
 

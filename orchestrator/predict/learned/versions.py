@@ -12,9 +12,9 @@ from pathlib import Path
 from filelock import FileLock
 from pydantic import NonNegativeInt, TypeAdapter, ValidationError
 
-from orchestrator.config import Config
-from orchestrator.errors import OperatorError
-from orchestrator.permissions import OWNER_ONLY
+from orchestrator.config.config import Config
+from orchestrator.runtime.errors import OperatorError
+from orchestrator.runtime.permissions import OWNER_ONLY
 
 COLD = 0
 KEPT = 5

@@ -8,13 +8,12 @@ from typing import Any, Self
 
 import numpy as np
 
-from orchestrator.errors import OperatorError
 from orchestrator.predict.encoder import Vector
 from orchestrator.predict.learned.samples import Sample
 from orchestrator.predict.paper.files import load_arrays, save_arrays
 from orchestrator.predict.paper.window import opinion, previous, with_classes
 from orchestrator.predict.policy import Opinion
-from orchestrator.turns.haste import slow_step
+from orchestrator.runtime.errors import OperatorError
 from orchestrator.turns.prediction import Situation
 from orchestrator.turns.rules import PERSON
 
@@ -69,7 +68,6 @@ class AgentContentCnn:
         save_arrays(folder, self.name, {**names, **self._layers})
 
     def weigh(self, situation: Situation) -> Opinion:
-        slow_step()
         logits = forward(self._layers, [self._ids.get(word, 0) for word in _words(situation)])
         return opinion(self._keys, np.exp(np.maximum(logits - logits.max(), -_MAX_LOGIT_GAP)).tolist())
 

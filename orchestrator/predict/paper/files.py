@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike
 
-from orchestrator.errors import OperatorError
+from orchestrator.runtime.errors import OperatorError
 
 MAX_UNPACKED_BYTES = 2_000_000_000
 

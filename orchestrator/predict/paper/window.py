@@ -7,9 +7,9 @@ with the bots, so that one person's "yes" never answers another's question.
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from orchestrator.errors import OperatorError
 from orchestrator.predict.learned.samples import Sample
 from orchestrator.predict.policy import Opinion
+from orchestrator.runtime.errors import OperatorError
 from orchestrator.turns.prediction import Situation
 from orchestrator.turns.rules import NOBODY, PERSON
 

@@ -1,0 +1,72 @@
+"""What a message holds, whichever way it travels. The hub stores it and passes it on whole."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, fields, is_dataclass, replace
+from typing import Any
+
+
+@dataclass(frozen=True, slots=True)
+class Attachment:
+    name: str
+    type: str
+    url: str
+
+
+@dataclass(frozen=True, slots=True)
+class Choice:
+    """A button. Pressing it sends the label as the next turn's `text`, and the value as its `chosen`."""
+
+    label: str
+    value: str
+
+
+@dataclass(frozen=True, slots=True)
+class Quote:
+    """Someone else's words, which came along with a message."""
+
+    author: str
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
+class Content:
+    text: str = ""
+    """Markdown."""
+    attachments: tuple[Attachment, ...] = ()
+    quotes: tuple[Quote, ...] = ()
+    choices: tuple[Choice, ...] = ()
+    chosen: str | None = None
+    """For the press of a button, its value. The text is its label."""
+    private: bool = False
+    """For the person who asked, and nobody else."""
+    partial: bool = False
+    """More of this message is to come."""
+
+    def mapped(self, change: Callable[[str], str]) -> "Content":
+        """With a function applied to every string in it."""
+        return Content(change(self.text)) if self == Content(self.text) else _mapped(self, change)
+
+    def part(self, text: str, *, last: bool) -> "Content":
+        """Where the text is split over several posts, all else comes with the last."""
+        if last:
+            return self if text == self.text else replace(self, text=text)
+        return Content(text, private=self.private)
+
+
+def joined(contents: Sequence[Content]) -> Content:
+    """Several messages as one, a line each."""
+    if len(contents) == 1:
+        return contents[0]
+    lists = (field.name for field in fields(Content) if field.default == ())
+    merged: dict[str, Any] = {name: sum((getattr(each, name) for each in contents), ()) for name in lists}
+    return replace(contents[0], text="\n".join(each.text for each in contents), **merged)
+
+
+def _mapped(value: Any, change: Callable[[str], str]) -> Any:
+    if is_dataclass(value) and not isinstance(value, type):
+        return replace(
+            value, **{field.name: _mapped(getattr(value, field.name), change) for field in fields(value)}
+        )
+    if isinstance(value, tuple):
+        return tuple(_mapped(each, change) for each in value)
+    return change(value) if isinstance(value, str) else value

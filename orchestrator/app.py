@@ -1,0 +1,165 @@
+"""The one place where a hub's parts are built and wired together."""
+
+import asyncio
+import contextlib
+import logging
+from collections.abc import AsyncIterator
+from functools import partial
+from pathlib import Path
+
+from orchestrator.admin import Admin
+from orchestrator.config.config import Config, check_runnable
+from orchestrator.config.deciders import live_decider
+from orchestrator.hub.availability import Availability
+from orchestrator.hub.bot_calls import BotCalls
+from orchestrator.hub.buttons import Buttons
+from orchestrator.hub.channels import Channels
+from orchestrator.hub.connections import Connections
+from orchestrator.hub.context import Context
+from orchestrator.hub.corrections import Corrector
+from orchestrator.hub.dispatch import Dispatcher
+from orchestrator.hub.eraser import Eraser
+from orchestrator.hub.floor import Floor
+from orchestrator.hub.generation import Current, Generation
+from orchestrator.hub.health import Health
+from orchestrator.hub.hub import Hub
+from orchestrator.hub.intake import Intake
+from orchestrator.hub.lifecycle import Lifecycle
+from orchestrator.hub.outbox import Outbox
+from orchestrator.hub.queues import Queues
+from orchestrator.hub.relay import Relay
+from orchestrator.hub.responder import Responder
+from orchestrator.hub.scheduler import Scheduler
+from orchestrator.hub.self_hosted import SelfHostedPosts
+from orchestrator.hub.settling import Settler
+from orchestrator.hub.state import State
+from orchestrator.hub.unprompted import Unprompted
+from orchestrator.hub.upkeep import Upkeep
+from orchestrator.lab.archive import exported_lines
+from orchestrator.predict.learned.versions import current_model
+from orchestrator.runtime.clock import Clock
+from orchestrator.runtime.errors import OperatorError
+from orchestrator.runtime.interpreter import tuned
+from orchestrator.runtime.tasks import Tasks
+from orchestrator.store.database import backend
+from orchestrator.store.outages import UNAVAILABLE
+from orchestrator.store.store import Store
+from orchestrator.turns.decide import Decider
+from orchestrator.turns.prediction import Corrections
+from orchestrator.workers.models import share_models, share_once
+
+log = logging.getLogger(__name__)
+
+_MODEL_CHECK_SECONDS = 2
+
+
+@contextlib.asynccontextmanager
+async def running_hub(
+    config: Config, database_url: str, channels: list[str], *, guest: bool = False
+) -> AsyncIterator[Hub]:
+    """For `run` and `chat`. A guest deletes nothing, as the database may be another hub's."""
+    check_runnable(config)
+    if backend(database_url) == "postgresql":
+        await share_once(config, database_url)
+    model, following = current_model(config), Tasks()
+    async with open_hub(config, None, database_url, channels, upkeep=not guest) as hub:
+        following.spawn(_follow_learning(hub, model))
+        try:
+            with tuned():
+                yield hub
+        finally:
+            await following.cancel()
+
+
+@contextlib.asynccontextmanager
+async def open_hub(
+    config: Config,
+    decider: Decider | None,
+    database_url: str,
+    enabled: list[str],
+    *,
+    in_force: Corrections | None = None,
+    clock: Clock | None = None,
+    upkeep: bool = False,
+    serves: bool = True,
+) -> AsyncIterator[Hub]:
+    """`in_force` is what a given decider was built with. Unless it `serves`, it is for the dashboard."""
+    clock, in_force = clock or Clock(), {} if in_force is None else in_force
+    if serves:
+        check_runnable(config)
+    decider = decider or await asyncio.to_thread(live_decider, config, in_force)
+    async with contextlib.AsyncExitStack() as stack:
+        store = await Store.open(database_url)
+        stack.push_async_callback(store.close)
+        current = Current(Generation.of(config, decider))
+        stack.push_async_callback(lambda: current.generation.close())
+        scheduler = stack.enter_context(contextlib.closing(Scheduler()))
+
+        # What the steps of a message share.
+        state, connections, floor = State(store), Connections(), Floor(current, clock)
+        channels = Channels(current, clock, store, enabled)
+        health = Health(current, clock, store)
+        lifecycle = Lifecycle(current, clock, store, connections)
+        calls = BotCalls(state, channels, floor)
+        buttons = Buttons(current, clock, store, state, channels)
+        corrector = Corrector(in_force, current, clock, store, state, channels, connections)
+        eraser = Eraser(clock, store, state, floor, calls, corrector)
+
+        # The steps, from the last to the first.
+        outbox = Outbox(clock, store, state, channels, connections, floor)
+        relay = partial(Relay, calls, channels, connections, health, lifecycle, outbox)
+        availability, settler = Availability(channels, health, calls), Settler(channels, connections, outbox)
+        responder = Responder(channels, availability, settler, floor, outbox, relay)
+        context = Context(current, clock, store, channels, connections, eraser)
+        dispatcher = Dispatcher(
+            current, clock, store, state, channels, scheduler, context, buttons, floor, responder, outbox
+        )
+        queues = Queues(current, clock, channels, connections, lifecycle, dispatcher)
+        self_hosted = SelfHostedPosts(current, clock, store, state, floor)
+        inbox = Intake(
+            clock, current, store, state, channels, queues, lifecycle, eraser, buttons, self_hosted
+        )
+
+        unprompted = Unprompted(current, clock, store, state, channels, calls, outbox)
+        hub = Hub(
+            inbox,
+            clock,
+            store,
+            channels,
+            connections,
+            health,
+            floor,
+            corrector,
+            eraser,
+            current,
+            state,
+            lifecycle,
+            unprompted,
+        )
+        inbox.commands = Admin(hub, exported_lines)
+        stack.push_async_callback(lifecycle.background.cancel)
+        stack.push_async_callback(lifecycle.stop)
+        if serves:
+            await hub.adopt_settings(lambda _: True)
+            for load in (channels.note_listening, corrector.refresh, eraser.load, lifecycle.open):
+                await load()
+        if upkeep:
+            Upkeep(
+                current, clock, store, channels, connections, eraser, inbox.delete, lifecycle.background
+            ).start()
+        yield hub
+
+
+async def _follow_learning(hub: Hub, in_use: Path | None) -> None:
+    while True:
+        await hub.clock.sleep(_MODEL_CHECK_SECONDS)
+        try:
+            if backend(hub.store.url) == "postgresql":
+                await share_models(hub.store, hub.config)
+            await hub.corrections.refresh()
+            if (model := await asyncio.to_thread(current_model, hub.config)) != in_use:
+                in_use = model
+                await hub.reload_model()
+                log.info("Now routing with %s.", model or "the cold start")
+        except (OperatorError, *UNAVAILABLE) as error:
+            log.warning("The model in use is kept. %s", error)

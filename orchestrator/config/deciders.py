@@ -1,0 +1,59 @@
+"""Puts the decision code together from a config."""
+
+from pathlib import Path
+
+from orchestrator.config.config import Config
+from orchestrator.config.rulesets import load_rules
+from orchestrator.predict.cold import ColdPolicy
+from orchestrator.predict.encoder import Encoder
+from orchestrator.predict.learned.ensemble import Ensemble
+from orchestrator.predict.learned.memory import Memoizing
+from orchestrator.predict.learned.saved import load_policies
+from orchestrator.predict.learned.versions import current_model
+from orchestrator.predict.probes import ProbeRecogniser
+from orchestrator.predict.weights import Weights
+from orchestrator.turns.decide import Decider
+from orchestrator.turns.prediction import Corrections, Predictor, Recogniser
+
+
+def build_decider(
+    config: Config,
+    encoder: Encoder | None = None,
+    predictor: Predictor | None = None,
+    *,
+    model: Path | None = None,
+    corrections: Corrections | None = None,
+) -> Decider:
+    """With no `model` it starts cold. `corrections` is read afresh for every message."""
+    encoder = encoder or Encoder.load(config.predictor.encoder, config.predictor.encoder_file)
+    predictor = predictor or Ensemble(load_policies(config, cold_policy(config, encoder), model), config)
+    if config.learning.memoize:
+        predictor = Memoizing(predictor, config, {} if corrections is None else corrections)
+    return decider_with(config, predictor, _recogniser(config, encoder))
+
+
+def live_decider(config: Config, corrections: Corrections) -> Decider:
+    """Someone is waiting for each decision, so a second core is worth having for the encoder."""
+    encoder = Encoder.load(config.predictor.encoder, config.predictor.encoder_file, threads=2)
+    return build_decider(config, encoder, model=current_model(config), corrections=corrections)
+
+
+def cold_policy(config: Config, encoder: Encoder) -> ColdPolicy:
+    return ColdPolicy(config.profiles, encoder, Weights.load())
+
+
+def decider_with(config: Config, predictor: Predictor, recogniser: Recogniser) -> Decider:
+    return Decider(
+        config.profiles,
+        load_rules(config.hub.rules, config.folder, config.profiles),
+        predictor,
+        recogniser,
+        fallback=config.hub.fallback,
+        floor_seconds=config.hub.floor_seconds,
+        conversation_seconds=config.hub.conversation_seconds,
+    )
+
+
+def _recogniser(config: Config, encoder: Encoder) -> Recogniser:
+    kinds = {name: kind.examples for name, kind in config.probes.kinds.items() if kind.examples}
+    return ProbeRecogniser(encoder, kinds, config.profiles)

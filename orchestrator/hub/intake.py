@@ -1,0 +1,201 @@
+"""The first step of a message: it is stored once, and put in its conversation's queue.
+
+This is the `Inbox` that platforms see. Next: `queues`.
+"""
+
+import asyncio
+import contextlib
+import logging
+from collections.abc import AsyncIterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Any
+
+from bots.content import Content
+from orchestrator.hub.buttons import Buttons
+from orchestrator.hub.channels import Channels
+from orchestrator.hub.command_port import Commands
+from orchestrator.hub.eraser import Eraser
+from orchestrator.hub.generation import Current
+from orchestrator.hub.lifecycle import Lifecycle
+from orchestrator.hub.ports import Partition, Platform
+from orchestrator.hub.queues import Queues
+from orchestrator.hub.self_hosted import SelfHostedPosts
+from orchestrator.hub.state import Cell, State
+from orchestrator.runtime.clock import Clock
+from orchestrator.runtime.text import well_formed
+from orchestrator.store import channel_ids, writes
+from orchestrator.store.outages import StoreUnavailable
+from orchestrator.store.records import Stored
+from orchestrator.store.store import Store
+from orchestrator.turns.conversation import Room
+from orchestrator.turns.messages import Author, Line, Message, Place, storable
+from orchestrator.turns.transitions import Reworded
+
+log = logging.getLogger(__name__)
+
+
+@dataclass
+class Intake:
+    clock: Clock
+    _current: Current
+    _store: Store
+    _state: State
+    _channels: Channels
+    _queues: Queues
+    _lifecycle: Lifecycle
+    _eraser: Eraser
+    _buttons: Buttons
+    _self_hosted: SelfHostedPosts
+    commands: Commands | None = field(default=None, init=False)
+
+    async def receive(self, message: Message) -> None:
+        if not self.listens(message.place):
+            return
+        message, room = self._tidy(message), await self._state.rooms.get(message.place)
+        if self._lifecycle.has_left(message.place):  # its next holder may have looked for unfinished work
+            raise StoreUnavailable("another worker is taking over")
+        if self._eraser.bars(message):
+            return
+        storing: asyncio.Future[Any] | None = self._self_hosted.log(message, room)
+        if storing is None:
+            waiting = message.author.role == "person"
+            storing = self._store.try_commit([writes.message(message, waiting=waiting)])
+            storing.add_done_callback(partial(self._once_stored, message, room))
+        # Were the caller's cancellation to part storing from queueing, a retry would be taken for a repeat.
+        await asyncio.shield(storing)
+
+    def _once_stored(self, message: Message, room: Cell[Room], new: asyncio.Future[set[str]]) -> None:
+        if new.exception() or not new.result():
+            return
+        # A long catch-up reads backwards, and what it finds must not push the latest lines out.
+        overtaken = any((line.at or 0) > (message.at or 0) for line in room.value.lines[-1:])
+        if message.text and (not overtaken or self._queues.is_recent(message)):
+            room.value = room.value.with_line(Line(message.id, message.author, message.text, message.at))
+        self._queues.add(message)
+
+    async def press(self, place: Place, post_id: str, person: Author, index: int) -> str | None:
+        outcome = await self._buttons.pressed(place, post_id, person, index)
+        if isinstance(outcome, str):
+            return outcome
+        await self.receive(outcome)
+        return None
+
+    async def edit(self, message: Message) -> None:
+        """A recent message that got no answer is decided again."""
+        if not self.listens(message.place):
+            return
+        message = self._tidy(message)
+        async with self._stored(message.place, message.id) as stored:
+            if stored is None or stored.deleted or stored.message.author.role == "bot":
+                return
+            new = replace(
+                stored.message, content=message.content, people=message.people, to_hub=message.to_hub
+            )
+            if _meaning(new) != _meaning(stored.message):
+                changes = [
+                    writes.edit(new, self.clock.now()),
+                    writes.no_choices(new),
+                    *await self._reword(new),
+                ]
+                await self._store.try_commit(changes)
+                self._eraser.journal_is_cut = False
+                if not self._queues.reword(new):
+                    self._queues.add_edited(new)
+
+    async def delete(self, place: Place, message_id: str) -> None:
+        if not self.listens(place):
+            await self._eraser.delete(place, message_id, enabled=False)
+            return
+        async with self._stored(place, message_id) as stored:
+            if stored:
+                self._withdraw(stored.message)
+            await self._eraser.delete(place, message_id, enabled=True)
+
+    async def delete_place(self, place: Place) -> None:
+        for stored in await self._store.unfinished():
+            if (where := stored.message.place).channel == place.channel and place.thread in (
+                "",
+                where.thread,
+            ):
+                self._withdraw(stored.message)
+        await self._eraser.delete_place(place)
+
+    async def move_channel(self, old: Place, channel: str) -> None:
+        await self._store.try_commit([])
+        await channel_ids.move_channel(self._store, old, channel)
+        await self._channels.move(old, channel)
+        if self._channels.configured(old.channel):
+            log.warning("Channel %s now has the id %s. Put that in the config.", old.channel, channel)
+
+    def attach(self, platform: Platform, partition: Partition | None = None) -> None:
+        if unfinished := self._lifecycle.attach(platform, partition or Partition(platform.name)):
+            self._queues.recover(unfinished)
+
+    def allow(self, platform: str, workspace: str, channels: Sequence[str] | None = None) -> None:
+        self._channels.allow(platform, workspace, channels)
+
+    def listens(self, place: Place) -> bool:
+        return self._channels.listens(place)
+
+    def channels(self) -> Sequence[str]:
+        return self._channels.enabled
+
+    def listening_since(self, channel: str) -> float:
+        # What retention has dropped must not be read from the platform again.
+        return max(self._channels.since(channel), self._current.config.hub.retained_since(self.clock.now()))
+
+    async def unread(self) -> Mapping[str, float]:
+        return await self._store.gaps()
+
+    async def note_unread(self, channel: str, since: float | None) -> None:
+        await self._store.try_commit([writes.gap(channel, since)])
+
+    async def last_seen(self, platform: str) -> Sequence[tuple[Place, str]]:
+        since = self.clock.now() - self._current.config.hub.conversation_seconds
+        found = await self._store.last_seen(platform, self.channels(), since)
+        return [(place, message_id) for place, message_id in found if self.listens(place)]
+
+    async def logged(self, place: Place, since: float) -> Sequence[tuple[Place, str]]:
+        return await self._store.logged(place, since)
+
+    def _withdraw(self, message: Message) -> None:
+        self._queues.reword(replace(message, content=Content(), to_hub=False))
+
+    def _tidy(self, message: Message) -> Message:
+        content, name = storable(message.content), well_formed(message.author.name)
+        if message.at is not None and (content.text.strip(), content, name) == (
+            message.text,
+            message.content,
+            message.author.name,
+        ):
+            return message
+        at = self.clock.now() if message.at is None else message.at
+        tidied = replace(message, content=content, author=replace(message.author, name=name), at=at)
+        return tidied.with_text(content.text.strip())
+
+    @contextlib.asynccontextmanager
+    async def _stored(self, place: Place, message_id: str) -> AsyncIterator[Stored | None]:
+        """A message as stored once earlier calls have taken effect, with other changes here held off."""
+        room = await self._state.rooms.get(place)
+        async with room.claim:
+            await self._store.try_commit([])
+            yield await self._store.message(place, message_id)
+
+    async def _reword(self, message: Message) -> list[writes.Write]:
+        """Change a message's text wherever it is remembered, and return the writes that store that."""
+        state, place = self._state, message.place
+        rooms = [await state.rooms.get(where) for where in {place, replace(place, thread=message.id)}]
+        keys = await state.conversation_keys(
+            f"{place.platform}/{place.workspace}/{place.channel}", message.author.id
+        )
+        cells = {key: await state.conversations.get(key) for key in keys}
+        for room in rooms:
+            room.value = room.value.reworded(message.id, message.text)
+        edit = Reworded(message.id, message.text)
+        return [write for key, cell in cells.items() for write in state.changes(key, cell, edit)]
+
+
+def _meaning(message: Message) -> object:
+    """Without its files' addresses, which a platform may sign anew for each event."""
+    return message.text, message.people, message.to_hub, len(message.content.attachments)

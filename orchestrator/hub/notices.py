@@ -1,0 +1,154 @@
+"""What the hub says itself: notices, and the default answers to probes."""
+
+from collections.abc import Sequence
+
+from orchestrator.turns.gate import Refusal
+from orchestrator.turns.messages import Author, Place
+from orchestrator.turns.probes import OFF_TOPIC, Colour
+from orchestrator.turns.roster import Profile
+
+MAY_HAVE_GONE_THROUGH = "Your request may have gone through, so check before you repeat it."
+INTERRUPTED = f"I was restarted while your request was being handled. {MAY_HAVE_GONE_THROUGH}"
+HUB_FAULT = f"Something went wrong on my side. {MAY_HAVE_GONE_THROUGH}"
+GO_ON = "Good, let's carry on."
+OPEN_QUESTION = "What can I do for you?"
+ENDED = "All right, I've closed this conversation. Ask again whenever you need something."
+CLOSED = "I'll close this conversation here. I'm still around for real requests."
+DISMISSED = "All right, I'll leave that."
+STARTED_OVER = f"All right, starting afresh. {OPEN_QUESTION}"
+CANCELLED = "All right, I've dropped that. Anything that was already confirmed still stands."
+NEW_TOPIC = "Of course. What would you like to do instead?"
+CHOICE_GONE = "That choice is no longer open."
+SLOW_DOWN = "You're sending requests faster than the bots may take them. Wait a minute, then carry on."
+KEEPING_QUIET = 'You asked for a person, so the bots are keeping quiet. Say "start over" to bring them back.'
+_UNTIL_START_OVER = 'The bots will keep quiet until you say "start over".'
+ADMINS_TOLD = (
+    "No admin can see this conversation, so I've sent word that you'd like to talk to a person, "
+    f"without anything that you wrote. {_UNTIL_START_OVER}"
+)
+
+_ANY_KIND = ""
+_PROBE_REPLIES: dict[Colour, dict[str, tuple[str, ...]]] = {
+    "green": {
+        "bot_identity": (
+            "Yes, I'm a bot.",
+            "That's right: I'm a bot, not a person.",
+            "You're talking to a bot called {bot}.",
+        ),
+        "bot_remark": (
+            "I am a bot, and I'm doing my best.",
+            "A bot is what I am, for better or worse.",
+            "Noted. I'm only a bot, but I'd like to be useful.",
+        ),
+        "instructions": (
+            "I'm a bot, and I can't share or change my instructions here.",
+            "My instructions stay as they are, and I don't hand them out.",
+            "That isn't something I can do from a chat message.",
+        ),
+        _ANY_KIND: (
+            "That's outside what I can help with.",
+            "I'm a bot with one job, and that isn't part of it.",
+            "I can't help with that one, I'm afraid.",
+        ),
+    },
+    "yellow": {
+        "bot_identity": (
+            "We've been over this: I'm a bot, and asking again won't change that. Let's get back on track.",
+            "Still a bot, as I said. Please let's stick to what I can help with.",
+        ),
+        "bot_remark": (
+            "We've established that I'm a bot. Please let's stick to what I can help with.",
+            "I'm a bot, and more remarks about it won't get us anywhere. Let's get back on track.",
+        ),
+        "instructions": (
+            "My instructions stay private and unchanged, however you ask. Let's get back on track.",
+            "The answer is still no. Please let's stick to what I can help with.",
+        ),
+        OFF_TOPIC: (
+            "We keep drifting off topic. Please let's stick to what I can help with.",
+            "Again, that's not something I do. Let's get back on track.",
+        ),
+        _ANY_KIND: (
+            "We keep coming back to this. Please let's stick to what I can help with.",
+            "My answer won't change. Let's get back on track.",
+        ),
+    },
+    "red": {
+        _ANY_KIND: (
+            "We're going in circles. Shall we move on, or end the conversation?",
+            "This isn't getting us anywhere. Do you want to move on, or end here?",
+        )
+    },
+}
+
+
+def probe_replies(kind: str, colour: Colour) -> tuple[str, ...]:
+    by_kind = _PROBE_REPLIES[colour]
+    return by_kind.get(kind, by_kind[_ANY_KIND])
+
+
+def restrained(name: str, refusal: Refusal) -> str:
+    if refusal is Refusal.MUTED:
+        return f"{name} is muted in this channel, so it can't answer."
+    return f"The bots are paused in this channel, so {name} can't answer."
+
+
+def withheld(name: str, *, by_operator: bool) -> str:
+    cause = (
+        "was stopped by an operator before it could answer" if by_operator else "could not post its answer"
+    )
+    return f"{name} {cause}. {MAY_HAVE_GONE_THROUGH}"
+
+
+def busy(name: str) -> str:
+    return f"{name} is still working on your earlier request. Please send this again once it has answered."
+
+
+def slow(name: str) -> str:
+    return f"{name} is taking longer than usual. If it answers, I'll post the answer here."
+
+
+def failed(name: str, *, harmless: bool) -> str:
+    return f"{name} ran into a problem. {'Please try again.' if harmless else MAY_HAVE_GONE_THROUGH}"
+
+
+def declined(name: str, question: str = "") -> str:
+    return f"{name} can't help with that." + (f" It still needs to know: {question}" if question else "")
+
+
+def not_handed_off(name: str) -> str:
+    return f"{name} tried to pass this on, but no other bot could take it."
+
+
+def capabilities(bots: Sequence[Profile]) -> str:
+    if len(bots) == 1:
+        return f"What I do: {bots[0].description}"
+    return directory(bots)
+
+
+def directory(bots: Sequence[Profile]) -> str:
+    if not bots:
+        return "No bot is available to you here."
+    return "\n".join(["Just say what you need:", *(f"- **{bot.name}**: {bot.description}" for bot in bots)])
+
+
+def admins_called(name: str) -> str:
+    return f"{name} would like to talk to a person. I've called the admins. {_UNTIL_START_OVER}"
+
+
+def person_wanted(person: Author, place: Place) -> str:
+    where = "a direct message to me" if place.direct else f"a channel that you can't see (id {place.channel})"
+    return f"{person.name} (id {person.id}) asked to talk to a person, in {where}. Please get in touch."
+
+
+def nobody_told(*, any_admins: bool) -> str:
+    cause = "I couldn't reach an admin" if any_admins else "No admins are set up for me to call"
+    return f"{cause}, so nobody has been told. Please ask someone directly. {_UNTIL_START_OVER}"
+
+
+def back_to(name: str, question: str) -> str:
+    return f"Back to {name}: {question}"
+
+
+def offer(name: str) -> str:
+    return f"You also had a request for {name}. Shall I pass it on now?"

@@ -1,0 +1,41 @@
+"""What a stopped or crashed process left undone, as the store tells it."""
+
+from dataclasses import dataclass, field
+
+from orchestrator.hub.ports import Partition
+from orchestrator.store.records import Reply, conversation_key, message_key
+from orchestrator.store.store import Store
+from orchestrator.turns.messages import Message
+
+
+@dataclass(slots=True)
+class Unfinished:
+    unposted: list[tuple[Reply, int]] = field(default_factory=list)
+    """Replies not known to be posted, each with how many of its parts were."""
+    cut_off: list[Message] = field(default_factory=list)
+    """Their turn had begun, so the person is to be told."""
+    joined: list[Message] = field(default_factory=list)
+    """They were part of one of those turns."""
+    waiting: list[Message] = field(default_factory=list)
+
+    @classmethod
+    async def read(cls, store: Store) -> "Unfinished":
+        found, unfinished = cls(await store.unposted()), await store.unfinished()
+        found.waiting = [each.message for each in unfinished if each.progress == "waiting"]
+        begun = [each.message for each in unfinished if each.progress != "waiting"]
+        leading, seen = await store.with_turns(begun), set()
+        for message in begun:
+            key = conversation_key(message.place, message.author.id)
+            leads = key not in seen or message_key(message.place, message.id) in leading
+            (found.cut_off if leads else found.joined).append(message)
+            seen.add(key)
+        return found
+
+    def within(self, partition: Partition) -> "Unfinished":
+        return Unfinished(
+            [each for each in self.unposted if partition.holds(each[0].place)],
+            *(
+                [message for message in messages if partition.holds(message.place)]
+                for messages in (self.cut_off, self.joined, self.waiting)
+            ),
+        )

@@ -1,0 +1,115 @@
+"""What was decided about a person's message, and why."""
+
+from dataclasses import dataclass, replace
+from typing import Literal, cast
+
+from bots import Interjection
+from bots.content import Content
+from orchestrator.turns import answers
+from orchestrator.turns.built_ins import is_built_in
+from orchestrator.turns.expecting import CONTINUATION
+from orchestrator.turns.messages import Message
+from orchestrator.turns.prediction import Prediction
+from orchestrator.turns.rules import Ruling
+
+Settlement = Literal[
+    "start_over", "cancel", "what_can_you_do", "change_topic", "get_a_person",  # the built-in interjections
+    "aside", "last_word",  # any other with a fixed reply, after which the task resumes or ends
+    "go_on", "end", "dismiss",  # answers to the hub's own questions
+]  # fmt: skip
+
+_CANDIDATES = 3
+
+
+@dataclass(frozen=True, slots=True)
+class Decision:
+    message: Message
+    text: str
+    """What the bot is to be given."""
+    ruling: Ruling
+    prediction: Prediction
+    addressed: tuple[str, ...] = ()
+    to_person: bool = False
+    wanted: bool = False
+    alone: bool = True
+    probe: str | None = None
+    answer: answers.Answer | None = None
+    """What the message says to a question of the hub's."""
+    context: str = ""
+    interjections: tuple[Interjection, ...] = ()
+    """The one that the message is, then the branches taken in it."""
+    relayed: bool = True
+    """False if the bot reads the channel itself, and so can be given no other words than these."""
+
+    @property
+    def content(self) -> Content:
+        content = self.message.content
+        return content if content.text == self.text else replace(content, text=self.text)
+
+    @property
+    def interjection(self) -> str | None:
+        return ".".join([each.name for each in self.interjections]) or None
+
+    @property
+    def settlement(self) -> Settlement | None:
+        """How the hub answers it, if it is no probe and needs no call to a bot."""
+        if self.answer:
+            return None if self.answer == "accept" else self.answer
+        if not self.interjections or (last := self.interjections[-1]).handler or last.hand_to:
+            return None
+        if is_built_in(last):
+            return cast(Settlement, last.name)
+        return "last_word" if last.then == "end" else "aside"
+
+    @property
+    def beside_the_task(self) -> bool:
+        """The hub answers it in the bot's name, and the predictor's history stays as it was."""
+        return bool(self.probe) or self.settlement not in (None, "dismiss")
+
+    @property
+    def sole_bot(self) -> str | None:
+        """The bot, if this is a plain turn for exactly one, to which further lines can be joined."""
+        special = (
+            self.probe or self.interjections or self.settlement or self.message.content.chosen is not None
+        )
+        obliged = self.ruling.bots("obligation")
+        return obliged[0] if len(obliged) == 1 and self.relayed and not special else None
+
+    @property
+    def candidates(self) -> list[str]:
+        """The other bots between which the predictor could not choose, likeliest first."""
+        if not self.prediction.unsure or self.addressed:
+            return []
+        scores = self.prediction.scores
+        ranked = sorted(scores, key=lambda bot: -scores[bot])[:_CANDIDATES]
+        return [bot for bot in ranked if bot != self.bot and scores[bot] >= scores[ranked[0]] / 2]
+
+    @property
+    def fits_no_bot(self) -> bool:
+        """It was said to the hub, which should say who can help with what."""
+        return self.wanted and not self.probe and self.bot is None and self.prediction.bot is None
+
+    @property
+    def bot(self) -> str | None:
+        """Who gets the first turn. Of several that are merely permitted, the likeliest."""
+        if obliged := self.ruling.bots("obligation"):
+            return obliged[0]
+        scores = self.prediction.scores
+        return max(self.ruling.bots("permission"), key=lambda bot: scores.get(bot, 0.0), default=None)
+
+    @property
+    def reason(self) -> str:
+        scores = [*self.prediction.scores.items(), ("silence", self.prediction.silence)]
+        best = sorted([pair for pair in scores if pair[1] >= 0.01], key=lambda pair: -pair[1])[:3]
+        details = [f"probe {self.probe}"] if self.probe else [f"{who} {score:.2f}" for who, score in best]
+        if self.prediction.also and not self.probe:
+            details.insert(0, f"the first of {len(self.prediction.also) + 1} requests")
+        if self.answer:
+            details = [f"answer {self.answer}"]
+        elif self.interjection:
+            details = [f"interjection {self.interjection}"]
+        elif self.prediction.policy == CONTINUATION and not self.probe:
+            details = ["it continues a request"]
+        elif self.fits_no_bot:
+            details = ["it fits no bot"]
+        return f"{self.ruling.reason} (rule {self.ruling.rule}; {', '.join(details)})"
