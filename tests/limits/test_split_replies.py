@@ -9,6 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from bots import Choice
+from bots.content import Content
 from orchestrator.hub.ports import Post
 from orchestrator.platforms.discord import rendering
 from orchestrator.platforms.slack import mrkdwn
@@ -60,12 +61,13 @@ posts = st.builds(
     id=st.just("1"),
     place=st.just(Place("any", SNOWFLAKE, SNOWFLAKE, SNOWFLAKE)),
     bot=st.none() | names.map(lambda name: Profile("bot", "Helps.", display_name=name[:80])),
-    text=replies(SHAPES + LOOSE_FENCES),
+    content=st.builds(
+        Content, replies(SHAPES + LOOSE_FENCES), choices=st.sampled_from([(), (Choice("Yes", "y"),)])
+    ),
     at=st.just(0),
     to=st.none() | names.map(lambda name: Author("1", name)),
     answers=st.just("8" * 20),
     late=st.booleans(),
-    choices=st.sampled_from([(), (Choice("Yes", "y"),)]),
     notify=st.sampled_from([(), (SNOWFLAKE, "U" + "A" * 30) * 30]),
 )
 

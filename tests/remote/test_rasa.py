@@ -28,11 +28,11 @@ async def test_buttons_are_choices_that_are_pressed_or_typed():
     answers = iter([[{"text": "Reset it?", "buttons": BUTTONS}], *[[{"text": "Fine."}]] * 4])
     async with endpoint(lambda _: next(answers)) as server, remote("rasa", server.url) as bot:
         offer = await take(bot, "locked out")
-        await take(bot, "No", chosen=offer.choices[0][1].value, state=dict(offer.state))
+        await take(bot, "No", chosen=offer.replies[0].choices[1].value, state=dict(offer.state))
         await take(bot, "what for?", state=dict(offer.state))
         typed = await take(bot, " yes,  RESET it! ", state=dict(offer.state))
         await take(bot, "no", state=typed.state)
-    assert (offer.question, offer.choices[0][0]) == ("Reset it?", Choice("Yes, reset it", "/affirm"))
+    assert (offer.question, offer.replies[0].choices[0]) == ("Reset it?", Choice("Yes, reset it", "/affirm"))
     sent = [body["message"] for body in server.bodies[1:]]
     assert sent == ['/deny{"sure":true}', "what for?", "/affirm", "no"]
 

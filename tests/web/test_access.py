@@ -11,13 +11,13 @@ import sys
 import aiohttp
 import pytest
 
-from orchestrator.app import running_hub
+from orchestrator.app import open_hub, running_hub
 from orchestrator.config.config import load_config
 from orchestrator.config.environment import Environment
 from orchestrator.runtime.errors import OperatorError
 from orchestrator.web.access import login_token
 from orchestrator.web.server import MAX_BODY_BYTES, serve
-from orchestrator.web.source import from_database
+from orchestrator.web.source import Source
 from tests.harness import Channel, rows, until
 from tests.web.serving import BEARER, TOKEN, environment, office, served
 
@@ -148,8 +148,8 @@ async def test_a_correction_made_beside_a_running_hub_changes_who_answers(tmp_pa
     url, words = f"sqlite:///{tmp_path}/hub.db", "I need a cheap hotel in the north"
     async with (
         running_hub(load_config(None), url, ["general"]) as hub,
-        from_database(load_config(None), url) as source,
-        served(source) as site,
+        open_hub(load_config(None), None, url, [], serves=False) as reader,
+        served(Source(reader, open_hub, live=False)) as site,
     ):
         channel = Channel(hub)
         assert await channel.who("ana", words) == ["hotel_bot"]

@@ -39,7 +39,7 @@ async def test_a_turn_and_a_refusal_count_once_however_often_they_are_written(st
     message, rows = decided(now := time.time())
     turn, reply = (
         TurnRecord(message, "leave", "obligation", now),
-        Reply("r", message, "", GENERAL, "leave", "", now),
+        Reply("r", message, "", GENERAL, "leave", Content(), now),
     )
     await store.commit([*rows, writes.turn(turn), writes.reply(reply)])
     for outcome in ("late", "answered"):
@@ -56,7 +56,9 @@ async def test_an_upgrade_counts_the_log_that_is_there(tmp_path):
         config.set_main_option("script_location", str(files("migrations")))
         command.upgrade(config, "0001")
         for statement, row in [*decided(1e9)[1], *decided(1e9 + 1)[1]]:
-            for sql, values in writes.SQL[statement].queries([row]):
+            for sql, values in writes.SQL[statement].queries(
+                [{name: row[name] for name in row.keys() - {"extras"}}]
+            ):
                 connection.exec_driver_sql(sql, tuple(values))
     engine.dispose()
     store = await Store.open(url)

@@ -112,7 +112,7 @@ async def test_a_shortcut_is_stored_without_the_text_of_its_message(join, monkey
     worker, holder = await join(leave(), channels=[CHANNEL]), await join(leave())
     assert await Locks(holder.hub.store.link).claim(Partition("slack", TEAM))  # and handles nothing
     async with SlackServer() as slack:
-        serving = slack_platform.serve(worker.hub, environment(slack), worker.stopping, worker.crew)
+        serving = slack_platform.serve(worker.hub.inbox, environment(slack), worker.stopping, worker.crew)
         served = worker.tasks.spawn(serving)
         await slack.connected()
         ana, slack.channels["C0CLOSED"] = slack.person("Ana"), "channel"

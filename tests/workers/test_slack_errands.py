@@ -21,7 +21,7 @@ async def test_deletions_wait_without_their_text(join, monkeypatch):
     assert await Locks(holder.hub.store.link).claim(PARTITION)  # and handles nothing
     async with SlackServer() as slack:
         served = worker.tasks.spawn(
-            slack_platform.serve(worker.hub, environment(slack), worker.stopping, worker.crew)
+            slack_platform.serve(worker.hub.inbox, environment(slack), worker.stopping, worker.crew)
         )
         await slack.connected()
         ana, deleted = slack.person("Ana"), []
