@@ -1,4 +1,4 @@
-# See docs/deploy.md.
+# See docs/how-to/deploy.md.
 FROM python:3.13-slim AS build
 RUN pip install --no-cache-dir 'uv>=0.14,<0.15'
 WORKDIR /src

@@ -74,20 +74,20 @@ def blocks(page):
 
 
 def test_the_docs_toml_is_valid(tmp_path):
-    pages = [path.relative_to(ROOT) for path in (ROOT / "README.md", *ROOT.glob("docs/*.md"))]
+    pages = [path.relative_to(ROOT) for path in (ROOT / "README.md", *ROOT.glob("docs/**/*.md"))]
     configs = [text for page in pages if page.stem != "turn-taking" for text in blocks(page)]
     configs = [text for text in configs if not text.startswith("[project")]
     assert len(configs) > 10
     for text in configs:
         ConfigFile.model_validate(tomllib.loads(text))
-    (tmp_path / "rules.toml").write_text(*blocks("docs/turn-taking.md"))
+    (tmp_path / "rules.toml").write_text(*blocks("docs/reference/turn-taking.md"))
     load_rules(
         "rules.toml", tmp_path, [Profile("hotel_bot", ""), Profile("taxi_bot", "", roles=("transport",))]
     )
 
 
 def test_every_setting_and_variable_is_documented():
-    page = (ROOT / "docs/configuration.md").read_text(encoding="utf-8")
+    page = (ROOT / "docs/reference/configuration.md").read_text(encoding="utf-8")
     keys = {*HubSettings.model_fields, *BotSettings.model_fields} - {"connection"}
     assert {key for key in keys if f"`{key}`" not in page} == set()
     listed = re.findall(r"^(\w+)=$", (ROOT / ".env.example").read_text(), re.MULTILINE)

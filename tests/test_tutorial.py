@@ -21,7 +21,7 @@ from tests.remote.servers import SECRET, remote, take, turn_of
 DOCS = Path(__file__).parent.parent / "docs"
 TUTORIAL, PROTOCOL, CONNECTORS = (
     (DOCS / f"{page}.md").read_text(encoding="utf-8")
-    for page in ("write-a-bot", "http-protocol", "connectors")
+    for page in ("tutorial/write-a-bot", "reference/http-protocol", "how-to/connectors")
 )
 
 

@@ -1,4 +1,6 @@
-"""Drives `floorkeeper run` through local Discord and Slack servers while breaking things. See docs/faults.md.
+"""Drives `floorkeeper run` through local Discord and Slack servers while breaking things.
+
+See docs/measurements/faults.md.
 
 The report goes to standard error, and JSON to standard output. Any breach makes the exit status 1.
 """

@@ -1,4 +1,4 @@
-"""The hub under load, with the durable log on. docs/load.md has the method."""
+"""The hub under load, with the durable log on. docs/measurements/load.md has the method."""
 
 import argparse
 import os

@@ -31,7 +31,7 @@ class HttpBot(RemoteBot):
     async def handle(self, turn: Turn) -> None:
         async with contextlib.aclosing(self._link.documents(*self._signed("turn", turn))) as documents:
             async for document in documents:
-                reply = parse(protocol.Reply, document, "as docs/http-protocol.md describes")
+                reply = parse(protocol.Reply, document, "as docs/reference/http-protocol.md describes")
                 if reply.error is not None:
                     raise Failure(
                         "it reported an error", "See its log", harmless=bool(reply.harmless) and turn.declined

@@ -1,4 +1,4 @@
-"""Floorkeeper's own protocol, as both ends see it. docs/http-protocol.md describes it."""
+"""Floorkeeper's own protocol, as both ends see it. docs/reference/http-protocol.md describes it."""
 
 import hmac
 import json

@@ -44,7 +44,7 @@ def run(path: Path | None) -> None:
     taken = (
         f"Another hub is already running on {shown(env.database_url())}. Stop it, or give this one its own "
         "FLOORKEEPER_DATABASE_URL and its own tokens. Several workers can share PostgreSQL: "
-        "see docs/workers.md."
+        "see docs/how-to/workers.md."
     )
     with sole_use(env.database_url(), taken):
         run_loop(_alone(config, env))
@@ -58,7 +58,8 @@ def _platforms(env: Environment) -> list[str]:
     if not any(tokens.values()):
         raise OperatorError(
             "No platform has tokens. Set DISCORD_TOKEN, or SLACK_BOT_TOKEN with SLACK_APP_TOKEN or "
-            "SLACK_SIGNING_SECRET, in the environment or in .env (see docs/discord.md and docs/slack.md). "
+            "SLACK_SIGNING_SECRET, in the environment or in .env "
+            "(see docs/how-to/discord.md and docs/how-to/slack.md). "
             "To try the bots without tokens, run `floorkeeper chat`."
         )
     return [platform for platform, token in tokens.items() if token]

@@ -175,7 +175,7 @@ def check_runnable(config: Config) -> None:
     for key, member in config.members.items():
         if member.settings.kind is None and member.code is None:
             raise OperatorError(
-                f"The bot {key} has no kind, so it cannot run. Give it one (see docs/connectors.md), "
+                f"The bot {key} has no kind, so it cannot run. Give it one (see docs/how-to/connectors.md), "
                 "or use it only in replay, train and evaluate."
             )
 

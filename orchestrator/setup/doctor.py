@@ -72,7 +72,10 @@ async def _check_platforms(env: Environment, channels: list[str], findings: Find
     if not channels:
         findings.add("channels", "warning", "No channel is enabled. Put channel ids in FLOORKEEPER_CHANNELS.")
     if not env.discord_token and not has_slack:
-        fix = "Set DISCORD_TOKEN or SLACK_BOT_TOKEN in .env: see docs/discord.md and docs/slack.md."
+        fix = (
+            "Set DISCORD_TOKEN or SLACK_BOT_TOKEN in .env: "
+            "see docs/how-to/discord.md and docs/how-to/slack.md."
+        )
         findings.add("tokens", "warning", f"There are none, so `chat` works but `run` does not. {fix}")
 
     if env.discord_token:

@@ -12,7 +12,7 @@ _INVITE = "Check the id, and invite the app to the channel with /invite."
 _FIXES = {
     "not_in_channel": _INVITE,
     "channel_not_found": f"{_INVITE} A private channel gets a new id when it is shared with Slack Connect.",
-    "missing_scope": "Give the app the scopes in docs/slack-manifest.yaml, and reinstall it.",
+    "missing_scope": "Give the app the scopes in docs/how-to/slack-manifest.yaml, and reinstall it.",
 }
 
 

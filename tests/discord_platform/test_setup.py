@@ -37,7 +37,7 @@ async def test_ready_is_logged_once_with_the_invite_link(discord, general, alice
 
 
 def test_the_set_up_page_asks_for_the_same_permissions():
-    assert f"permissions={INVITED.value}" in (Path(__file__).parents[2] / "docs/discord.md").read_text(
+    assert f"permissions={INVITED.value}" in (Path(__file__).parents[2] / "docs/how-to/discord.md").read_text(
         "utf-8"
     )
 

@@ -138,7 +138,7 @@ async def test_a_second_hub_on_the_same_app_is_warned(slack, inbox, caplog):
 
 
 def test_the_manifest_asks_for_exactly_what_the_code_uses():
-    manifest = yaml.safe_load((Path(__file__).parents[2] / "docs/slack-manifest.yaml").read_text())
+    manifest = yaml.safe_load((Path(__file__).parents[2] / "docs/how-to/slack-manifest.yaml").read_text())
     scopes = manifest["oauth_config"]["scopes"]["bot"]
     assert set(scopes) == {*REQUIRED_SCOPES, *OPTIONAL_SCOPES} == set(SCOPES)
     features = manifest["features"]

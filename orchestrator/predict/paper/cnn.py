@@ -38,7 +38,7 @@ class AgentContentCnn:
         except ImportError as error:
             raise OperatorError(
                 "Training ac-cnn needs PyTorch. In a clone, run `uv sync --extra cnn`; "
-                "docs/paper.md says how to get the smaller CPU build."
+                "docs/reference/paper.md says how to get the smaller CPU build."
             ) from error
         labelled = with_classes(samples, keys)
         texts = [_words(situation) for situation, _ in labelled]
