@@ -12,8 +12,8 @@ from sqlalchemy.exc import SQLAlchemyError
 from orchestrator.config.environment import Environment
 from orchestrator.platforms.dates import date_tracing
 from orchestrator.platforms.discord import access
-from orchestrator.platforms.discord.connection import NO_GATEWAY, prepare, stay_connected
-from orchestrator.platforms.discord.reading import PLATFORM
+from orchestrator.platforms.discord.service import NO_GATEWAY, prepare, stay_connected
+from orchestrator.platforms.discord.translation import PLATFORM
 from orchestrator.runtime.clock import Clock, describe_skew
 from orchestrator.runtime.errors import OperatorError
 from orchestrator.setup.findings import Findings

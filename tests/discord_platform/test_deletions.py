@@ -2,7 +2,7 @@ import asyncio
 
 import pytest
 
-from orchestrator.platforms.discord import deletions, intake
+from orchestrator.platforms.discord import deletions, events
 from tests.discord_platform.wiring import Recorder, connected, place_of
 
 
@@ -36,7 +36,7 @@ async def test_deletions_anywhere_take_one_request_for_an_unknown_thread(discord
 async def test_no_edit_or_deletion_is_dropped_in_a_flood(discord, general, inbox, alice, monkeypatch):
     said = [alice.say(general, "old") for _ in range(20)]
     await inbox.heard(said[-1])
-    monkeypatch.setattr(intake, "MAX_QUEUED", 2)
+    monkeypatch.setattr(events, "MAX_QUEUED", 2)
     release, edit = asyncio.Event(), inbox.inbox.edit
 
     async def slowly(message):

@@ -6,8 +6,8 @@ import pytest
 from discord import Message as LibraryMessage
 
 from orchestrator.hub.ports import Partition
-from orchestrator.platforms.discord import intake
-from orchestrator.platforms.discord.mentions import Words, read_words
+from orchestrator.platforms.discord import events
+from orchestrator.platforms.discord.markup import Words, read_words
 from orchestrator.turns.messages import Author, Place
 from tests.discord_platform.wiring import Recorder, connected, place_of
 from tests.loopback.discord_model import Message
@@ -109,7 +109,7 @@ async def test_messages_are_handed_over_together_in_order_and_again_after_a_fail
 async def test_a_flood_is_not_held_in_memory_loses_nothing_and_delays_no_other_channel(
     discord, general, alice, monkeypatch
 ):
-    monkeypatch.setattr(intake, "MAX_QUEUED", 20)
+    monkeypatch.setattr(events, "MAX_QUEUED", 20)
     other, thread, release = discord.channel("other"), discord.thread(general), asyncio.Event()
     recorder = Recorder(discord, general, other)
     store = recorder.receive

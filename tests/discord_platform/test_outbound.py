@@ -9,7 +9,7 @@ import pytest
 
 from bots.content import Content
 from orchestrator.hub.ports import Post, PostDeferred, PostRefused, PostUncertain
-from orchestrator.platforms.discord import client
+from orchestrator.platforms.discord import transport
 from orchestrator.turns.messages import Author, Place
 from orchestrator.turns.roster import Profile
 from tests.discord_platform.wiring import Recorder, connected, place_of
@@ -159,7 +159,7 @@ async def test_a_post_is_found_although_discord_stripped_characters_from_it(gene
 async def test_a_moved_webhook_takes_no_reply_with_it(
     discord, general, inbox, alice, between_sessions, monkeypatch
 ):
-    monkeypatch.setattr(client, "BETWEEN_LOGINS_SECONDS", 0)
+    monkeypatch.setattr(transport, "BETWEEN_LOGINS_SECONDS", 0)
     await inbox.platform.post(post(general))
     [webhook] = discord.webhooks.values()
     if between_sessions:

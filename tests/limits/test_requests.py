@@ -6,7 +6,7 @@ import io
 import aiohttp
 import pytest
 
-from orchestrator.platforms.slack.delivery import EVENTS_PATH
+from orchestrator.platforms.slack.transport import EVENTS_PATH
 from tests.loopback.slack_server import SlackServer
 from tests.slack_platform.serving import RecordingInbox, serving
 from tests.web.serving import BEARER, office

@@ -13,7 +13,7 @@ from bots.content import Content
 from orchestrator.hub.ports import Post
 from orchestrator.platforms.discord import rendering
 from orchestrator.platforms.slack import mrkdwn
-from orchestrator.platforms.slack.posting import SlackPlatform
+from orchestrator.platforms.slack.platform import SlackPlatform
 from orchestrator.platforms.splitting import split_markdown
 from orchestrator.turns.messages import Author, Place
 from orchestrator.turns.roster import Profile

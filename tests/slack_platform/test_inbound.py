@@ -5,7 +5,7 @@ from unittest.mock import AsyncMock
 import pytest
 
 from bots.content import Content
-from orchestrator.platforms.slack import delivery, events, names
+from orchestrator.platforms.slack import events, names, transport
 from orchestrator.platforms.slack.api import open_api
 from orchestrator.runtime.clock import Clock
 from orchestrator.turns.messages import Author, Message, Place
@@ -280,7 +280,7 @@ async def test_an_empty_history_erases_nothing(slack, ana):
 
 async def test_a_dead_socket_address_is_given_up_for_a_new_one(slack, inbox, ana, monkeypatch):
     await until(lambda: inbox.platform)
-    monkeypatch.setattr(delivery, "CONNECT_SECONDS", 0.5)
+    monkeypatch.setattr(transport, "CONNECT_SECONDS", 0.5)
     slack.fail("apps.connections.open", body=f'{{"ok": true, "url": "{slack.url}/link?ticket=expired"}}')
     await slack.refresh_socket()
     await slack.say(ana, "hello")
@@ -300,7 +300,7 @@ async def test_channels_and_groups_are_named_but_a_private_channel_only_within_i
 
 
 async def test_events_that_slack_drops_for_their_number_are_caught_up_on(slack, ana, monkeypatch):
-    monkeypatch.setattr("orchestrator.platforms.slack.serving.DROPPING_SECONDS", 0)
+    monkeypatch.setattr("orchestrator.platforms.slack.service.DROPPING_SECONDS", 0)
     async with serving(inbox := RecordingInbox(), slack, "http"):
         await slack.say(ana, "delivered")
         slack.write(ana, "dropped")

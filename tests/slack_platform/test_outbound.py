@@ -6,7 +6,7 @@ import pytest
 
 from bots.content import Content
 from orchestrator.hub.ports import Post, PostDeferred, PostRefused, PostUncertain
-from orchestrator.platforms.slack.posting import THREAD_MESSAGES
+from orchestrator.platforms.slack.platform import THREAD_MESSAGES
 from orchestrator.turns.messages import Author, Place
 from orchestrator.turns.roster import Profile
 from tests.loopback.slack_server import CHANNEL, DIRECT, TEAM, until

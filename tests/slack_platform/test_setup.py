@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from orchestrator.platforms.slack import delivery, serve
+from orchestrator.platforms.slack import serve, transport
 from orchestrator.platforms.slack.installation import OPTIONAL_SCOPES, REQUIRED_SCOPES
 from orchestrator.platforms.slack.interactions import COMMAND, CORRECT, WHY
 from orchestrator.runtime.errors import OperatorError
@@ -77,7 +77,7 @@ async def test_a_port_in_use(refusal):
 
 
 async def test_a_socket_that_cannot_be_opened(slack, refusal, monkeypatch):
-    monkeypatch.setattr(delivery, "CONNECT_SECONDS", 0.3)
+    monkeypatch.setattr(transport, "CONNECT_SECONDS", 0.3)
     address = f"{slack.url}/link?ticket=loopback-ticket-expired"
     slack.fail("apps.connections.open", body=f'{{"ok": true, "url": "{address}"}}', times=9)
     assert "WebSocket could not be opened" in await refusal()

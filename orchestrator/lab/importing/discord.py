@@ -10,8 +10,8 @@ from bots.content import Content
 from orchestrator.lab.importing.bots import BotMap
 from orchestrator.lab.importing.files import File, Name, Part, Words
 from orchestrator.lab.importing.history import Chat, History
-from orchestrator.platforms.discord.mentions import read_words
-from orchestrator.platforms.discord.reading import PLATFORM
+from orchestrator.platforms.discord.markup import read_words
+from orchestrator.platforms.discord.translation import PLATFORM
 from orchestrator.store.archive import IMPORTED
 from orchestrator.turns.messages import Author, Message, Place
 

@@ -15,8 +15,8 @@ from bots.content import Content
 from orchestrator.lab.importing.bots import BotMap
 from orchestrator.lab.importing.files import File, Name, Part, Words
 from orchestrator.lab.importing.history import Chat, History
-from orchestrator.platforms.slack.posting import METADATA_TYPE
-from orchestrator.platforms.slack.reading import read
+from orchestrator.platforms.slack.markup import read
+from orchestrator.platforms.slack.platform import METADATA_TYPE
 from orchestrator.platforms.slack.translation import PLATFORM
 from orchestrator.runtime.errors import OperatorError
 from orchestrator.runtime.text import well_formed

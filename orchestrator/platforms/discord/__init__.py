@@ -1,5 +1,5 @@
 """Discord: events arrive through discord.py, and replies leave through channel webhooks."""
 
-from orchestrator.platforms.discord.connection import serve
+from orchestrator.platforms.discord.service import serve
 
 __all__ = ["serve"]

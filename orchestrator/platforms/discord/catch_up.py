@@ -26,7 +26,7 @@ from orchestrator.platforms.catching_up import (
 )
 from orchestrator.platforms.discord.access import READ_ERRORS
 from orchestrator.platforms.discord.places import Places
-from orchestrator.platforms.discord.reading import PLATFORM, Reader
+from orchestrator.platforms.discord.translation import PLATFORM, Translator
 from orchestrator.runtime.backoff import growing_delays
 from orchestrator.turns.messages import Message, Place
 
@@ -50,10 +50,10 @@ class Gap:
 
 
 class CatchUp:
-    def __init__(self, client: discord.Client, reader: Reader, places: Places, inbox: Inbox) -> None:
+    def __init__(self, client: discord.Client, translator: Translator, places: Places, inbox: Inbox) -> None:
         self._places = places
         self._client = client
-        self._reader = reader
+        self._translator = translator
         self._inbox = inbox
 
     async def gaps(self) -> list[Gap]:
@@ -105,7 +105,7 @@ class CatchUp:
         await self._store(gap, batch)
         with suppress(discord.Forbidden):
             for message_id, place in unmet.items():
-                if await self._reader.is_deleted(place, message_id):  # asked, as erasing cannot be undone
+                if await self._translator.is_deleted(place, message_id):  # asked, as erasing cannot be undone
                     await self._inbox.delete(place, str(message_id))
 
     async def _store(self, gap: Gap, batch: list[tuple[Place, discord.Message]]) -> None:
@@ -114,7 +114,7 @@ class CatchUp:
         messages: list[Message] = []
         edited: list[Message] = []
         for place, source in batch:
-            if source.id > _id_at(floor) and (message := await self._reader.spoken(place, source)):
+            if source.id > _id_at(floor) and (message := await self._translator.spoken(place, source)):
                 messages.append(message)
                 edited += [message] * bool(source.edited_at)
         await hand_over(self._inbox, messages, edited)
@@ -135,7 +135,7 @@ class CatchUp:
 
     async def _read(self, place: Place, after: int) -> AsyncIterator[tuple[Place, discord.Message]]:
         try:
-            async for message in self._reader.since(place, after):
+            async for message in self._translator.since(place, after):
                 if not self._inbox.listens(place):
                     return
                 yield place, message

@@ -10,8 +10,8 @@ from typing import Any
 import discord
 
 from orchestrator.hub.ports import PostDeferred, PostUncertain
+from orchestrator.platforms.discord.api import PAGE, Api, Code, Rejected, when_allowed
 from orchestrator.platforms.discord.places import Places
-from orchestrator.platforms.discord.rest import PAGE, Code, Rejected, Rest, when_allowed
 from orchestrator.turns.messages import Place
 
 log = logging.getLogger(__name__)
@@ -27,9 +27,9 @@ class Deletions:
     that a thread starts from. So what a thread lacks is looked for in its channel too.
     """
 
-    def __init__(self, client: discord.Client, rest: Rest, places: Places) -> None:
+    def __init__(self, client: discord.Client, api: Api, places: Places) -> None:
         self._client = client
-        self._rest = rest
+        self._api = api
         self._places = places
         self._next_request = 0.0
 
@@ -106,5 +106,5 @@ class Deletions:
         self._next_request = turn + BETWEEN_REQUESTS_SECONDS * (self._client.shard_count or 1)
         await asyncio.sleep(turn - now)
         return await when_allowed(
-            lambda: self._rest.request("GET", path, query=query, background=True), _LONGEST_WAIT_SECONDS
+            lambda: self._api.request("GET", path, query=query, background=True), _LONGEST_WAIT_SECONDS
         )

@@ -13,7 +13,7 @@ from orchestrator.hub.ports import Inbox, PostDeferred, PostUncertain
 from orchestrator.platforms.discord import rendering
 from orchestrator.platforms.discord.access import READ_ERRORS, can_see
 from orchestrator.platforms.discord.places import Places, place_of
-from orchestrator.platforms.discord.reading import PLATFORM
+from orchestrator.platforms.discord.translation import PLATFORM
 from orchestrator.turns.messages import Author, Place
 
 log = logging.getLogger(__name__)

@@ -11,8 +11,8 @@ import discord
 from orchestrator.hub.ports import PostDeferred, PostRefused, PostUncertain
 from orchestrator.platforms.discord import rendering
 from orchestrator.platforms.discord.access import READ_ERRORS, can_see
+from orchestrator.platforms.discord.api import Api, when_allowed
 from orchestrator.platforms.discord.places import Places
-from orchestrator.platforms.discord.rest import Rest, when_allowed
 from orchestrator.turns.messages import Place
 
 log = logging.getLogger(__name__)
@@ -23,9 +23,9 @@ _LONGEST_WAIT_SECONDS = 5
 
 
 class People:
-    def __init__(self, client: discord.Client, rest: Rest, places: Places) -> None:
+    def __init__(self, client: discord.Client, api: Api, places: Places) -> None:
         self._client = client
-        self._rest = rest
+        self._api = api
         self._places = places
 
     async def readers(self, place: Place, people: Sequence[str]) -> list[str]:
@@ -33,7 +33,7 @@ class People:
         found: list[str] = []
         with suppress(*_ERRORS):
             if people and place.direct:
-                channel = await self._rest.request("GET", f"/channels/{place.channel}")
+                channel = await self._api.request("GET", f"/channels/{place.channel}")
                 partners = {user["id"] for user in channel.get("recipients", ())}
                 return [person for person in people if person in partners]
             if people and (guild := self._client.get_guild(int(place.workspace or 0))):
@@ -60,4 +60,4 @@ class People:
         return True
 
     async def _send(self, path: str, body: dict[str, Any]) -> Any:
-        return await when_allowed(partial(self._rest.request, "POST", path, body=body), _LONGEST_WAIT_SECONDS)
+        return await when_allowed(partial(self._api.request, "POST", path, body=body), _LONGEST_WAIT_SECONDS)

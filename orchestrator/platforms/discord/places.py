@@ -11,8 +11,8 @@ from contextlib import contextmanager
 import discord
 
 from orchestrator.hub.ports import PostDeferred, PostUncertain
-from orchestrator.platforms.discord.reading import PLATFORM
-from orchestrator.platforms.discord.rest import Rejected, Rest
+from orchestrator.platforms.discord.api import Api, Rejected
+from orchestrator.platforms.discord.translation import PLATFORM
 from orchestrator.runtime.backoff import growing_delays
 from orchestrator.turns.messages import Place
 
@@ -31,9 +31,9 @@ def place_of(channel: discord.abc.GuildChannel | discord.Thread) -> Place:
 
 
 class Places:
-    def __init__(self, client: discord.Client, rest: Rest) -> None:
+    def __init__(self, client: discord.Client, api: Api) -> None:
         self._client = client
-        self._rest = rest
+        self._api = api
         self._uncached: OrderedDict[int, Place] = OrderedDict()
         """Direct conversations and archived threads, which discord.py does not keep."""
         self._commanded: list[Place] = []
@@ -58,7 +58,7 @@ class Places:
         if known := self.known(channel_id):
             return known
         try:
-            channel = await self._rest.request("GET", f"/channels/{channel_id}")
+            channel = await self._api.request("GET", f"/channels/{channel_id}")
         except Rejected:
             return None
         if channel["type"] == discord.ChannelType.private.value:

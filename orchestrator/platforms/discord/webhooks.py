@@ -12,7 +12,7 @@ import discord
 
 from orchestrator.hub.ports import PostDeferred, PostUncertain
 from orchestrator.platforms.discord.access import lacks
-from orchestrator.platforms.discord.rest import Rejected, Rest
+from orchestrator.platforms.discord.api import Api, Rejected
 
 log = logging.getLogger(__name__)
 
@@ -26,9 +26,9 @@ class Webhook:
 
 
 class Webhooks:
-    def __init__(self, client: discord.Client, rest: Rest) -> None:
+    def __init__(self, client: discord.Client, api: Api) -> None:
         self._client = client
-        self._rest = rest
+        self._api = api
         self._by_channel: dict[str, Webhook] = {}
         self._ours: dict[str, bool] = {}
         self._refusals: dict[str, tuple[float, bool]] = {}
@@ -82,7 +82,7 @@ class Webhooks:
         assert self._client.user is not None
         found = [
             Webhook(listed["id"], listed["token"])
-            for listed in await self._rest.request("GET", f"/channels/{channel}/webhooks")
+            for listed in await self._api.request("GET", f"/channels/{channel}/webhooks")
             if listed.get("token")
             and (
                 listed.get("application_id") == str(self._client.application_id)
@@ -93,6 +93,6 @@ class Webhooks:
         return found[0] if found else None
 
     async def _create(self, channel: str) -> Webhook:
-        made = await self._rest.request("POST", f"/channels/{channel}/webhooks", body={"name": "Floorkeeper"})
+        made = await self._api.request("POST", f"/channels/{channel}/webhooks", body={"name": "Floorkeeper"})
         self._ours[made["id"]] = True
         return Webhook(made["id"], made["token"])

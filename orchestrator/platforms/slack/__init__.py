@@ -1,5 +1,5 @@
 """Slack, through Bolt: Socket Mode or signed HTTP in, the Web API out."""
 
-from orchestrator.platforms.slack.serving import serve
+from orchestrator.platforms.slack.service import serve
 
 __all__ = ["serve"]

@@ -12,10 +12,10 @@ from orchestrator.hub.command_port import Answer, Commands, Request
 from orchestrator.hub.ports import Inbox
 from orchestrator.platforms.slack import blocks
 from orchestrator.platforms.slack.access import Access
-from orchestrator.platforms.slack.answering import Responder
 from orchestrator.platforms.slack.api import Api, Payload
+from orchestrator.platforms.slack.markup import ids_in_place, named_in
 from orchestrator.platforms.slack.mrkdwn import escape
-from orchestrator.platforms.slack.reading import ids_in_place, named_in
+from orchestrator.platforms.slack.private_replies import PrivateReplies
 from orchestrator.platforms.slack.translation import MAX_LOOKUPS, Translator
 from orchestrator.runtime.tasks import Tasks
 from orchestrator.turns.messages import Author
@@ -31,7 +31,7 @@ _MENU = (
     "Who should have answered? For a bot that is not listed, use `/floor correct` with the message's link."
 )
 
-_Step = Callable[[Commands, Request, Payload, Responder], Awaitable[None]]
+_Step = Callable[[Commands, Request, Payload, PrivateReplies], Awaitable[None]]
 _Work = Callable[[Payload], Coroutine[Any, Any, None]]
 
 
@@ -59,30 +59,30 @@ class Interactions:
 
     def _as_request(self, step: _Step) -> _Work:
         async def work(body: Payload) -> None:
-            responder = self._responder(body)
-            place, commands = responder.place, self._inbox.commands
+            replies = self._responder(body)
+            place, commands = replies.place, self._inbox.commands
             team = body.get("team_id") or (body.get("team") or {}).get("id")
             if commands is None or (team != place.workspace and not self._inbox.listens(place)):
-                await responder.say("This hub takes no commands here.")
+                await replies.say("This hub takes no commands here.")
                 return
-            if refusal := await self._find_place(responder, posts=_name(body) in _POSTING):
-                await responder.say(refusal)
+            if refusal := await self._find_place(replies, posts=_name(body) in _POSTING):
+                await replies.say(refusal)
                 return
-            place = responder.place
-            trigger = str(body.get("trigger_id") or responder.address)
-            caller = await self._access.caller(responder.user, place)
+            place = replies.place
+            trigger = str(body.get("trigger_id") or replies.address)
+            caller = await self._access.caller(replies.user, place)
             request = Request(blake2b(trigger.encode(), digest_size=8).hexdigest(), place, caller, "")
-            await step(commands, request, body, responder)
+            await step(commands, request, body, replies)
 
         return work
 
-    async def _find_place(self, responder: Responder, *, posts: bool) -> str | None:
+    async def _find_place(self, replies: PrivateReplies, *, posts: bool) -> str | None:
         """Two people's conversation has an id like that of one with the hub. Returns why not to go on."""
-        place = responder.place
+        place = replies.place
         if not (place.direct or posts):
             return None
         held = await self._access.holds_the_app(place.channel)
-        responder.place = replace(place, direct=place.direct and held is True)
+        replies.place = replace(place, direct=place.direct and held is True)
         if not posts or held or (held is None and not place.direct):
             return None
         if held is None:
@@ -95,15 +95,17 @@ class Interactions:
         )
         return f"The hub is not in this conversation and cannot post here, so nothing was done. {advice}"
 
-    def _responder(self, body: Payload) -> Responder:
+    def _responder(self, body: Payload) -> PrivateReplies:
         """A slash command's payload is flat, and the others are nested."""
         channel = body.get("channel_id") or body["channel"]["id"]
         place = self._translator.place(channel, body.get("message") or {}, direct=channel.startswith("D"))
-        return Responder(
+        return PrivateReplies(
             self._api, place, body.get("user_id") or body["user"]["id"], body.get("response_url", "")
         )
 
-    async def _typed(self, commands: Commands, request: Request, body: Payload, responder: Responder) -> None:
+    async def _typed(
+        self, commands: Commands, request: Request, body: Payload, replies: PrivateReplies
+    ) -> None:
         text: str = body.get("text") or ""
         name = _name(body)
         if any(
@@ -113,20 +115,20 @@ class Interactions:
         else:
             await self._look_up(named_in(text)[:MAX_LOOKUPS], request.place.channel)
             text = self._translator.read(text, request.place).text
-        await responder.answer(await commands.run_text(request.id, request.place, request.caller, text))
+        await replies.answer(await commands.run_text(request.id, request.place, request.caller, text))
 
     async def _press(self, body: Payload) -> None:
-        responder = self._responder(body)
-        await self._look_up([user := responder.user], body["channel"]["id"])
+        replies = self._responder(body)
+        await self._look_up([user := replies.user], body["channel"]["id"])
         person = Author(user, self._translator.names.get(user) or body["user"].get("username") or user)
         index = int(body["actions"][0]["action_id"].removeprefix(blocks.CHOICE))
         try:
-            refusal = await self._inbox.press(responder.place, body["message"]["ts"], person, index)
+            refusal = await self._inbox.press(replies.place, body["message"]["ts"], person, index)
         except Exception:  # Slack never sends a press again
-            await responder.say("The hub could not store that. Press the button again.")
+            await replies.say("The hub could not store that. Press the button again.")
             raise
         if refusal:
-            await responder.answer(Answer(refusal))
+            await replies.answer(Answer(refusal))
 
     async def _look_up(self, users: list[str], channel: str) -> None:
         self._translator.names.ask(users, channel)
@@ -138,21 +140,21 @@ def _name(body: Payload) -> str:
     return "".join((body.get("text") or "").lower().split()[:1])
 
 
-async def _why(commands: Commands, request: Request, body: Payload, responder: Responder) -> None:
+async def _why(commands: Commands, request: Request, body: Payload, replies: PrivateReplies) -> None:
     arguments = {"message": body["message"]["ts"]}
-    await responder.answer(await commands.run(replace(request, name="why", arguments=arguments)))
+    await replies.answer(await commands.run(replace(request, name="why", arguments=arguments)))
 
 
-async def _offer_bots(commands: Commands, request: Request, body: Payload, responder: Responder) -> None:
+async def _offer_bots(commands: Commands, request: Request, body: Payload, replies: PrivateReplies) -> None:
     request = replace(request, name="correct", arguments={"message": body["message"]["ts"]})
     if bots := await commands.suggest(request, "bot", ""):
-        await responder.say(_MENU, blocks.with_menu(_MENU, body["message"]["ts"], bots))
+        await replies.say(_MENU, blocks.with_menu(_MENU, body["message"]["ts"], bots))
     else:  # they may not, and the command says why
-        await responder.answer(await commands.run(request))
+        await replies.answer(await commands.run(request))
 
 
-async def _correct(commands: Commands, request: Request, body: Payload, responder: Responder) -> None:
+async def _correct(commands: Commands, request: Request, body: Payload, replies: PrivateReplies) -> None:
     action = body["actions"][0]
     arguments = {"message": action["block_id"], "bot": action["selected_option"]["value"]}
-    responder.replace = True
-    await responder.answer(await commands.run(replace(request, name="correct", arguments=arguments)))
+    replies.replace = True
+    await replies.answer(await commands.run(replace(request, name="correct", arguments=arguments)))

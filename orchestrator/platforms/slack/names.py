@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from weakref import WeakValueDictionary
 
 from orchestrator.platforms.slack.api import Api, ApiError, Payload
-from orchestrator.platforms.slack.reading import CHANNEL, GROUP
+from orchestrator.platforms.slack.markup import CHANNEL, GROUP
 
 log = logging.getLogger(__name__)
 

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 from orchestrator.hub.ports import Partition
 from orchestrator.platforms.slack.api import Payload
-from orchestrator.platforms.slack.delivery import Receiver
 from orchestrator.platforms.slack.events import as_deletion
+from orchestrator.platforms.slack.transport import Receiver
 from orchestrator.runtime.tasks import Tasks
 from orchestrator.store.outages import UNAVAILABLE, patiently
 from orchestrator.workers.news import gap_in

@@ -7,8 +7,8 @@ from functools import partial
 from bots.content import Attachment, Content
 from orchestrator.platforms.slack.api import Payload
 from orchestrator.platforms.slack.installation import Installation
+from orchestrator.platforms.slack.markup import Words, named_in, read
 from orchestrator.platforms.slack.names import Names, name_in
-from orchestrator.platforms.slack.reading import Reading, named_in, read
 from orchestrator.turns.messages import Author, Message, Place
 
 PLATFORM = "slack"
@@ -60,19 +60,19 @@ class Translator:
         named = dict.fromkeys([*author, *named_in(_text(payload))])
         return [each for each in named if each != self.installation.user_id][:MAX_LOOKUPS]
 
-    def read(self, text: str, place: Place) -> Reading:
+    def read(self, text: str, place: Place) -> Words:
         return read(text, self.installation.user_id, partial(self._name, within=place.channel))
 
     def message(self, place: Place, payload: Payload) -> Message:
-        reading = self.read(_text(payload), place)
+        words = self.read(_text(payload), place)
         return Message(
             place=place,
             id=payload["ts"],
             author=self._author(payload),
-            content=Content(reading.text, _attachments(payload)),
+            content=Content(words.text, _attachments(payload)),
             at=float(payload["ts"]),
-            people=reading.people,
-            to_hub=reading.to_hub,
+            people=words.people,
+            to_hub=words.to_hub,
         )
 
     async def messages(self, within: Place, payloads: list[Payload]) -> list[Message]:

@@ -23,7 +23,7 @@ CHANNEL, GROUP = "#", "!subteam^"
 
 
 @dataclass(frozen=True, slots=True)
-class Reading:
+class Words:
     text: str
     people: tuple[str, ...]
     to_hub: bool
@@ -39,20 +39,20 @@ def ids_in_place(text: str) -> str:
     return _unescape(_TOKEN.sub(lambda token: token[1].lstrip("@#"), text))
 
 
-def read(text: str, hub: str, name_of: Callable[[str], str | None]) -> Reading:
+def read(text: str, hub: str, name_of: Callable[[str], str | None]) -> Words:
     """Mentions inside quotes and code are spelt out like any other, but address nobody."""
     if not any(mark in text for mark in "<>`*~") and "&gt;" not in text:
-        return Reading(_unescape(text).strip(), (), False)
-    reader = _Reader(hub, name_of)
+        return Words(_unescape(text).strip(), (), False)
+    converter = _Converter(hub, name_of)
     blocks = [
-        reader.fence(piece) if index % 2 else reader.prose(piece)
+        converter.fence(piece) if index % 2 else converter.prose(piece)
         for index, piece in enumerate(_FENCE.split(text))
     ]
     markdown = "\n".join(block.strip("\n ") for block in blocks if block.strip())
-    return Reading(_unescape(markdown).strip(), tuple(dict.fromkeys(reader.people)), reader.to_hub)
+    return Words(_unescape(markdown).strip(), tuple(dict.fromkeys(converter.people)), converter.to_hub)
 
 
-class _Reader:
+class _Converter:
     def __init__(self, hub: str, name_of: Callable[[str], str | None]) -> None:
         self.people: list[str] = []
         self.to_hub = False

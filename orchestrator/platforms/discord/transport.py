@@ -15,12 +15,12 @@ import discord
 from orchestrator.hub.ports import Inbox, Partition
 from orchestrator.platforms.dates import date_tracing
 from orchestrator.platforms.discord.access import invite_link, warn_of_gaps
-from orchestrator.platforms.discord.intake import Intake
+from orchestrator.platforms.discord.api import Api
+from orchestrator.platforms.discord.events import Intake
 from orchestrator.platforms.discord.interactions import Interactions
-from orchestrator.platforms.discord.outbound import DiscordPlatform
 from orchestrator.platforms.discord.places import Places, place_of
-from orchestrator.platforms.discord.reading import PLATFORM, Reader
-from orchestrator.platforms.discord.rest import Rest
+from orchestrator.platforms.discord.platform import DiscordPlatform
+from orchestrator.platforms.discord.translation import PLATFORM, Translator
 from orchestrator.platforms.discord.webhooks import Webhooks
 from orchestrator.runtime.backoff import Backoff
 from orchestrator.runtime.errors import Unreachable
@@ -48,7 +48,7 @@ class Client(discord.Client):
     """Each handler runs as a task of its own, so it queues its event before any await to keep the order."""
 
     def __init__(
-        self, inbox: Inbox, rest: Rest, partition: Partition, before_login: BeforeLogin | None
+        self, inbox: Inbox, api: Api, partition: Partition, before_login: BeforeLogin | None
     ) -> None:
         trace = date_tracing(inbox.clock)
         trace.on_request_start.append(self._before_request)
@@ -64,12 +64,12 @@ class Client(discord.Client):
         parsers = self._connection.parsers
         for event in "GUILD_CREATE", "CHANNEL_CREATE", "CHANNEL_UPDATE":
             parsers[event] = partial(_parse_hidden_too, parsers[event])
-        self._webhooks = Webhooks(self, rest)
-        reader = Reader(self, self._webhooks)
-        self._places = Places(self, rest)
-        self.intake = Intake(self, reader, self._places, inbox)
+        self._webhooks = Webhooks(self, api)
+        translator = Translator(self, self._webhooks)
+        self._places = Places(self, api)
+        self.intake = Intake(self, translator, self._places, inbox)
         self._inbox = inbox
-        self._platform = DiscordPlatform(self, rest, self._webhooks, reader, self._places)
+        self._platform = DiscordPlatform(self, api, self._webhooks, translator, self._places)
         self._interactions = Interactions(self, inbox, self._places)
         self._partition = partition
         self._before_login = before_login

@@ -11,8 +11,8 @@ import discord
 from bots import Attachment
 from bots.content import Content
 from orchestrator.platforms.discord.access import READ_ERRORS, name_of
-from orchestrator.platforms.discord.mentions import read_words
-from orchestrator.platforms.discord.rest import Code
+from orchestrator.platforms.discord.api import Code
+from orchestrator.platforms.discord.markup import read_words
 from orchestrator.platforms.discord.webhooks import Webhooks
 from orchestrator.turns.messages import Author, Message, Place
 
@@ -25,7 +25,7 @@ _HISTORY_LENGTH = 30
 _LOOKUP_SECONDS = 5
 
 
-class Reader:
+class Translator:
     def __init__(self, client: discord.Client, webhooks: Webhooks) -> None:
         self._client = client
         self._webhooks = webhooks

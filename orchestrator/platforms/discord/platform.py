@@ -16,11 +16,11 @@ import discord
 from orchestrator.hub.ports import Post, PostDeferred, PostRefused, PostUncertain
 from orchestrator.platforms.discord import forums, rendering
 from orchestrator.platforms.discord.access import lacks, to_speak
+from orchestrator.platforms.discord.api import PAGE, RETRY_SECONDS, Api, Code, Rejected
 from orchestrator.platforms.discord.deletions import Deletions
 from orchestrator.platforms.discord.people import People
 from orchestrator.platforms.discord.places import Places
-from orchestrator.platforms.discord.reading import PLATFORM, Reader
-from orchestrator.platforms.discord.rest import PAGE, RETRY_SECONDS, Code, Rejected, Rest
+from orchestrator.platforms.discord.translation import PLATFORM, Translator
 from orchestrator.platforms.discord.webhooks import Webhooks
 from orchestrator.turns.messages import Message, Place
 
@@ -33,22 +33,22 @@ class DiscordPlatform:
     name = PLATFORM
 
     def __init__(
-        self, client: discord.Client, rest: Rest, webhooks: Webhooks, reader: Reader, places: Places
+        self, client: discord.Client, api: Api, webhooks: Webhooks, translator: Translator, places: Places
     ) -> None:
         self.connected = False
         self._client = client
-        self._rest = rest
+        self._api = api
         self._webhooks = webhooks
-        self._reader = reader
+        self._translator = translator
         self._places = places
-        self._deletions = Deletions(client, rest, places)
-        self._people = People(client, rest, places)
+        self._deletions = Deletions(client, api, places)
+        self._people = People(client, api, places)
 
     def split(self, post: Post) -> Sequence[str]:
         return rendering.split(post)
 
     async def thread_history(self, place: Place) -> Sequence[Message]:
-        return await self._reader.thread_history(place)
+        return await self._translator.thread_history(place)
 
     def missing(self, place: Place, ids: Sequence[str]) -> AsyncIterator[str]:
         return self._deletions.among(place, ids)
@@ -87,7 +87,7 @@ class DiscordPlatform:
         if await self._thread_exists(place):
             channels = [place.thread]
         elif isinstance(forum := self._client.get_channel(int(place.channel)), discord.ForumChannel):
-            channels = await forums.threads_since(self._rest, forum, after)
+            channels = await forums.threads_since(self._api, forum, after)
         else:
             channels = [place.channel]
         channels += filter(None, [self._spare_thread(post)])
@@ -103,7 +103,7 @@ class DiscordPlatform:
         found: list[str] = []
         while True:
             query = {"after": str(after), "limit": str(PAGE)}
-            page = await self._rest.request("GET", f"/channels/{channel}/messages", query=query)
+            page = await self._api.request("GET", f"/channels/{channel}/messages", query=query)
             # Without this permission Discord answers with no messages, and no error.
             if not page and lacks(self._client, place.channel, "read_message_history"):
                 raise PostRefused(
@@ -132,7 +132,7 @@ class DiscordPlatform:
             if webhook is None:
                 break
             try:
-                sent = await self._rest.request(
+                sent = await self._api.request(
                     "POST",
                     f"/webhooks/{webhook.id}/{webhook.token}",
                     body=self._body(post, signed=False) | persona,
@@ -156,9 +156,9 @@ class DiscordPlatform:
         body, channel = self._body(post, signed=True), self._client.get_channel(int(post.place.channel))
         try:
             if not thread and isinstance(channel, discord.ForumChannel):
-                return await forums.start_post(self._rest, channel, rendering.forum_title(post), body)
+                return await forums.start_post(self._api, channel, rendering.forum_title(post), body)
             body |= {"nonce": post.id, "enforce_nonce": True}
-            sent = await self._rest.request(
+            sent = await self._api.request(
                 "POST", f"/channels/{thread or post.place.channel}/messages", body=body
             )
         except Rejected as error:
@@ -192,7 +192,7 @@ class DiscordPlatform:
             return False
         if self._client.get_channel(int(place.thread)) is None:  # Archived threads are not cached.
             try:
-                await self._rest.request("GET", f"/channels/{place.thread}")
+                await self._api.request("GET", f"/channels/{place.thread}")
             except Rejected as error:
                 if error.code != Code.UNKNOWN_CHANNEL:
                     raise
@@ -206,14 +206,14 @@ class DiscordPlatform:
         # A deleted private thread has no such message, so its replies are refused here and not made public.
         root_path = f"/channels/{place.channel}/messages/{place.thread}"
         try:
-            root = await self._rest.request("GET", root_path)
+            root = await self._api.request("GET", root_path)
         except Rejected as error:
             raise PostRefused(
                 f"The thread was deleted, or the hub lacks Read Message History: {error.summary}."
             ) from None
         title = " ".join(re.sub(r"<[^<>\s]+>", "", root["content"]).split())[:50] or "Conversation"
         try:
-            await self._rest.request("POST", f"{root_path}/threads", body={"name": title})
+            await self._api.request("POST", f"{root_path}/threads", body={"name": title})
         except Rejected as error:
             if error.code != Code.THREAD_EXISTS:
                 log.warning(

@@ -18,7 +18,7 @@ _USES = 5
 
 
 @dataclass(slots=True)
-class Responder:
+class PrivateReplies:
     """The response address works even where the app is not a member, but for only half an hour."""
 
     api: Api

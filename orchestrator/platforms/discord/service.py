@@ -13,9 +13,9 @@ from yarl import URL
 from orchestrator.config.environment import Environment
 from orchestrator.hub.ports import Inbox, Partition
 from orchestrator.platforms.dates import date_tracing
-from orchestrator.platforms.discord.client import NO_GATEWAY, BeforeLogin, Client
-from orchestrator.platforms.discord.reading import PLATFORM
-from orchestrator.platforms.discord.rest import Rest
+from orchestrator.platforms.discord.api import Api
+from orchestrator.platforms.discord.translation import PLATFORM
+from orchestrator.platforms.discord.transport import NO_GATEWAY, BeforeLogin, Client
 from orchestrator.runtime.errors import OperatorError, Unreachable
 
 __all__ = ["NO_GATEWAY", "prepare", "serve", "stay_connected"]
@@ -59,7 +59,7 @@ async def serve(
     token = prepare(env)
     async with (
         aiohttp.ClientSession(trace_configs=[date_tracing(inbox.clock)]) as session,
-        Client(inbox, Rest(session, Route.BASE, token), partition, before_login) as client,
+        Client(inbox, Api(session, Route.BASE, token), partition, before_login) as client,
     ):
         session.headers["User-Agent"] = client.http.user_agent
         running = asyncio.create_task(stay_connected(client, token, env))

@@ -17,7 +17,7 @@ from orchestrator.hub.ports import Inbox
 from orchestrator.platforms.catching_up import BATCH, Job, hand_over, persist
 from orchestrator.platforms.discord.catch_up import CatchUp, Gap
 from orchestrator.platforms.discord.places import Places
-from orchestrator.platforms.discord.reading import Reader
+from orchestrator.platforms.discord.translation import Translator
 from orchestrator.runtime.tasks import Tasks
 from orchestrator.turns.messages import Place
 
@@ -34,11 +34,11 @@ class _Lane:
 
 
 class Intake:
-    def __init__(self, client: discord.Client, reader: Reader, places: Places, inbox: Inbox) -> None:
+    def __init__(self, client: discord.Client, translator: Translator, places: Places, inbox: Inbox) -> None:
         self._places = places
-        self._reader = reader
+        self._translator = translator
         self._inbox = inbox
-        self._catch_up = CatchUp(client, reader, places, inbox)
+        self._catch_up = CatchUp(client, translator, places, inbox)
         self._lanes: dict[str, _Lane] = {}
         self._tasks = Tasks()
         self._planning: asyncio.Task[None] | None = None
@@ -152,18 +152,18 @@ class Intake:
         if first.direct and first.channel not in met:
             await self._catch_up.fill_direct(first)
             met.add(first.channel)
-        read = [await self._reader.spoken(*each) for each in batch if self._inbox.listens(each[0])]
+        read = [await self._translator.spoken(*each) for each in batch if self._inbox.listens(each[0])]
         if messages := list(filter(None, read)):
             await hand_over(self._inbox, messages)
 
     async def _edit(self, place: Place, source: discord.Message) -> None:
-        if self._inbox.listens(place) and (message := await self._reader.translate(place, source)):
+        if self._inbox.listens(place) and (message := await self._translator.translate(place, source)):
             await self._inbox.edit(message)
 
     async def _read_again(self, place: Place, message_id: int) -> None:
         if self._inbox.listens(place):
             with suppress(discord.NotFound, discord.Forbidden):
-                await self._edit(place, await self._reader.fetch(place, message_id))
+                await self._edit(place, await self._translator.fetch(place, message_id))
 
     async def _delete(self, place: Place, message_ids: list[int]) -> None:
         for message_id in message_ids:

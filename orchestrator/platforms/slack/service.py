@@ -18,16 +18,16 @@ from orchestrator.config.environment import Environment
 from orchestrator.hub.ports import Inbox, Partition
 from orchestrator.platforms.slack.api import Api, Payload, open_api
 from orchestrator.platforms.slack.catch_up import CatchUp
-from orchestrator.platforms.slack.delivery import Connection, Receiver, over_http, over_socket, verification
 from orchestrator.platforms.slack.events import Events, concerns
 from orchestrator.platforms.slack.installation import identify, read_credentials
 from orchestrator.platforms.slack.interactions import Interactions
 from orchestrator.platforms.slack.logs import sdk_log
 from orchestrator.platforms.slack.names import Names
 from orchestrator.platforms.slack.passing import Passing
-from orchestrator.platforms.slack.posting import SlackPlatform
+from orchestrator.platforms.slack.platform import SlackPlatform
 from orchestrator.platforms.slack.reactions import Reactions
 from orchestrator.platforms.slack.translation import CHANNEL_ID, PLATFORM, Translator
+from orchestrator.platforms.slack.transport import Connection, Receiver, over_http, over_socket, verification
 from orchestrator.runtime.tasks import Tasks
 from orchestrator.store.outages import UNAVAILABLE
 

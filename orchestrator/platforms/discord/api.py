@@ -68,7 +68,7 @@ class _Bucket:
     in_flight: int = 0
 
 
-class Rest:
+class Api:
     def __init__(self, session: aiohttp.ClientSession, base_url: str, token: str) -> None:
         self._session = session
         self._base_url = base_url

@@ -13,9 +13,9 @@ from orchestrator.platforms.slack.access import members_among
 from orchestrator.platforms.slack.api import Api, ApiError, Page, Payload
 from orchestrator.platforms.slack.blocks import SECTION_LIMIT, with_buttons
 from orchestrator.platforms.slack.deletions import Deletions
+from orchestrator.platforms.slack.markup import read
 from orchestrator.platforms.slack.mrkdwn import TEXT_LIMIT, escape, link, split, to_mrkdwn
 from orchestrator.platforms.slack.reactions import Reactions
-from orchestrator.platforms.slack.reading import read
 from orchestrator.platforms.slack.translation import PLATFORM, USER_ID, Translator, moment
 from orchestrator.turns.messages import LOCAL, Message, Place
 
