@@ -10,9 +10,9 @@ from orchestrator.hub.command_port import Answer, Parameter, Request, Spec
 from orchestrator.hub.hub import Hub
 from orchestrator.runtime.errors import OperatorError
 from orchestrator.runtime.section import suggest
-from orchestrator.store import steering
+from orchestrator.store import audit, message_queries
+from orchestrator.store.message_queries import Found
 from orchestrator.store.records import message_from, message_key
-from orchestrator.store.steering import Found
 from orchestrator.turns.addressing import normal
 from orchestrator.turns.gate import Controls
 from orchestrator.turns.messages import Author, Place
@@ -101,11 +101,11 @@ class Call:
         """The message that was named. One that is hidden gets the same words as one that does not exist."""
         store, named = self.hub.store, self.arguments.get("message", LAST)
         if named.lower() == LAST:
-            recent = await steering.latest(store, self.place, _RECENT)
+            recent = await message_queries.latest(store, self.place, _RECENT)
             found = [row for row in recent if row.role == "person" and row.deleted_at is None]
             found.sort(key=lambda row: row.author_id != self.person.id)
         else:
-            found = list(await steering.messages(store, self._keys(named)))
+            found = list(await message_queries.messages(store, self._keys(named)))
             found.sort(key=lambda row: row.channel != self.place.channel)
         if visible := await self.visible(found, 1):
             return visible[0]
@@ -131,7 +131,7 @@ class Call:
 
     async def audit(self, detail: str = "") -> None:
         store, now = self.hub.store, self.hub.clock.now()
-        await steering.record(store, self.place, self.person.id, self.request.name, detail, now)
+        await audit.record(store, self.place, self.person.id, self.request.name, detail, now)
 
     def _keys(self, named: str) -> set[str]:
         """A Discord link names a thread and not its channel, and a bare id names neither."""

@@ -4,8 +4,8 @@ from collections.abc import Iterator, Mapping
 
 from orchestrator.admin.formatting import clock, code, name
 from orchestrator.config.config import Config
-from orchestrator.store import steering
-from orchestrator.store.steering import Found, Trail
+from orchestrator.store import message_queries
+from orchestrator.store.message_queries import Found, Trail
 from orchestrator.store.store import Store
 from orchestrator.turns.messages import LOCAL
 
@@ -32,13 +32,13 @@ async def explain(store: Store, config: Config, message: Found) -> str:
     """For a bot's post, this explains the message that it answers."""
     if message.deleted_at is not None:
         return "That message was erased, since it or its question was deleted, or at its author's request."
-    own = await steering.trail(store, message.key)
+    own = await message_queries.trail(store, message.key)
     if message.role == "bot" and own.decisions:
         return f"The hub did not send that post: {own.decisions[-1].reason}."
-    asked = await steering.question(store, message)
+    asked = await message_queries.question(store, message)
     if asked is None or asked.role == "bot":
         return "The log does not say which message that post answers. Ask about the message itself."
-    trail = own if asked is message else await steering.trail(store, asked.key)
+    trail = own if asked is message else await message_queries.trail(store, asked.key)
     if asked.role == "app" and asked.id.startswith(LOCAL) and trail.decisions:
         return f"That post answers no message: {trail.decisions[-1].reason}."
     heading = f"{code(asked.author_name, 40)} at {clock(config, asked.at)}: {code(asked.text, 120)}"

@@ -9,7 +9,7 @@ from orchestrator.admin.steering import MODES, describe_rules, describe_threshol
 from orchestrator.hub.command_port import Answer, Parameter
 from orchestrator.predict.learned.versions import current_model
 from orchestrator.runtime.errors import OperatorError
-from orchestrator.store import steering
+from orchestrator.store import audit, message_queries
 from orchestrator.store.reporting import stats
 from orchestrator.turns.messages import Place
 
@@ -93,7 +93,7 @@ async def _export(call: Call) -> Answer:
     )
     async for first, line in logs:
         # A log holds one channel or thread, and is named after its first message.
-        if await call.visible(await steering.messages(call.hub.store, [first]), 1):
+        if await call.visible(await message_queries.messages(call.hub.store, [first]), 1):
             content += f"{line}\n".encode()
             conversations += 1
         if len(content) > MAX_EXPORT_BYTES:
@@ -112,10 +112,10 @@ async def _export(call: Call) -> Answer:
 
 async def _messages(call: Call) -> list[str]:
     store, config = call.hub.store, call.hub.config
-    recent = await steering.latest(store, await call.channel(), _SEARCHED)
+    recent = await message_queries.latest(store, await call.channel(), _SEARCHED)
     spoken = [row for row in recent if row.role == "person" and row.deleted_at is None]
     shown = await call.visible(spoken, LOG_LINES)
-    decisions, lines = await steering.decisions(store, [row.key for row in shown]), []
+    decisions, lines = await message_queries.decisions(store, [row.key for row in shown]), []
     for row in shown:
         outcome = "no decision"
         if decision := decisions.get(row.key):
@@ -131,7 +131,7 @@ async def _changes(call: Call) -> list[str]:
     """Those in the whole workspace, unless a channel is named."""
     only = (await call.channel()).channel if "channel" in call.arguments else None
     lines: list[str] = []
-    for row in await steering.changes(call.hub.store, call.place, only, _SEARCHED):
+    for row in await audit.changes(call.hub.store, call.place, only, _SEARCHED):
         if len(lines) < LOG_LINES and await call.can_see(Place(row.platform, row.workspace, row.channel)):
             action = code(f"{row.action} {row.detail}")
             lines.append(f"{clock(call.hub.config, row.at)} {code(row.by)} in {code(row.channel)}: {action}")

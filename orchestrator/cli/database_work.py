@@ -9,7 +9,7 @@ from orchestrator.config.environment import read_environment, variables
 from orchestrator.predict.learned.versions import current_model
 from orchestrator.runtime.errors import OperatorError
 from orchestrator.runtime.temporary_files import discard_when_stopped
-from orchestrator.store import erasure, moving, renaming, schema, snapshot
+from orchestrator.store import erasure, postgres_copy, renaming, schema, snapshot
 from orchestrator.store.archive import opened
 from orchestrator.store.database import database_file, open_database, parsed, require, shown, sole_use
 from orchestrator.turns.messages import HUB
@@ -38,7 +38,9 @@ def run_copy(url: str | None) -> str:
     with progress_bar() as bar:
         task = bar.add_task("Copying", total=None)
         copied = asyncio.run(
-            moving.copy(path, target, lambda done, total: bar.update(task, completed=done, total=total))
+            postgres_copy.copy(
+                path, target, lambda done, total: bar.update(task, completed=done, total=total)
+            )
         )
     lines = [
         f"Copied {path} to {shown(target)}, and checked the number of rows in each table:",

@@ -14,7 +14,7 @@ from orchestrator.config.environment import Environment, read_environment
 from orchestrator.hub.hub import Hub
 from orchestrator.hub.ports import Partition
 from orchestrator.runtime.backoff import Backoff
-from orchestrator.runtime.errors import Dismissed, OperatorError, Unreachable
+from orchestrator.runtime.errors import LocksLost, OperatorError, Unreachable
 from orchestrator.runtime.interpreter import run_loop
 from orchestrator.runtime.signals import stop_requested
 from orchestrator.setup.files import secure_files
@@ -24,7 +24,7 @@ from orchestrator.store.outages import UNAVAILABLE
 from orchestrator.web import server
 
 if TYPE_CHECKING:
-    from orchestrator.workers.crew import Crew
+    from orchestrator.workers.worker import Worker
 
 log = logging.getLogger(__name__)
 
@@ -76,21 +76,23 @@ async def _as_worker(config: Config, env: Environment) -> None:
     interrupted, backoff = stop_requested(), Backoff()
     again = False
     while not interrupted.is_set():
-        crew = None
+        worker = None
         try:
             if again:  # its bots have been closed
                 config = await asyncio.to_thread(load_config, config.path)
             async with running_hub(config, env.database_url(), env.channels) as hub:
-                from orchestrator.workers.crew import Crew  # needs the extra, which is known to be there now
+                from orchestrator.workers.worker import (
+                    Worker,  # needs the extra, which is known to be there now
+                )
 
-                crew = await Crew.join(hub, env.discord_shards if env.discord_token else None)
-                await _serve(hub, env, crew, interrupted)
+                worker = await Worker.join(hub, env.discord_shards if env.discord_token else None)
+                await _serve(hub, env, worker, interrupted)
             return
-        except (Dismissed, *UNAVAILABLE) as error:
+        except (LocksLost, *UNAVAILABLE) as error:
             log.warning("This worker has lost PostgreSQL (%s), and has stopped. Joining again.", error)
         except OperatorError as error:
             # A fault in the set-up ends the process. One that follows an outage may be part of it.
-            if not again or (crew and not isinstance(error, Unreachable)):
+            if not again or (worker and not isinstance(error, Unreachable)):
                 raise
             log.warning("Cannot join again yet. %s", error)
         again = True
@@ -99,21 +101,21 @@ async def _as_worker(config: Config, env: Environment) -> None:
             task.cancel()
 
 
-async def _serve(hub: Hub, env: Environment, crew: "Crew | None", interrupted: asyncio.Event) -> None:
+async def _serve(hub: Hub, env: Environment, worker: "Worker | None", interrupted: asyncio.Event) -> None:
     config, stopping = hub.config, asyncio.Event()
     log.info("The bots are %s, from %s.", ", ".join(config.members), config.path or "no config")
     if not (hub.inbox.channels() or config.hub.direct_messages):
         log.warning("No channel is enabled, so the hub reads nothing. Put ids in FLOORKEEPER_CHANNELS.")
     await hub.channels.note_listening(await hub.store.listening())
-    serving = [asyncio.create_task(work) for work in _services(hub, env, crew, stopping)]
-    attending = [asyncio.create_task(crew.attend())] if crew else []
+    serving = [asyncio.create_task(work) for work in _services(hub, env, worker, stopping)]
+    attending = [asyncio.create_task(worker.attend())] if worker else []
     tasks = [*attending, *serving, asyncio.create_task(interrupted.wait())]
     try:
         await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
         if not any(task.done() for task in attending):
             log.info("Stopping, once the turns in flight have finished.")
-            if crew:
-                await crew.retire()
+            if worker:
+                await worker.retire()
             tasks.append(draining := asyncio.create_task(hub.drain()))
             # Without its session a worker can finish no turn, so it then waits no longer.
             await asyncio.wait([draining, *attending], return_when=asyncio.FIRST_COMPLETED)
@@ -131,16 +133,16 @@ async def _serve(hub: Hub, env: Environment, crew: "Crew | None", interrupted: a
 
 
 def _services(
-    hub: Hub, env: Environment, crew: "Crew | None", stopping: asyncio.Event
+    hub: Hub, env: Environment, worker: "Worker | None", stopping: asyncio.Event
 ) -> Iterator[Coroutine[Any, Any, None]]:
-    yield server.serve(hub, open_hub, env, stopping, crew, _platforms(env))
+    yield server.serve(hub, open_hub, env, stopping, worker, _platforms(env))
     if "discord" in _platforms(env):
         from orchestrator.platforms import discord
 
         logins = Logins(hub.store, hub.clock)
 
         async def before_login(partition: Partition, fruitless: int) -> None:
-            if crew and crew.roll.rivals(partition) and fruitless >= _FRUITLESS_LOGINS:
+            if worker and worker.peers.rivals(partition) and fruitless >= _FRUITLESS_LOGINS:
                 raise Unreachable("Discord's gateway does not answer here, so another worker may try.")
             await logins.take(partition.shard)
 
@@ -153,8 +155,8 @@ def _services(
                 partition=partition,
                 before_login=partial(before_login, partition),
             )
-            yield crew.serve(partition, work, stopping) if crew else work(stopping)
+            yield worker.serve(partition, work, stopping) if worker else work(stopping)
     if "slack" in _platforms(env):
         from orchestrator.platforms import slack
 
-        yield slack.serve(hub.inbox, env, stopping, crew)
+        yield slack.serve(hub.inbox, env, stopping, worker)

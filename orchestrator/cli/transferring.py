@@ -20,7 +20,7 @@ from orchestrator.lab.archive import dump, logs_from_database
 from orchestrator.lab.importing.bots import BotMap
 from orchestrator.lab.importing.summary import Tally, summary
 from orchestrator.runtime.errors import OperatorError
-from orchestrator.runtime.temporary_files import discard_when_stopped, drafted
+from orchestrator.runtime.temporary_files import atomic_write, discard_when_stopped
 from orchestrator.store.archive import opened
 from orchestrator.store.database import database_file, require
 from orchestrator.store.erasure import forgotten
@@ -105,7 +105,7 @@ def _output(out: Path | None) -> Iterator[BinaryIO | BufferedIOBase]:
         return
     discard_when_stopped()
     with (
-        drafted(out) as draft,
+        atomic_write(out) as draft,
         gzip.open(draft, "wb", 6) if out.suffix.lower() == ".gz" else draft.open("wb") as file,
     ):
         yield file

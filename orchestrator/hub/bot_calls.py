@@ -14,8 +14,8 @@ from orchestrator.hub.runner import Call, Handler, Report
 from orchestrator.hub.state import Cell, State
 from orchestrator.hub.unit_of_work import UnitOfWork
 from orchestrator.store import writes
-from orchestrator.store.loader import Shelves
-from orchestrator.store.records import Outcome, Shelf, TurnRecord
+from orchestrator.store.loader import Namespaces
+from orchestrator.store.records import Namespace, Outcome, TurnRecord
 from orchestrator.turns.gate import Refusal
 from orchestrator.turns.rules import Mode
 
@@ -42,7 +42,7 @@ class Attempt:
     """One bot's try at a turn."""
 
     record: TurnRecord
-    shelves: dict[Shelf, Cell[Shelves]] = field(default_factory=dict)
+    namespaces: dict[Namespace, Cell[Namespaces]] = field(default_factory=dict)
     given: dict[str, Mapping[str, str]] = field(default_factory=dict)
     ended: asyncio.Event = field(default_factory=asyncio.Event)
     call: Call | None = None
@@ -78,13 +78,16 @@ class BotCalls:
     async def load(self, work: UnitOfWork, attempt: Attempt) -> None:
         bot, person, conversation = attempt.record.bot, work.session.person_key, work.conversation_id
         of_conversation = await self._state.data.get((person, conversation))
-        attempt.shelves = {
-            Shelf("state", conversation, bot): of_conversation,
-            Shelf("shared", conversation, "" if work.config.members[bot].shares else bot): of_conversation,
-            Shelf("memory", person, bot): await self._state.data.get((person, person)),
+        attempt.namespaces = {
+            Namespace("state", conversation, bot): of_conversation,
+            Namespace(
+                "shared", conversation, "" if work.config.members[bot].shares else bot
+            ): of_conversation,
+            Namespace("memory", person, bot): await self._state.data.get((person, person)),
         }
         attempt.given = {
-            shelf.kind: dict(cell.value.get(shelf, ())) for shelf, cell in attempt.shelves.items()
+            namespace.kind: dict(cell.value.get(namespace, ()))
+            for namespace, cell in attempt.namespaces.items()
         }
 
     def start(
@@ -99,17 +102,17 @@ class BotCalls:
 
     def save(self, work: UnitOfWork, attempt: Attempt, report: Report) -> None:
         """Write only the keys that this turn changed, since another may be using the rest."""
-        for shelf, cell in attempt.shelves.items():
-            before, after = attempt.given[shelf.kind], report.data[shelf.kind]
+        for namespace, cell in attempt.namespaces.items():
+            before, after = attempt.given[namespace.kind], report.data[namespace.kind]
             if after != before:
-                work.writes += writes.data_changes(shelf, before, after)
+                work.writes += writes.data_changes(namespace, before, after)
                 kept = {
                     key: value
-                    for key, value in cell.value.get(shelf, {}).items()
+                    for key, value in cell.value.get(namespace, {}).items()
                     if key in after or key not in before
                 }
-                cell.value[shelf] = kept | dict(after.items() - before.items())
-                attempt.given[shelf.kind] = after
+                cell.value[namespace] = kept | dict(after.items() - before.items())
+                attempt.given[namespace.kind] = after
 
     def _turn(self, work: UnitOfWork, attempt: Attempt, brief: Brief) -> Turn:
         config, bot, author = work.config, attempt.record.bot, work.message.author

@@ -99,7 +99,7 @@ class Channels:
         await self._store.commit([writes.controls(place, controls)])
         if "enabled" in fields:
             await self.note_listening([] if controls.enabled else [place.channel])
-        await self._store.link.tell("settings")
+        await self._store.connection.notify("settings")
 
     async def move(self, old: Place, channel: str) -> None:
         """The config knows only the old id, so the new one is enabled as if by command."""

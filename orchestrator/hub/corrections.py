@@ -8,9 +8,9 @@ from orchestrator.hub.generation import Current
 from orchestrator.hub.state import State
 from orchestrator.runtime.clock import Clock
 from orchestrator.runtime.errors import OperatorError
-from orchestrator.store import steering
+from orchestrator.store import audit, message_queries
+from orchestrator.store.message_queries import Found
 from orchestrator.store.records import conversation_key, message_from
-from orchestrator.store.steering import Found
 from orchestrator.store.store import Store
 from orchestrator.turns.messages import Message
 from orchestrator.turns.prediction import Corrections
@@ -36,14 +36,14 @@ class Corrector:
         """
         if bot is not None and bot not in self._current.config.members:
             raise OperatorError("There is no such bot. `/floor bots` lists them.")
-        named = await steering.messages(self._store, [message_key])
-        message = await steering.question(self._store, named[0]) if named else None
+        named = await message_queries.messages(self._store, [message_key])
+        message = await message_queries.question(self._store, named[0]) if named else None
         if message is None or message.deleted_at is not None:
             raise OperatorError("That message is no longer in the log, so it cannot be corrected.")
-        decision = (await steering.decisions(self._store, [message.key])).get(message.key)
+        decision = (await message_queries.decisions(self._store, [message.key])).get(message.key)
         if decision is None or not decision.context:
             raise OperatorError("No prediction was made for that message, so there is nothing to correct.")
-        await steering.correct(self._store, message, decision.context, bot, by, self._clock.now())
+        await audit.correct(self._store, message, decision.context, bot, by, self._clock.now())
         self.in_force[message.workspace, decision.context] = bot
         await self._take_the_floor_back(message_from(message), bot)
         return decision

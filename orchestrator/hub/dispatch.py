@@ -23,7 +23,7 @@ from orchestrator.hub.unit_of_work import UnitOfWork
 from orchestrator.runtime.clock import Clock
 from orchestrator.runtime.errors import without_message
 from orchestrator.store import writes
-from orchestrator.store.outages import RETRY_SECONDS, UNAVAILABLE, patiently
+from orchestrator.store.outages import RETRY_SECONDS, UNAVAILABLE, retry_outages
 from orchestrator.store.records import Reply, conversation_key, stable_id
 from orchestrator.store.store import Store
 from orchestrator.turns.conversation import Conversation
@@ -211,10 +211,12 @@ class Dispatcher:
     async def _give_up(
         self, message: Message, notice: str | None, reason: str = "the hub failed on this message"
     ) -> None:
-        session = await patiently(lambda: self._state.session(message, self._channels.answer_place(message)))
+        session = await retry_outages(
+            lambda: self._state.session(message, self._channels.answer_place(message))
+        )
         work = UnitOfWork(self._current.generation, session, message, self._clock, "cut off")
         if notice:
             work.notice(notice)
-        if not await patiently(lambda: self._store.explain(message.place, message.id)):
+        if not await retry_outages(lambda: self._store.explain(message.place, message.id)):
             work.writes.append(writes.unanswered(message, "given-up", reason, self._clock.now()))
         await self._outbox.commit(work, writes.progress(message, None))

@@ -14,8 +14,8 @@ from orchestrator.runtime.clock import Clock
 from orchestrator.runtime.errors import OperatorError
 from orchestrator.store import erasure, tables, writes
 from orchestrator.store.archive import IMPORTED
+from orchestrator.store.dialects import BATCH, batches
 from orchestrator.store.erasure import Traces
-from orchestrator.store.portable import BATCH, batches
 from orchestrator.store.records import message_from, message_key, person_key
 from orchestrator.store.store import Store
 from orchestrator.turns.erasure import Erasure, without_quotes
@@ -150,7 +150,7 @@ class Eraser:
     async def cut_journal(self) -> None:
         if not self.journal_is_cut:
             self.journal_is_cut = True  # first, so that a change made meanwhile is not missed
-            if not await self._store.link.cut_journal():
+            if not await self._store.connection.cut_journal():
                 self.journal_is_cut = False
 
     async def _erase(self, keys: Sequence[str]) -> None:

@@ -71,7 +71,7 @@ class Hub:
             self._lifecycle.background.spawn(self._retire(old))
             await self.channels.note_listening([*old.config.channels, DIRECT_MESSAGES])
         if everywhere:
-            await self.store.link.tell("reload")
+            await self.store.connection.notify("reload")
 
     async def reload_model(self) -> None:
         async with self._reloading:

@@ -17,7 +17,7 @@ from orchestrator.hub.state import State
 from orchestrator.hub.unit_of_work import UnitOfWork
 from orchestrator.runtime.clock import Clock
 from orchestrator.store import writes
-from orchestrator.store.outages import RETRY_SECONDS, UNAVAILABLE, patiently
+from orchestrator.store.outages import RETRY_SECONDS, UNAVAILABLE, retry_outages
 from orchestrator.store.records import Reply, Status
 from orchestrator.store.store import Store
 from orchestrator.turns.gate import Refusal
@@ -99,7 +99,7 @@ class Outbox:
             acts=reply.acts,
         )
         author = Author(reply.bot, profile.name if profile else HUB_NAME, "bot")
-        room = await patiently(lambda: self._state.rooms.get(reply.place))
+        room = await retry_outages(lambda: self._state.rooms.get(reply.place))
         try:
             long = len(whole.text) > _QUICK_TO_SPLIT
             parts = [
@@ -137,7 +137,7 @@ class Outbox:
                 if doubts >= _MAX_UNCERTAIN_POSTS and uncertain:
                     raise _NotPosted("failed", "the platform kept failing")
                 uncertain = False
-                await self._store.link.confirm()  # or another worker may be posting this very reply
+                await self._store.connection.confirm()  # or another worker may be posting this very reply
                 refusal = self._channels.controls(post.place).refusal(bot)
                 if refusal and (bot != HUB or refusal is Refusal.DISABLED):
                     raise _NotPosted("refused", refusal)

@@ -9,9 +9,9 @@ from typing import Generic, TypeVar
 from weakref import WeakValueDictionary
 
 from orchestrator.hub.ports import Partition
-from orchestrator.store import steering, writes
-from orchestrator.store.loader import Shelves
-from orchestrator.store.outages import patiently
+from orchestrator.store import message_queries, writes
+from orchestrator.store.loader import Namespaces
+from orchestrator.store.outages import retry_outages
 from orchestrator.store.records import Stored, conversation_key, person_key
 from orchestrator.store.store import Store
 from orchestrator.turns.conversation import LINES, Conversation, Room
@@ -106,8 +106,8 @@ class State:
         self.rooms: Cache[Place, Room] = Cache(self._room)
         self.conversations: Cache[str, Conversation | None] = Cache(store.load.conversation)
         self.standings: Cache[str, Standing] = Cache(store.load.standing)
-        self.data: Cache[tuple[str, str], Shelves] = Cache(
-            lambda key: patiently(partial(store.load.data, key[1]))
+        self.data: Cache[tuple[str, str], Namespaces] = Cache(
+            lambda key: retry_outages(partial(store.load.data, key[1]))
         )
         """By the person's key, and then by a conversation's id or that key again."""
 
@@ -131,7 +131,7 @@ class State:
         """Of a person's conversations in a workspace or a channel, whether they are stored yet or not."""
         loaded = (key for key, _ in await self.conversations.loaded())
         live = {key for key in loaded if key.startswith(f"{prefix}/") and key.endswith(f"/{person}")}
-        return sorted(live.union(await steering.conversation_keys(self._store, prefix, [person])))
+        return sorted(live.union(await message_queries.conversation_keys(self._store, prefix, [person])))
 
     def drop(self, partition: Partition) -> None:
         """For when another worker may have changed what is stored. No turn may be under way there."""

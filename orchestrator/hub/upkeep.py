@@ -13,9 +13,9 @@ from orchestrator.hub.generation import Current
 from orchestrator.hub.ports import Partition, Platform
 from orchestrator.runtime.clock import Clock
 from orchestrator.runtime.tasks import Tasks
-from orchestrator.store import steering
+from orchestrator.store import message_queries
 from orchestrator.store.archive import IMPORTED
-from orchestrator.store.outages import UNAVAILABLE, patiently
+from orchestrator.store.outages import UNAVAILABLE, retry_outages
 from orchestrator.store.store import Store
 from orchestrator.turns.messages import TERMINAL, Place
 
@@ -45,13 +45,13 @@ class Upkeep:
     async def _mend_times(self) -> None:
         """What a wrong clock has stored is put right as soon as a platform has told the time."""
         await self._clock.confirmation()
-        await patiently(self._channels.note_listening)
-        await patiently(lambda: steering.distrust_future(self._store, self._clock.now()))
-        await patiently(self._eraser.load)
+        await retry_outages(self._channels.note_listening)
+        await retry_outages(lambda: message_queries.distrust_future(self._store, self._clock.now()))
+        await retry_outages(self._eraser.load)
 
     async def _finish_erasures(self) -> None:
         while True:
-            await patiently(self._eraser.finish)
+            await retry_outages(self._eraser.finish)
             await self._clock.sleep(_TICK_SECONDS)
 
     async def _follow_connections(self) -> None:
@@ -67,7 +67,7 @@ class Upkeep:
                     task.cancel()
             for partition in connected - passes.keys():
                 look = partial(self._find_deletions, attached[partition], partition)
-                passes[partition] = self._tasks.spawn(patiently(look)), now
+                passes[partition] = self._tasks.spawn(retry_outages(look)), now
             await self._clock.sleep(_TICK_SECONDS)
 
     async def _find_deletions(self, platform: Platform, partition: Partition) -> None:

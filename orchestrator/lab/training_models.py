@@ -18,7 +18,7 @@ from orchestrator.predict.learned.saved import Saveable, load_policies, save_mod
 from orchestrator.predict.learned.versions import current_model, models_folder, promote
 from orchestrator.predict.paper import MODELS
 from orchestrator.runtime.errors import OperatorError
-from orchestrator.runtime.temporary_files import draft_folder
+from orchestrator.runtime.temporary_files import temporary_folder
 
 NO_LABELS = (
     "There is nothing to learn from: no confirmed message was answered by a bot in the config. "
@@ -63,7 +63,7 @@ class Trainer:
             )
         rival, before = self._incumbent(held)
         folder = models_folder(self._config)
-        with _writing_to(folder), draft_folder(folder) as draft:
+        with _writing_to(folder), temporary_folder(folder) as draft:
             model = draft / "model"
             self.write(learned, model)
             found = Comparison.of(conversations, before, self._score(model, held))

@@ -5,7 +5,7 @@ import logging
 from collections.abc import Awaitable, Callable, Sequence
 
 from orchestrator.hub.ports import DIRECT_MESSAGES, Inbox
-from orchestrator.store.outages import patiently
+from orchestrator.store.outages import retry_outages
 from orchestrator.turns.messages import Message, Place
 
 log = logging.getLogger(__name__)
@@ -53,7 +53,7 @@ async def persist(job: Job) -> None:
     delays = iter(_FAULT_DELAYS_SECONDS)
     while True:
         try:
-            return await patiently(job)
+            return await retry_outages(job)
         except Exception:
             if (delay := next(delays, None)) is None:
                 log.exception("Gave up on an event")
@@ -63,4 +63,4 @@ async def persist(job: Job) -> None:
 
 async def last_seen(inbox: Inbox, platform: str) -> Sequence[tuple[Place, str]]:
     """Storing anything before this is known would hide the gap, so it does not give up."""
-    return await patiently(lambda: inbox.last_seen(platform))
+    return await retry_outages(lambda: inbox.last_seen(platform))

@@ -11,7 +11,7 @@ class Unreachable(OperatorError):
     """A service did not answer, so trying again may be all the fix that is needed."""
 
 
-class Dismissed(Exception):
+class LocksLost(Exception):
     """The session that held a worker's locks has ended, and its shares may be another's by now."""
 
 

@@ -28,7 +28,7 @@ _open: set[Path] = set()
 
 
 @contextlib.contextmanager
-def draft_folder(parent: Path | None = None) -> Iterator[Path]:
+def temporary_folder(parent: Path | None = None) -> Iterator[Path]:
     """Only its owner can enter it. By default it is among the system's temporary files."""
     sweep(parent := parent or Path(gettempdir()))
     _open.add(folder := Path(mkdtemp(prefix=_PREFIX, dir=parent)))
@@ -42,10 +42,10 @@ def draft_folder(parent: Path | None = None) -> Iterator[Path]:
 
 
 @contextlib.contextmanager
-def drafted(out: Path) -> Iterator[Path]:
+def atomic_write(out: Path) -> Iterator[Path]:
     """An empty file to fill. It becomes `out` only once it is whole, and only its owner can read it."""
     try:
-        with draft_folder(out.parent) as folder:
+        with temporary_folder(out.parent) as folder:
             draft = folder / out.name
             draft.touch(OWNER_ONLY)
             yield draft

@@ -28,8 +28,8 @@ from sqlalchemy.ext.asyncio import AsyncConnection
 
 from orchestrator.store import writes
 from orchestrator.store.database import explained
-from orchestrator.store.portable import BATCH as BATCH
-from orchestrator.store.portable import batches, either, unindexed
+from orchestrator.store.dialects import BATCH as BATCH
+from orchestrator.store.dialects import batches, either, unindexed
 from orchestrator.store.records import message_key
 from orchestrator.store.store import Store
 from orchestrator.store.tables import corrections, decisions, labels, messages, replies, turns

@@ -4,7 +4,7 @@ from sqlalchemy import ColumnElement, func, literal, select, update
 
 from orchestrator.store import tables as t
 from orchestrator.store.archive import IMPORTED
-from orchestrator.store.portable import BATCH
+from orchestrator.store.dialects import BATCH
 from orchestrator.store.store import Store
 from orchestrator.turns.messages import Place
 

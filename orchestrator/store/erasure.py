@@ -18,9 +18,9 @@ from bots.content import Content
 from orchestrator.store import tables as t
 from orchestrator.store import writes
 from orchestrator.store.archive import IMPORTED, REAL_TIME
-from orchestrator.store.portable import BATCH, batches, unindexed
-from orchestrator.store.records import Shelf, message_from, person_key
-from orchestrator.store.steering import Found, conversation_keys
+from orchestrator.store.dialects import BATCH, batches, unindexed
+from orchestrator.store.message_queries import Found, conversation_keys
+from orchestrator.store.records import Namespace, message_from, person_key
 from orchestrator.store.store import Store
 from orchestrator.turns.erasure import Erasure, without_quotes
 from orchestrator.turns.messages import Author, Message, Place
@@ -134,13 +134,13 @@ async def erase_from_conversations(
 
 
 async def _erase_quotes(store: Store, quotes: Mapping[str, frozenset[str]]) -> None:
-    shelves: defaultdict[Shelf, dict[str, str]] = defaultdict(dict)
+    namespaces: defaultdict[Namespace, dict[str, str]] = defaultdict(dict)
     for owners in batches(list(quotes)):
         for row in await store.rows(select(t.bot_data).where(_owned_by(owners), _data.value.is_not(None))):
-            shelves[Shelf(row.kind, row.owner, row.bot)][row.key] = row.value
-    for shelf, old in shelves.items():
-        new = without_quotes(shelf.kind, old, quotes[shelf.owner])
-        if changes := writes.data_changes(shelf, old, new):
+            namespaces[Namespace(row.kind, row.owner, row.bot)][row.key] = row.value
+    for namespace, old in namespaces.items():
+        new = without_quotes(namespace.kind, old, quotes[namespace.owner])
+        if changes := writes.data_changes(namespace, old, new):
             await store.commit(changes)
 
 
@@ -201,7 +201,7 @@ async def erase_channel(store: Store, channel: str) -> int:
     for some in batches(keys):
         await erase(store, await trace(store, some), now)
     await record(store, "channel", channel, now)
-    await store.link.cut_journal()
+    await store.connection.cut_journal()
     return len(keys)
 
 

@@ -6,15 +6,15 @@ from collections.abc import Sequence
 from typing import Any
 
 from orchestrator.runtime.batching import Batches
-from orchestrator.store.links import Link, Rows
-from orchestrator.store.records import Shelf, Stored, message_key, stored_from
-from orchestrator.store.sql import Query, among
+from orchestrator.store.connection import Connection, Rows
+from orchestrator.store.prepared import Query, among
+from orchestrator.store.records import Namespace, Stored, message_key, stored_from
 from orchestrator.store.writes import CONVERSATION, STANDING
 from orchestrator.turns.conversation import Conversation
 from orchestrator.turns.messages import Place
 from orchestrator.turns.probes import Standing
 
-Shelves = dict[Shelf, dict[str, str]]
+Namespaces = dict[Namespace, dict[str, str]]
 
 _MOST_KEYS = 128
 _MOST_PLACES = 32
@@ -29,8 +29,8 @@ _LATEST = f"{_MESSAGES} platform = ? AND channel = ? AND thread = ? ORDER BY at 
 
 
 class Loader:
-    def __init__(self, link: Link) -> None:
-        self._link = link
+    def __init__(self, connection: Connection) -> None:
+        self._connection = connection
         self._conversations = self._by_key("SELECT key, state FROM conversations WHERE key")
         self._standings = self._by_key("SELECT person, state FROM standings WHERE person")
         self._data = self._by_key(
@@ -56,22 +56,24 @@ class Loader:
         rows = await self._standings.submit(person)
         return STANDING.validate_json(rows[0][1]) if rows else Standing()
 
-    async def data(self, owner: str) -> Shelves:
+    async def data(self, owner: str) -> Namespaces:
         """All that bots keep for one conversation, or for one person."""
-        shelves: Shelves = {}
+        namespaces: Namespaces = {}
         for _, kind, bot, key, value in await self._data.submit(owner):
-            shelves.setdefault(Shelf(kind, owner, bot), {})[key] = value
-        return shelves
+            namespaces.setdefault(Namespace(kind, owner, bot), {})[key] = value
+        return namespaces
 
     async def close(self) -> None:
         for batches in (self._conversations, self._standings, self._data, self._messages, self._latest):
             await batches.finish()
-        await self._link.close()
+        await self._connection.close()
 
     async def _places(self, asked: list[tuple[str, str, str, int]]) -> list[list[Stored]]:
         most = {each[:3]: each[3] for each in sorted(asked)}
         found: dict[tuple[str, str, str], list[Stored]] = {where: [] for where in most}
-        for row in await self._link.run([Query(_LATEST, [*where, count]) for where, count in most.items()]):
+        for row in await self._connection.run(
+            [Query(_LATEST, [*where, count]) for where, count in most.items()]
+        ):
             place = (stored := _stored(row)).message.place
             found[place.platform, place.channel, place.thread].append(stored)
         return [found[each[:3]][: each[3]][::-1] for each in asked]
@@ -81,7 +83,7 @@ class Loader:
 
         async def load(keys: list[str]) -> list[Rows]:
             found: dict[str, list[Sequence[object]]] = {key: [] for key in keys}
-            for row in await self._link.run(list(among(start, list(found)))):
+            for row in await self._connection.run(list(among(start, list(found)))):
                 found[row[0]].append(row)
             return [found[key] for key in keys]
 

@@ -5,8 +5,8 @@ import logging
 import time
 
 from orchestrator.runtime.clock import Clock
-from orchestrator.store.outages import patiently
-from orchestrator.store.sql import Query
+from orchestrator.store.outages import retry_outages
+from orchestrator.store.prepared import Query
 from orchestrator.store.store import Store
 
 log = logging.getLogger(__name__)
@@ -24,7 +24,7 @@ def gap_seconds(logins_today: int) -> float:
 class Logins:
     def __init__(self, store: Store, clock: Clock | None = None) -> None:
         self._clock = clock
-        self._link = store.link
+        self._connection = store.connection
         self._turn = asyncio.Lock()
 
     async def take(self, shard: int) -> None:
@@ -32,15 +32,20 @@ class Logins:
         async with self._turn:
             # Setting the machine's clock neither shortens nor lengthens the wait.
             zero = (self._clock.now() if self._clock else time.time()) - time.monotonic()
-            while (wait := await patiently(lambda: self._try(shard, zero + time.monotonic()))) is not None:  # noqa: ASYNC110
+            attempt = lambda: self._try(shard, zero + time.monotonic())  # noqa: E731
+            while (wait := await retry_outages(attempt)) is not None:  # noqa: ASYNC110
                 await asyncio.sleep(wait)
 
     async def _try(self, shard: int, now: float) -> float | None:
         """How long to wait before trying again, or None once it is counted."""
-        recent = await self._link.run([Query("SELECT seq, at, shard FROM logins WHERE at > ?", [now - DAY])])
+        recent = await self._connection.run(
+            [Query("SELECT seq, at, shard FROM logins WHERE at > ?", [now - DAY])]
+        )
         if any(at > now for _, at, _ in recent):
             # A clock that was ahead dated them. They still count, and cannot have been later than now.
-            await self._link.run([Query("UPDATE logins SET at = ? WHERE at > ?", [now, now])], writing=True)
+            await self._connection.run(
+                [Query("UPDATE logins SET at = ? WHERE at > ?", [now, now])], writing=True
+            )
             return 0
         seq, at, last_shard = max(map(tuple, recent), default=(0, 0, shard))
         gap = max(gap_seconds(len(recent)), BETWEEN_LOGINS_SECONDS * (last_shard != shard))
@@ -56,4 +61,4 @@ class Logins:
                 [seq + 1, now, shard],
             ),
         ]
-        return None if await self._link.run(counted, writing=True) else 0
+        return None if await self._connection.run(counted, writing=True) else 0

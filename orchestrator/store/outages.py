@@ -23,7 +23,7 @@ UNAVAILABLE = (StoreUnavailable, OperationalError, PoolExhausted)
 """What any query may raise for the same reasons."""
 
 
-async def patiently(work: Callable[[], Awaitable[T]]) -> T:
+async def retry_outages(work: Callable[[], Awaitable[T]]) -> T:
     """Try for as long as it takes. This is for work that nobody will ask for again."""
     while True:
         try:

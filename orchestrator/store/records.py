@@ -38,7 +38,7 @@ def _digest(key: str, parts: tuple[object, ...]) -> str:
     return blake2b(repr((key, parts)).encode(), digest_size=10).hexdigest()
 
 
-class Shelf(NamedTuple):
+class Namespace(NamedTuple):
     """Names one of the dictionaries that a bot is given."""
 
     kind: str

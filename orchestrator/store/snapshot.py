@@ -10,7 +10,7 @@ from sqlalchemy import Connection, NullPool, create_engine
 from sqlalchemy.exc import DBAPIError
 
 from orchestrator.runtime.errors import OperatorError
-from orchestrator.runtime.temporary_files import drafted
+from orchestrator.runtime.temporary_files import atomic_write
 from orchestrator.store.database import COMPANIONS, files_of
 
 _STEPS_BETWEEN_SIGNALS = 100_000
@@ -51,5 +51,5 @@ def back_up(path: Path, out: Path, *, replace: bool = False) -> None:
     if os.path.lexists(out) and not replace:
         raise OperatorError(f"{out} exists. Name another file, or add --force to replace it.")
     failed = f"{path} could not be copied: {{}}. Check the free space, and run `floorkeeper doctor`."
-    with drafted(out) as draft, reading(path, failed) as connection:
+    with atomic_write(out) as draft, reading(path, failed) as connection:
         connection.exec_driver_sql("VACUUM INTO ?", (str(draft.absolute()),))

@@ -9,13 +9,13 @@ from sqlalchemy import Row, Select, func, select, tuple_
 from sqlalchemy.ext.asyncio import AsyncConnection, AsyncEngine
 
 from bots import Choice
+from orchestrator.store.connection import connection_to
 from orchestrator.store.content import content_from
 from orchestrator.store.database import open_database
-from orchestrator.store.links import link_to
+from orchestrator.store.dialects import BATCH
 from orchestrator.store.loader import Loader
-from orchestrator.store.portable import BATCH
+from orchestrator.store.prepared import among
 from orchestrator.store.records import Explanation, Reply, Stored, message_from, message_key, stored_from
-from orchestrator.store.sql import among
 from orchestrator.store.tables import (
     controls,
     corrections,
@@ -41,11 +41,11 @@ class Store:
     def __init__(self, engine: AsyncEngine, url: str) -> None:
         self.url = url
         self._engine = engine
-        self.link = link_to(url)
+        self.connection = connection_to(url)
         """The connection that the hub writes with."""
-        self._writer = Writer(self.link)
+        self._writer = Writer(self.connection)
         self.try_commit, self.commit = self._writer.try_commit, self._writer.commit
-        self.load = Loader(link_to(url))
+        self.load = Loader(connection_to(url))
         self.message, self.latest = self.load.message, self.load.latest
 
     @classmethod
@@ -144,7 +144,7 @@ class Store:
     async def with_turns(self, asked: Sequence[Message]) -> set[str]:
         """The keys of those of the messages for which a bot was called."""
         keys = [message_key(message.place, message.id) for message in asked]
-        found = await self.link.run(list(among("SELECT message FROM turns WHERE message", keys)))
+        found = await self.connection.run(list(among("SELECT message FROM turns WHERE message", keys)))
         return {key for (key,) in found}
 
     async def controls(self) -> dict[Place, Controls]:

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from orchestrator.runtime.batching import Batches
-from orchestrator.store.links import Link
-from orchestrator.store.outages import StoreUnavailable, patiently
-from orchestrator.store.sql import Values, among
+from orchestrator.store.connection import Connection
+from orchestrator.store.outages import StoreUnavailable, retry_outages
+from orchestrator.store.prepared import Values, among
 from orchestrator.store.writes import SQL, Statement, Write
 
 _MOST_JOBS = 512
@@ -27,8 +27,8 @@ class _Job:
 
 
 class Writer:
-    def __init__(self, link: Link) -> None:
-        self._link = link
+    def __init__(self, connection: Connection) -> None:
+        self._connection = connection
         self._groups: Batches[_Job, set[str]] = Batches(self._commit, _MOST_JOBS, _rest)
         self._owed: list[_Job] = []
         """Patient jobs that met an outage. They lead the next group, or they would undo later changes."""
@@ -40,11 +40,11 @@ class Writer:
     async def commit(self, writes: Sequence[Write]) -> None:
         """Wait out any outage: this is for work that has been acknowledged already."""
         job = _Job(writes, patient=True)
-        await patiently(lambda: self._groups.submit(job))
+        await retry_outages(lambda: self._groups.submit(job))
 
     async def close(self) -> None:
         await self._groups.finish()
-        await self._link.close()
+        await self._connection.close()
 
     async def _commit(self, jobs: list[_Job]) -> list[set[str] | Exception]:
         due = [job for job in dict.fromkeys([*self._owed, *jobs]) if job.outcome is None]
@@ -79,7 +79,7 @@ class Writer:
         if rows:
             queries = [*among("SELECT key FROM messages WHERE key", list(brought))]
             queries += (query for each in sorted(rows) for query in SQL[each].queries(rows[each]))
-            for (repeated,) in await self._link.run(queries, writing=True):
+            for (repeated,) in await self._connection.run(queries, writing=True):
                 del brought[repeated]
         new: defaultdict[_Job, set[str]] = defaultdict(set)
         for key, job in brought.items():

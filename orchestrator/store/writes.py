@@ -13,8 +13,8 @@ from pydantic import TypeAdapter
 from bots.content import Content
 from orchestrator.store import tables as t
 from orchestrator.store.content import columns
-from orchestrator.store.records import Reply, Shelf, Status, TurnRecord, message_key
-from orchestrator.store.sql import Each, Insert, Update
+from orchestrator.store.prepared import Each, Insert, Update
+from orchestrator.store.records import Namespace, Reply, Status, TurnRecord, message_key
 from orchestrator.turns.conversation import Conversation
 from orchestrator.turns.decision import Decision
 from orchestrator.turns.gate import Controls
@@ -215,15 +215,15 @@ def standing(person: str, standing: Standing) -> Write:
     return Write(Statement.STANDING, {"person": person, "state": STANDING.dump_json(standing).decode()})
 
 
-def data(shelf: Shelf, key: str, value: str | None) -> Write:
+def data(namespace: Namespace, key: str, value: str | None) -> Write:
     return Write(
         Statement.DATA,
-        {"kind": shelf.kind, "owner": shelf.owner, "bot": shelf.bot, "key": key, "value": value},
+        {"kind": namespace.kind, "owner": namespace.owner, "bot": namespace.bot, "key": key, "value": value},
     )
 
 
-def data_changes(shelf: Shelf, old: Mapping[str, str], new: Mapping[str, str]) -> list[Write]:
-    return [data(shelf, key, new.get(key)) for key in {**old, **new} if new.get(key) != old.get(key)]
+def data_changes(namespace: Namespace, old: Mapping[str, str], new: Mapping[str, str]) -> list[Write]:
+    return [data(namespace, key, new.get(key)) for key in {**old, **new} if new.get(key) != old.get(key)]
 
 
 def controls(place: Place, controls: Controls) -> Write:

@@ -11,7 +11,7 @@ from pydantic import Field, StringConstraints
 from orchestrator.config.rulesets import load_rules
 from orchestrator.runtime.errors import OperatorError
 from orchestrator.runtime.section import Section
-from orchestrator.store import reporting, reporting_log
+from orchestrator.store import dashboard_queries, reporting
 from orchestrator.store.reporting import BOUNDS_MS, DAY, HOUR
 from orchestrator.turns.gate import Controls
 from orchestrator.turns.messages import Place
@@ -37,7 +37,7 @@ class _Page(Section):
     platform: Word
     channel: Word
     until: Position | None = None
-    count: int = Field(default=reporting_log.PAGE, ge=1, le=reporting_log.PAGE, strict=False)
+    count: int = Field(default=dashboard_queries.PAGE, ge=1, le=dashboard_queries.PAGE, strict=False)
 
 
 class _Search(Section):
@@ -108,7 +108,7 @@ class Api:
 
     async def _channels(self, _: Nothing) -> Json:
         stored, found = await self._store.controls(), []
-        for row in await reporting_log.channels(self._store):
+        for row in await dashboard_queries.channels(self._store):
             controls = stored.get(Place(row.platform, row.workspace, row.channel), Controls())
             state = "paused" if controls.paused else controls.mode
             disabled = controls.by_command and not controls.enabled
@@ -116,11 +116,13 @@ class Api:
         return {"channels": found}
 
     async def _messages(self, asked: _Page) -> Json:
-        rows = await reporting_log.page(self._store, asked.platform, asked.channel, asked.until, asked.count)
+        rows = await dashboard_queries.page(
+            self._store, asked.platform, asked.channel, asked.until, asked.count
+        )
         return {"messages": await entries(self._store, rows), "more": len(rows) == asked.count}
 
     async def _review(self, _: Nothing) -> Json:
-        return {"messages": await entries(self._store, await reporting_log.least_certain(self._store))}
+        return {"messages": await entries(self._store, await dashboard_queries.least_certain(self._store))}
 
     async def _correct(self, asked: _Correction) -> Json:
         await self._source.hub.corrections.correct(asked.message, asked.bot or None, BY)
@@ -129,7 +131,7 @@ class Api:
     async def _search(self, asked: _Search) -> Json:
         if len(words := asked.q.replace("\0", " ").split()) > _MAX_WORDS:
             raise OperatorError(f"Search for at most {_MAX_WORDS} words.")
-        hits = await reporting_log.search(self._store, words, asked.bot, asked.before)
+        hits = await dashboard_queries.search(self._store, words, asked.bot, asked.before)
         found = await entries(self._store, hits.rows)
         return {"messages": found, "before": hits.before, "searched": hits.searched}
 

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
-from orchestrator.store import reporting_log, steering, tables
-from orchestrator.store.steering import Found
+from orchestrator.store import dashboard_queries, message_queries, tables
+from orchestrator.store.message_queries import Found
 from orchestrator.store.store import Store
 
 Json = dict[str, Any]
@@ -17,12 +17,12 @@ _PLAIN = ("seq", "key", "id", "platform", "channel", "thread", "author_id", "aut
 
 async def entries(store: Store, rows: Sequence[Found]) -> list[Json]:
     keys = [row.key for row in rows]
-    decisions = await steering.decisions(store, keys)
+    decisions = await message_queries.decisions(store, keys)
     turns, tried, corrections = [
-        await reporting_log.about(store, table, keys)
+        await dashboard_queries.about(store, table, keys)
         for table in (tables.turns, tables.replies, tables.corrections)
     ]
-    posted = await reporting_log.replies(store, [row.reply for row in rows if row.reply])
+    posted = await dashboard_queries.replies(store, [row.reply for row in rows if row.reply])
     found = []
     for row in rows:
         entry = {name: getattr(row, name) for name in _PLAIN} | {

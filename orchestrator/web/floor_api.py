@@ -20,15 +20,15 @@ from orchestrator.store.outages import StoreUnavailable
 from orchestrator.turns.messages import MAX_CHARACTERS, Place
 
 if TYPE_CHECKING:
-    from orchestrator.workers.crew import Crew
+    from orchestrator.workers.worker import Worker
 
 PREFIX = "/floor/v1"
 MIN_TOKEN_LENGTH = 16
 
 _WAIT_SECONDS = 10
 _LOOK_AGAIN_SECONDS = 0.05
-_ERRAND = "floor"
-_ERRAND_SECONDS = 15
+_JOB = "floor"
+_JOB_SECONDS = 15
 _UNKNOWN = "The hub could not finish in time, and may yet do it. Repeat the call, with the same id."
 
 Answer = dict[str, Any]
@@ -54,30 +54,30 @@ class _Refused(Exception):
     """Holds the HTTP status, then the cause."""
 
 
-def floor_routes(hub: Hub, crew: "Crew | None" = None) -> list[web.RouteDef]:
-    api = _Api(hub, crew)
+def floor_routes(hub: Hub, worker: "Worker | None" = None) -> list[web.RouteDef]:
+    api = _Api(hub, worker)
     return [web.post(f"{PREFIX}/{action}", partial(api.handle, action)) for action in api.actions]
 
 
 class _Api:
-    def __init__(self, hub: Hub, crew: "Crew | None") -> None:
+    def __init__(self, hub: Hub, worker: "Worker | None") -> None:
         self._hub = hub
-        self._crew = crew
+        self._worker = worker
         self.actions: dict[str, tuple[type[_About | _Later], Callable[[str, Any], Awaitable[Answer]]]] = {
             "claim": (_About, self.claim),
             "decline": (_About, self.decline),
             "messages": (_Later, self.send),
         }
-        if crew:
-            crew.answers[_ERRAND] = self._for_another_worker
+        if worker:
+            worker.answers[_JOB] = self._for_another_worker
 
     async def handle(self, action: str, request: web.Request) -> web.Response:
         model, act = self.actions[action]
         try:
             bot, body = self._caller(request), model.model_validate_json(await request.read())
-            if self._crew and (partition := await self._served_elsewhere(self._crew, bot, body)):
+            if self._worker and (partition := await self._served_elsewhere(self._worker, bot, body)):
                 errand = {"action": action, "bot": bot, "body": body.model_dump()}
-                found = await self._crew.errands.ask(partition, _ERRAND, errand, _ERRAND_SECONDS)
+                found = await self._worker.jobs.ask(partition, _JOB, errand, _JOB_SECONDS)
                 return web.json_response(found["answer"], status=found["status"])
             return web.json_response(await act(bot, body))
         except ValidationError as error:
@@ -94,11 +94,11 @@ class _Api:
         except _Refused as refused:
             return {"status": refused.args[0], "answer": {"error": refused.args[1]}}
 
-    async def _served_elsewhere(self, crew: "Crew", bot: str, body: _About | _Later) -> Partition | None:
+    async def _served_elsewhere(self, worker: "Worker", bot: str, body: _About | _Later) -> Partition | None:
         store, platform, channel = self._hub.store, body.platform or "", body.channel or ""
         if isinstance(body, _Later) and body.turn and (asked := await store.asked_in(body.turn, bot)):
             platform, channel = asked.place.platform, asked.place.channel
-        partitions = [partition for partition in crew.partitions if partition.platform == platform]
+        partitions = [partition for partition in worker.partitions if partition.platform == platform]
         if len(partitions) > 1:  # a request does not name the server, which decides the shard
             awaited = isinstance(body, _About) and channel in self._hub.inbox.channels()
             for _ in range(int(_WAIT_SECONDS / _LOOK_AGAIN_SECONDS)):
@@ -110,7 +110,7 @@ class _Api:
                 for partition in partitions
                 if partition.holds(Place(platform, workspace or "", channel))
             ]
-        return next((partition for partition in partitions if partition not in crew.held), None)
+        return next((partition for partition in partitions if partition not in worker.held), None)
 
     async def claim(self, bot: str, about: _About) -> Answer:
         hub, place = self._hub, Place(about.platform, "", about.channel)

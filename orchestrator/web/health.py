@@ -7,11 +7,11 @@ from aiohttp import web
 from sqlalchemy.exc import DBAPIError
 
 from orchestrator.hub.ports import Partition, Platform
-from orchestrator.store import reporting_log
+from orchestrator.store import dashboard_queries
 from orchestrator.web.source import Source
 
 if TYPE_CHECKING:
-    from orchestrator.workers.crew import Crew
+    from orchestrator.workers.worker import Worker
 
 PATHS = ("/healthz", "/readyz")
 
@@ -22,7 +22,7 @@ States = Callable[[], Mapping[str, State]]
 def health_routes(source: Source, states: States) -> list[web.RouteDef]:
     async def database_answers() -> bool:
         try:
-            await reporting_log.waiting(source.hub.store)
+            await dashboard_queries.waiting(source.hub.store)
         except DBAPIError:
             return False
         return True
@@ -47,14 +47,16 @@ def health_routes(source: Source, states: States) -> list[web.RouteDef]:
 
 
 def state_of(
-    name: str, partitions: int, attached: Mapping[Partition, Platform], crew: "Crew | None"
+    name: str, partitions: int, attached: Mapping[Partition, Platform], worker: "Worker | None"
 ) -> State:
     """Of a platform that has tokens, and is served in this many partitions."""
-    known = [partition for partition in (crew.partitions if crew else attached) if partition.platform == name]
+    known = [
+        partition for partition in (worker.partitions if worker else attached) if partition.platform == name
+    ]
     own = [
         partition
         for partition in known
-        if not crew or partition in crew.held or not crew.roll.taken(partition)
+        if not worker or partition in worker.held or not worker.peers.taken(partition)
     ]
     if len(known) < partitions or any(partition not in attached for partition in own):
         return "connecting"

@@ -14,8 +14,8 @@ from orchestrator.hub.ports import Post
 from orchestrator.platforms.terminal.channel import PLACE, NotSent, Terminal
 from orchestrator.runtime.errors import OperatorError
 from orchestrator.runtime.section import Section
-from orchestrator.runtime.temporary_files import draft_folder
-from orchestrator.store import reporting_log
+from orchestrator.runtime.temporary_files import temporary_folder
+from orchestrator.store import dashboard_queries
 from orchestrator.turns.addressing import normal
 from orchestrator.turns.messages import Author
 from orchestrator.web.api import Nothing, endpoint
@@ -58,7 +58,7 @@ class Playground:
         if self._open is None:
             return {"messages": []}
         store = self._open[0].store
-        rows = await reporting_log.page(store, PLACE.platform, PLACE.channel, None)
+        rows = await dashboard_queries.page(store, PLACE.platform, PLACE.channel, None)
         return {"messages": await entries(store, rows)}
 
     async def _say(self, line: _Line) -> Json:
@@ -90,7 +90,7 @@ class Playground:
     async def _start(self) -> tuple[Hub, Terminal]:
         config = await asyncio.to_thread(load_config, self._source.hub.config.path)
         async with AsyncExitStack() as stack:
-            url = f"sqlite:///{stack.enter_context(draft_folder())}/scratch.db"
+            url = f"sqlite:///{stack.enter_context(temporary_folder())}/scratch.db"
             hub = await stack.enter_async_context(self._source.open_hub(config, None, url, [PLACE.channel]))
             self._stack = stack.pop_all()
         return hub, Terminal(hub, self._show)

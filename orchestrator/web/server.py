@@ -26,7 +26,7 @@ from orchestrator.web.playground import Playground
 from orchestrator.web.source import Source
 
 if TYPE_CHECKING:
-    from orchestrator.workers.crew import Crew
+    from orchestrator.workers.worker import Worker
 
 log = logging.getLogger(__name__)
 
@@ -41,17 +41,17 @@ async def serve(
     open_hub: OpenHub,
     env: Environment,
     stopping: asyncio.Event,
-    crew: "Crew | None" = None,
+    worker: "Worker | None" = None,
     platforms: Sequence[str] = (),
 ) -> None:
     """`platforms` are those that have tokens."""
 
     def states() -> dict[str, State]:
         attached, shares = hub.connections.by_partition, {"discord": env.discord_shards}
-        return {name: state_of(name, shares.get(name, 1), attached, crew) for name in platforms}
+        return {name: state_of(name, shares.get(name, 1), attached, worker) for name in platforms}
 
     source = Source(hub, open_hub, live=True)
-    async with listening(source, env, floor_routes(hub, crew), states):
+    async with listening(source, env, floor_routes(hub, worker), states):
         await stopping.wait()
 
 

@@ -7,8 +7,8 @@ from zlib import crc32
 
 from orchestrator.hub.ports import Partition
 from orchestrator.runtime.errors import OperatorError
-from orchestrator.store.links import Link
-from orchestrator.store.sql import Query
+from orchestrator.store.connection import Connection
+from orchestrator.store.prepared import Query
 
 
 class _Lock(IntEnum):
@@ -24,7 +24,7 @@ _ALL = Query(f"SELECT classid::bigint, objid::bigint, pid, pid = pg_backend_pid(
 
 
 @dataclass(slots=True)
-class RollCall:
+class Peers:
     """The other workers, by the id of their session."""
 
     holders: dict[int, int] = field(default_factory=dict)
@@ -43,12 +43,12 @@ class RollCall:
 
 
 class Locks:
-    def __init__(self, link: Link) -> None:
-        self._link = link
+    def __init__(self, connection: Connection) -> None:
+        self._connection = connection
 
-    async def roll_call(self) -> RollCall:
-        roll = RollCall()
-        for kind, key, worker, own in await self._link.run([_ALL]):
+    async def peers(self) -> Peers:
+        roll = Peers()
+        for kind, key, worker, own in await self._connection.run([_ALL]):
             if kind == _Lock.HOLDS and not own:
                 roll.holders[key] = worker
             elif kind == _Lock.WILLING and not own:
@@ -66,7 +66,7 @@ class Locks:
                 CASE WHEN count(*) = 0 THEN pg_try_advisory_lock_shared({_Lock.SHARDS}, {shards}) END
             FROM {_GRANTED} AND classid = {_Lock.SHARDS} AND objid != {shards}
         """)
-        *_, (theirs, taken) = await self._link.run([alone, take], writing=True)
+        *_, (theirs, taken) = await self._connection.run([alone, take], writing=True)
         if not taken:
             raise OperatorError(
                 f"Another worker runs with DISCORD_SHARDS={theirs}, and this one with {shards}. "
@@ -86,7 +86,7 @@ class Locks:
         await self._call("pg_advisory_unlock", _Lock.HOLDS, _key(partition))
 
     async def _call(self, function: str, kind: _Lock, key: int) -> object:
-        return (await self._link.run([Query(f"SELECT {function}(?, ?)", [int(kind), key])]))[0][0]
+        return (await self._connection.run([Query(f"SELECT {function}(?, ?)", [int(kind), key])]))[0][0]
 
 
 def _key(partition: Partition) -> int:

@@ -4,7 +4,7 @@ import time
 from dataclasses import replace
 
 from bots.content import Content
-from orchestrator.store import steering, writes
+from orchestrator.store import message_queries, writes
 from orchestrator.turns.messages import Author, Message
 from tests.admin.console import console
 from tests.harness import GENERAL
@@ -71,4 +71,4 @@ async def test_the_latest_messages_include_a_reply_in_an_old_thread(chat):
             for n, thread in enumerate(threads)
         ]
     )
-    assert [row.thread for row in await steering.latest(store, GENERAL, 3)] == ["t00", "", "t29"]
+    assert [row.thread for row in await message_queries.latest(store, GENERAL, 3)] == ["t00", "", "t29"]

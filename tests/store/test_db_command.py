@@ -7,9 +7,9 @@ import pytest
 
 from bots.content import Content
 from orchestrator.runtime.errors import OperatorError
-from orchestrator.store import moving, schema, snapshot, writes
+from orchestrator.store import postgres_copy, schema, snapshot, writes
 from orchestrator.store.archive import opened
-from orchestrator.store.portable import BATCH
+from orchestrator.store.dialects import BATCH
 from orchestrator.turns.messages import Author, Message
 from tests.harness import GENERAL
 from tests.store.commands import contents, db
@@ -89,7 +89,7 @@ async def test_a_migrated_database_can_be_copied_to_once(live, tmp_path, postgre
 
 async def test_a_copy_is_of_the_moment_it_began(live, tmp_path, postgres_url):
     source = await contents(f"sqlite:///{tmp_path}/hub.db")
-    await moving.copy(
+    await postgres_copy.copy(
         tmp_path / "hub.db", postgres_url, lambda *_: change(tmp_path / "hub.db", "DELETE FROM tallies")
     )
     assert await contents(postgres_url, like=source) == source
@@ -102,7 +102,7 @@ async def test_a_copy_is_of_the_moment_it_began(live, tmp_path, postgres_url):
 async def test_a_failed_copy_leaves_the_target_empty(live, tmp_path, postgres_url, damage, cause):
     change(tmp_path / "hub.db", f"UPDATE messages SET {damage} WHERE seq = 550")
     with pytest.raises(OperatorError, match=cause) as raised:
-        await moving.copy(tmp_path / "hub.db", postgres_url, lambda *_: None)
+        await postgres_copy.copy(tmp_path / "hub.db", postgres_url, lambda *_: None)
     assert "line 549" not in str(raised.value)
     assert await contents(postgres_url) == {}
 
@@ -114,5 +114,5 @@ async def test_a_server_that_goes_away_ends_the_copy_with_the_cause(live, tmp_pa
             postgres.start()
 
     with pytest.raises(OperatorError, match="server is running"):
-        await moving.copy(tmp_path / "hub.db", postgres_url, restart)
+        await postgres_copy.copy(tmp_path / "hub.db", postgres_url, restart)
     assert await contents(postgres_url) == {}

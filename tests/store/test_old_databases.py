@@ -7,7 +7,7 @@ import pytest
 import time_machine
 
 from orchestrator.platforms.terminal.channel import PLACE, Terminal
-from orchestrator.store import moving, reporting
+from orchestrator.store import postgres_copy, reporting
 from orchestrator.store.database import open_database
 from tests.harness import running_hub
 from tests.store.commands import contents, without_nuls
@@ -54,7 +54,7 @@ async def test_it_migrates_with_every_row_and_its_conversations_go_on(old):
 
 async def test_it_is_copied_whole_to_postgresql_and_goes_on_there(old, postgres_url):
     before, stored = await contents(f"sqlite:///{old}"), old.read_bytes()
-    copied = await moving.copy(old, postgres_url, lambda *_: None)
+    copied = await postgres_copy.copy(old, postgres_url, lambda *_: None)
     assert copied.mended == (before != without_nuls(before))
     assert old.read_bytes() == stored and list(old.parent.iterdir()) == [old]
     assert await contents(postgres_url, like=before) == without_nuls(before)

@@ -8,14 +8,14 @@ import sys
 
 import pytest
 
-from orchestrator.runtime.temporary_files import drafted
+from orchestrator.runtime.temporary_files import atomic_write
 from orchestrator.store.archive import opened
 
 HALF_WRITTEN = """
 import os, sys, pathlib
-from orchestrator.runtime.temporary_files import discard_when_stopped, drafted
+from orchestrator.runtime.temporary_files import discard_when_stopped, atomic_write
 discard_when_stopped()
-with drafted(pathlib.Path("log.jsonl")) as draft:
+with atomic_write(pathlib.Path("log.jsonl")) as draft:
     draft.write_text("zebra")
     os.kill(os.getpid(), int(sys.argv[1]))
 """
@@ -56,6 +56,6 @@ def test_the_next_command_removes_what_a_kill_left_and_nothing_else(tmp_path):
         (tmp_path / name).mkdir(0o700)
         for file in files:
             (tmp_path / name / file).touch()
-    with drafted(tmp_path / "first") as first, drafted(tmp_path / "second"):
+    with atomic_write(tmp_path / "first") as first, atomic_write(tmp_path / "second"):
         assert first.exists()
     assert modes(tmp_path) == {"first": 0o600, "second": 0o600, ".draft-proposal": 0o700}

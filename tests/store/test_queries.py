@@ -9,7 +9,7 @@ from sqlalchemy import insert, select
 from sqlalchemy.exc import DataError
 
 from bots.content import Content
-from orchestrator.store import archive, reporting, reporting_log, steering, tables, writes
+from orchestrator.store import archive, audit, dashboard_queries, message_queries, reporting, tables, writes
 from orchestrator.turns.messages import Author, Message, Place
 from tests.harness import GENERAL
 
@@ -21,7 +21,7 @@ async def test_a_range_of_keys_holds_one_channel_whatever_the_collation(store):
     async with store.transaction() as connection:
         rows = [{"key": key, "id": key, "at": 0, "state": "{}"} for key in keys]
         await connection.execute(insert(tables.conversations), rows)
-    assert sorted(await steering.conversation_keys(store, "t/w/c1", ["ada"])) == keys[:2]
+    assert sorted(await message_queries.conversation_keys(store, "t/w/c1", ["ada"])) == keys[:2]
 
 
 async def test_pages_miss_and_repeat_nothing_across_channels_of_any_name(store):
@@ -39,10 +39,10 @@ async def test_a_nul_is_stored_and_asked_for_without_an_error(store):
         replace(GENERAL, channel="a\0"), "1", Author("a", "A\0"), Content("one\0two"), 1, people=("\0",)
     )
     await archive.save(store, [(message, None)])
-    await steering.record(store, GENERAL, "ada", "pin", "b\0", 1)
-    [row] = await reporting_log.page(store, "test", "a\0", None)
+    await audit.record(store, GENERAL, "ada", "pin", "b\0", 1)
+    [row] = await dashboard_queries.page(store, "test", "a\0", None)
     assert row.text in ("one\0two", "one\ufffdtwo") and row.people == ["\0"]
-    assert (await reporting_log.search(store, ["one"], "b\0", None)).rows == []
+    assert (await dashboard_queries.search(store, ["one"], "b\0", None)).rows == []
 
 
 async def test_search_takes_no_word_for_a_pattern(store):
@@ -51,13 +51,13 @@ async def test_search_takes_no_word_for_a_pattern(store):
         store, [(Message(GENERAL, word, ADA, Content(f"{word.upper()}!"), 1), None) for word in words]
     )
     for word in words:
-        assert [row.id for row in (await reporting_log.search(store, [word], None, None)).rows] == [word]
+        assert [row.id for row in (await dashboard_queries.search(store, [word], None, None)).rows] == [word]
 
 
 async def test_two_corrections_at_once_leave_one(store):
     await archive.save(store, [(Message(GENERAL, "1", ADA, Content("hi"), 1), None)])
     [message] = await store.rows(select(tables.messages))
-    await asyncio.gather(*(steering.correct(store, message, "c", bot, "ada", 1) for bot in "abcd"))
+    await asyncio.gather(*(audit.correct(store, message, "c", bot, "ada", 1) for bot in "abcd"))
     assert len(await store.rows(select(tables.corrections))) == 1
 
 

@@ -97,6 +97,6 @@ async def test_a_long_query_and_a_transaction_that_pauses_are_left_alone(far, re
 
 async def test_closing_does_not_wait_for_a_silent_server(relay):
     store = await Store.open(relay.url)
-    await store.link.run([])
+    await store.connection.run([])
     relay.cut()
     await store.close()

@@ -9,7 +9,7 @@ from bots import Attachment
 from bots.content import Content, Quote
 from orchestrator.store import erasure, tables, writes
 from orchestrator.store.outages import StoreUnavailable
-from orchestrator.store.records import Shelf
+from orchestrator.store.records import Namespace
 from orchestrator.turns.conversation import Conversation
 from orchestrator.turns.messages import Author, Message, Place
 
@@ -35,15 +35,19 @@ async def test_any_number_of_messages_comes_back_whole_and_only_the_first_copy_i
 
 
 async def test_within_a_group_the_last_change_wins_and_counts_add_up(store):
-    shelf, message = Shelf("memory", "test/acme/ada", "desk"), said(0)
+    namespace, message = Namespace("memory", "test/acme/ada", "desk"), said(0)
     changes = [
-        [writes.message(message, waiting=True), writes.data(shelf, "a", "1"), writes.data(shelf, "b", "1")],
-        [writes.progress(message, None), writes.data(shelf, "a", "2"), writes.call("desk", 1)],
-        [writes.progress(message, "working"), writes.data(shelf, "b", None), writes.call("desk", 1)],
+        [
+            writes.message(message, waiting=True),
+            writes.data(namespace, "a", "1"),
+            writes.data(namespace, "b", "1"),
+        ],
+        [writes.progress(message, None), writes.data(namespace, "a", "2"), writes.call("desk", 1)],
+        [writes.progress(message, "working"), writes.data(namespace, "b", None), writes.call("desk", 1)],
     ]
     await asyncio.gather(*map(store.try_commit, changes))
     assert (await store.message(HERE, "m0")).progress == "working"
-    assert await store.load.data(shelf.owner) == {shelf: {"a": "2"}}
+    assert await store.load.data(namespace.owner) == {namespace: {"a": "2"}}
     assert await store.usage(1) == {"desk": 2}
 
 
@@ -57,29 +61,36 @@ async def test_a_bad_row_fails_its_own_commit_and_no_other(store):
 
 
 async def test_a_commit_that_waited_out_an_outage_does_not_undo_a_later_one(store, monkeypatch):
-    shelf, run, failed = Shelf("memory", "test/acme/ada", "desk"), store.link.run, asyncio.Event()
+    namespace, run, failed = (
+        Namespace("memory", "test/acme/ada", "desk"),
+        store.connection.run,
+        asyncio.Event(),
+    )
 
     async def fail_once(*_, **__):
-        monkeypatch.setattr(store.link, "run", run)
+        monkeypatch.setattr(store.connection, "run", run)
         failed.set()
         raise StoreUnavailable("the disk is full")
 
-    monkeypatch.setattr(store.link, "run", fail_once)
-    earlier = asyncio.create_task(store.commit([writes.data(shelf, "a", "old"), writes.call("desk", 1)]))
+    monkeypatch.setattr(store.connection, "run", fail_once)
+    earlier = asyncio.create_task(store.commit([writes.data(namespace, "a", "old"), writes.call("desk", 1)]))
     await failed.wait()
-    await store.try_commit([writes.data(shelf, "a", "new")])
+    await store.try_commit([writes.data(namespace, "a", "new")])
     await earlier
-    assert (await store.load.data(shelf.owner), await store.usage(1)) == ({shelf: {"a": "new"}}, {"desk": 1})
+    assert (await store.load.data(namespace.owner), await store.usage(1)) == (
+        {namespace: {"a": "new"}},
+        {"desk": 1},
+    )
 
 
 async def test_a_sweep_drops_ended_conversations_with_their_data_and_keeps_memory(store):
     live, old = Conversation("live", 200), Conversation("old", 100)
-    kept = [Shelf("state", "live", "desk"), Shelf("memory", "test/acme/ada", "desk")]
+    kept = [Namespace("state", "live", "desk"), Namespace("memory", "test/acme/ada", "desk")]
     await store.commit(
         [
             *(writes.conversation(each.id, each) for each in (live, old)),
-            *(writes.data(shelf, "a", "1") for shelf in (*kept, Shelf("shared", "old", ""))),
-            *(writes.data(shelf, "removed", None) for shelf in kept),
+            *(writes.data(namespace, "a", "1") for namespace in (*kept, Namespace("shared", "old", ""))),
+            *(writes.data(namespace, "removed", None) for namespace in kept),
         ]
     )
     await erasure.drop_old(store, tables.conversations.c.at, 150)

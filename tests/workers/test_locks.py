@@ -6,23 +6,23 @@ from contextlib import AsyncExitStack, asynccontextmanager
 import pytest
 
 from orchestrator.runtime.errors import OperatorError
-from orchestrator.store.links import link_to
-from orchestrator.store.sql import Query
+from orchestrator.store.connection import connection_to
+from orchestrator.store.prepared import Query
 from orchestrator.workers.locks import Locks
 
 
 @asynccontextmanager
 async def sessions(url, count):
     async with AsyncExitStack() as stack:
-        links = [link_to(url) for _ in range(count)]
-        for link in links:
-            stack.push_async_callback(link.close)
-        yield links
+        connections = [connection_to(url) for _ in range(count)]
+        for connection in connections:
+            stack.push_async_callback(connection.close)
+        yield connections
 
 
 async def test_a_refused_worker_that_is_still_connected_turns_nobody_away(postgres_url):
-    async with sessions(postgres_url, 3) as links:
-        first, odd, second = map(Locks, links)
+    async with sessions(postgres_url, 3) as connections:
+        first, odd, second = map(Locks, connections)
         await first.agree_on(2)
         with pytest.raises(OperatorError, match="runs with DISCORD_SHARDS=2, and this one with 3"):
             await odd.agree_on(3)
@@ -31,11 +31,14 @@ async def test_a_refused_worker_that_is_still_connected_turns_nobody_away(postgr
 
 async def test_of_workers_that_start_at_once_all_with_one_number_get_in_and_no_others(postgres_url):
     numbers = [2, 3, 2, 3]
-    async with sessions(postgres_url, len(numbers)) as links:
+    async with sessions(postgres_url, len(numbers)) as connections:
         for _ in range(50):
-            joining = [Locks(link).agree_on(shards) for link, shards in zip(links, numbers, strict=True)]
+            joining = [
+                Locks(connection).agree_on(shards)
+                for connection, shards in zip(connections, numbers, strict=True)
+            ]
             refusals = await asyncio.gather(*joining, return_exceptions=True)
             admitted = [shards for shards, refusal in zip(numbers, refusals, strict=True) if not refusal]
             assert admitted in ([2, 2], [3, 3])
-            for link in links:
-                await link.run([Query("SELECT pg_advisory_unlock_all()")])
+            for connection in connections:
+                await connection.run([Query("SELECT pg_advisory_unlock_all()")])

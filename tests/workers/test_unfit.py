@@ -10,7 +10,7 @@ from orchestrator.setup.database import check_database
 from orchestrator.setup.findings import Findings
 from orchestrator.store.archive import opened
 from orchestrator.store.database import open_database
-from orchestrator.workers.crew import Crew
+from orchestrator.workers.worker import Worker
 from tests.harness import running_hub, until
 from tests.office import leave
 from tests.workers.site import site_with
@@ -37,7 +37,7 @@ async def test_a_read_only_standby_is_refused_and_can_still_be_read(tmp_path, po
         for url, channels in [(empty, []), (postgres_url, ["general"]), (postgres_url, [])]:
             with pytest.raises(OperatorError, match=r"read-only standby.*Point the URL at the primary"):
                 async with running_hub(tmp_path, bots=[leave()], channels=channels, database_url=url) as hub:
-                    await Crew.join(hub, None)
+                    await Worker.join(hub, None)
         with pytest.raises(OperatorError, match="Point the URL at the primary"):
             await asyncio.to_thread(check_database, postgres_url, Findings())
         async with opened(postgres_url) as store:

@@ -26,7 +26,7 @@ from orchestrator.lab.simulation.records import Dialogue, Take, Violation
 from orchestrator.lab.simulation.stage import NAME, Channel, OnSimulatedTime, Stage
 from orchestrator.lab.simulation.writer import Writer
 from orchestrator.predict.encoder import Encoder
-from orchestrator.runtime.temporary_files import draft_folder
+from orchestrator.runtime.temporary_files import temporary_folder
 from orchestrator.store.records import message_key, person_key
 from orchestrator.store.store import Store
 from orchestrator.store.tables import bot_data
@@ -74,7 +74,7 @@ async def rehearse(
     encoder = Encoder.load(config.predictor.encoder, config.predictor.encoder_file)
     reader = Reader(encoder)
     async with contextlib.AsyncExitStack() as stack:
-        scratch, history, writer = stack.enter_context(draft_folder()), History(), None
+        scratch, history, writer = stack.enter_context(temporary_folder()), History(), None
         if settings.history:
             history = await read_history(config.folder / settings.history, config, reader, scratch)
         if settings.writer:

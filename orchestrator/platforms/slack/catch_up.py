@@ -23,7 +23,7 @@ from orchestrator.platforms.slack.reactions import Reactions
 from orchestrator.platforms.slack.sweep import LOOK_BACK_SECONDS, Gap, Sweep, stamp
 from orchestrator.platforms.slack.translation import CHANNEL_ID, PLATFORM, TICK, Translator
 from orchestrator.runtime.tasks import Tasks
-from orchestrator.store.outages import patiently
+from orchestrator.store.outages import retry_outages
 from orchestrator.turns.messages import Place
 
 log = logging.getLogger(__name__)
@@ -109,7 +109,7 @@ class CatchUp:
                 if place.workspace == self._workspace:
                     stored[place.channel][place.thread] = float(message_id)
             async with self._marking:
-                marks = await patiently(self._inbox.unread)
+                marks = await retry_outages(self._inbox.unread)
                 self._marked -= self._refused
                 self._refused.clear()
                 # The others are this process's own, and their gaps are being read.
@@ -143,7 +143,7 @@ class CatchUp:
             log.warning("Slack would not list direct conversations (%s). It needs the im:read scope.", error)
         for place in map(self._place, channels):
             if place.channel not in self._met:
-                await asyncio.wait([self._defer(await patiently(partial(self._direct_gap, place)))])
+                await asyncio.wait([self._defer(await retry_outages(partial(self._direct_gap, place)))])
                 self._met.add(place.channel)
 
     async def _meet(self, place: Place) -> None:
@@ -196,7 +196,7 @@ class CatchUp:
         with _logging_faults():
             found = await (sweep := self._sweep(gap)).read_newest(urgent=urgent)
             if not sweep.done or (sweep.refused and found):
-                await patiently(partial(self._mark, gap.channel.channel))
+                await retry_outages(partial(self._mark, gap.channel.channel))
             await sweep.store(found)
             if not sweep.done:
                 return sweep
@@ -216,7 +216,7 @@ class CatchUp:
     def _settle(self, channel: str) -> None:
         if channel not in self._urgent and channel not in self._background:
             del self._unread[channel]
-            self._tasks.spawn(patiently(partial(self._unmark, channel)))
+            self._tasks.spawn(retry_outages(partial(self._unmark, channel)))
 
     async def _mark(self, channel: str) -> None:
         if channel in self._unread and channel not in self._marked:

@@ -10,11 +10,11 @@ from orchestrator.platforms.slack.api import Payload
 from orchestrator.platforms.slack.events import as_deletion
 from orchestrator.platforms.slack.transport import Receiver
 from orchestrator.runtime.tasks import Tasks
-from orchestrator.store.outages import UNAVAILABLE, patiently
-from orchestrator.workers.news import gap_in
+from orchestrator.store.outages import UNAVAILABLE, retry_outages
+from orchestrator.workers.notifications import gap_in
 
 if TYPE_CHECKING:
-    from orchestrator.workers.crew import Crew
+    from orchestrator.workers.worker import Worker
 
 REORDER_SECONDS = 0.1
 """How long an event waits for an earlier one that another worker may be storing."""
@@ -28,13 +28,13 @@ _GAP_LEAD_SECONDS = 60
 class Passing:
     def __init__(
         self,
-        crew: "Crew",
+        worker: "Worker",
         partition: Partition,
         concerns: Callable[[Payload], bool],
         now: Callable[[], float] = time.time,
     ) -> None:
         self._now = now
-        self._crew = crew
+        self._worker = worker
         self._partition = partition
         self._concerns = concerns
         self._gap_at: float | None = None
@@ -44,12 +44,12 @@ class Passing:
         """Return when it may be acknowledged."""
         event = body.get("event")
         try:
-            if event and not self._concerns(body) and self._partition not in self._crew.held:
-                await self._crew.read_settings()  # the holder may have enabled the channel just now
+            if event and not self._concerns(body) and self._partition not in self._worker.held:
+                await self._worker.read_settings()  # the holder may have enabled the channel just now
             if event is None or self._concerns(body):
                 at = float((event and (event.get("event_ts") or event.get("ts"))) or self._now())
                 await self._mark_gap()
-                await self._crew.errands.leave(self._partition, _KIND, _needed(body), at)
+                await self._worker.jobs.put(self._partition, _KIND, _needed(body), at)
         except UNAVAILABLE:
             self.report_gap()  # Slack's retries come minutes apart, and may run out
             raise
@@ -58,11 +58,11 @@ class Passing:
         """Have the holder read from the channels what this worker may have missed."""
         if self._gap_at is None:
             self._gap_at = self._now() - _GAP_LEAD_SECONDS
-            self.tasks.spawn(patiently(self._mark_gap))
+            self.tasks.spawn(retry_outages(self._mark_gap))
 
     async def _mark_gap(self) -> None:
         if self._gap_at is not None:
-            await self._crew.errands.leave(self._partition, _KIND, {"type": _GAP}, self._gap_at)
+            await self._worker.jobs.put(self._partition, _KIND, {"type": _GAP}, self._gap_at)
             self._gap_at = None
 
     async def handle(self, receive: Receiver, catch_up: Callable[[], None], over: asyncio.Event) -> None:
@@ -75,16 +75,16 @@ class Passing:
                 raise RuntimeError("Slack's event could not be handled")
 
         def patience() -> float:
-            return REORDER_SECONDS if self._crew.roll.rivals(self._partition) else 0
+            return REORDER_SECONDS if self._worker.peers.rivals(self._partition) else 0
 
         async def close_gaps() -> None:
-            with self._crew.news.of(gap_in(self._partition)) as gap:
+            with self._worker.notifications.subscribe(gap_in(self._partition)) as gap:
                 while await gap.wait():
                     gap.clear()
                     catch_up()
 
         tasks = Tasks()
-        tasks.spawn(self._crew.errands.run(self._partition, _KIND, pass_on, patience))
+        tasks.spawn(self._worker.jobs.run(self._partition, _KIND, pass_on, patience))
         tasks.spawn(close_gaps())
         try:
             await over.wait()

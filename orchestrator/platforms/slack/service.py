@@ -32,7 +32,7 @@ from orchestrator.runtime.tasks import Tasks
 from orchestrator.store.outages import UNAVAILABLE
 
 if TYPE_CHECKING:
-    from orchestrator.workers.crew import Crew
+    from orchestrator.workers.worker import Worker
 
 log = logging.getLogger(__name__)
 
@@ -44,10 +44,12 @@ _QUIET_SECONDS = 1.0
 """Between warnings of refused events, which in a flood would cost as much as storing them."""
 
 
-async def serve(inbox: Inbox, env: Environment, stopping: asyncio.Event, crew: "Crew | None" = None) -> None:
+async def serve(
+    inbox: Inbox, env: Environment, stopping: asyncio.Event, worker: "Worker | None" = None
+) -> None:
     """Serve Slack until `stopping` is set. Raises `OperatorError` for a fault in the set-up."""
     async with AsyncExitStack() as stack:
-        starting = asyncio.create_task(_start(stack, inbox, env, crew))
+        starting = asyncio.create_task(_start(stack, inbox, env, worker))
         stopped = asyncio.create_task(stopping.wait())
         try:
             await asyncio.wait([starting, stopped], return_when=asyncio.FIRST_COMPLETED)
@@ -57,10 +59,12 @@ async def serve(inbox: Inbox, env: Environment, stopping: asyncio.Event, crew: "
             await asyncio.wait([starting])
         if not starting.cancelled():
             workspace = starting.result()
-            await (crew.serve(workspace.partition, workspace.hold, stopping) if crew else stopping.wait())
+            await (worker.serve(workspace.partition, workspace.hold, stopping) if worker else stopping.wait())
 
 
-async def _start(stack: AsyncExitStack, inbox: Inbox, env: Environment, crew: "Crew | None") -> "_Workspace":
+async def _start(
+    stack: AsyncExitStack, inbox: Inbox, env: Environment, worker: "Worker | None"
+) -> "_Workspace":
     credentials = read_credentials(env)
     api = await stack.enter_async_context(open_api(credentials.bot_token, credentials.api_url, inbox.clock))
     installation = await identify(api)
@@ -70,7 +74,7 @@ async def _start(stack: AsyncExitStack, inbox: Inbox, env: Environment, crew: "C
     names = Names(api)
     stack.push_async_callback(names.close)
     workspace = _Workspace(
-        inbox, api, Translator(installation, names, api.moved), credentials.signing_secret, crew
+        inbox, api, Translator(installation, names, api.moved), credentials.signing_secret, worker
     )
 
     receive: Receiver
@@ -81,7 +85,7 @@ async def _start(stack: AsyncExitStack, inbox: Inbox, env: Environment, crew: "C
         handling = await stack.enter_async_context(workspace.handling())
         receive, on_reconnect = handling.receive, handling.catch_up.start
     if credentials.app_token:
-        delivery = over_socket(receive, api, credentials.app_token, on_reconnect, alone=crew is None)
+        delivery = over_socket(receive, api, credentials.app_token, on_reconnect, alone=worker is None)
     else:
         delivery = over_http(
             workspace.front(receive), api, env.floorkeeper_http_host, env.floorkeeper_http_port
@@ -106,7 +110,7 @@ class _Handling(NamedTuple):
 
 class _Workspace:
     def __init__(
-        self, inbox: Inbox, api: Api, translator: Translator, signing_secret: str, crew: "Crew | None"
+        self, inbox: Inbox, api: Api, translator: Translator, signing_secret: str, worker: "Worker | None"
     ) -> None:
         self._inbox = inbox
         self._api = api
@@ -115,8 +119,8 @@ class _Workspace:
         self.connection: Connection | None = None
         self.partition = Partition(PLATFORM, translator.installation.workspace)
         self.passing = (
-            Passing(crew, self.partition, partial(concerns, inbox, translator), inbox.clock.now)
-            if crew
+            Passing(worker, self.partition, partial(concerns, inbox, translator), inbox.clock.now)
+            if worker
             else None
         )
 

@@ -16,7 +16,7 @@ from orchestrator.platforms.slack.deletions import LAG_SECONDS, SURELY_SHOWN_SEC
 from orchestrator.platforms.slack.pacing import Pacing
 from orchestrator.platforms.slack.reactions import Reactions
 from orchestrator.platforms.slack.translation import TICK, Translator, moment
-from orchestrator.store.outages import patiently
+from orchestrator.store.outages import retry_outages
 from orchestrator.turns.messages import Place
 
 log = logging.getLogger(__name__)
@@ -103,7 +103,7 @@ class Sweep:
     async def _walk(self) -> AsyncIterator[list[Payload] | None]:
         """Pages of the channel and its threads, with None between one stretch and the next."""
         since = self._since()
-        logged = await patiently(partial(self._inbox.logged, self._place, float(since)))
+        logged = await retry_outages(partial(self._inbox.logged, self._place, float(since)))
         self._unmet = {id: where.thread for where, id in logged}
         active = set(self._unmet.values()) - {""}
         known = active | self._gap.threads

@@ -14,7 +14,7 @@ from orchestrator.predict.paper import MODELS
 from orchestrator.predict.policy import Policy
 from orchestrator.runtime.errors import OperatorError
 from orchestrator.runtime.permissions import restrict
-from orchestrator.runtime.temporary_files import draft_folder
+from orchestrator.runtime.temporary_files import temporary_folder
 
 FORMAT = 1
 """Raise it whenever cues or arrays change their meaning."""
@@ -39,7 +39,7 @@ class _Manifest(_Version):
 def save_model(folder: Path, parts: Mapping[str, Saveable], bots: list[str]) -> None:
     """Each file is whole in itself and appears at once, the manifest last. Other files are left alone."""
     manifest = _Manifest(format=FORMAT, bots=bots, policies=list(parts))
-    with draft_folder(folder) as draft:
+    with temporary_folder(folder) as draft:
         for part in parts.values():
             part.save(draft)
         files = list(draft.iterdir())

@@ -8,10 +8,10 @@ from orchestrator.hub.ports import Partition
 from orchestrator.platforms.slack.passing import Passing
 from orchestrator.runtime.errors import Unreachable
 from orchestrator.store import writes
-from orchestrator.store.sql import Query
+from orchestrator.store.prepared import Query
 from orchestrator.turns.gate import Controls
 from orchestrator.turns.messages import Place
-from orchestrator.workers.news import pause
+from orchestrator.workers.notifications import pause
 from tests.harness import make_bot, until
 from tests.office import leave
 
@@ -29,17 +29,17 @@ async def test_a_worker_that_failed_at_a_partition_takes_it_again_only_if_nobody
             raise Unreachable("No route to the platform.")
         await over.wait()
 
-    failing.serve(EAST, work)
+    failing.start(EAST, work)
     await until(lambda: attempts)
-    monkeypatch.setattr("orchestrator.workers.crew._DEFER_SECONDS", 600)
+    monkeypatch.setattr("orchestrator.workers.worker._DEFER_SECONDS", 600)
     fail.set()
-    await until(lambda: not failing.crew.held)
+    await until(lambda: not failing.held)
     await failing.beats(5)
     assert len(attempts) == 1
 
-    other.serve(EAST)
-    await until(lambda: other.working and not other.crew.roll.rivals(EAST))
-    monkeypatch.setattr("orchestrator.workers.crew._DEFER_SECONDS", 0)
+    other.start(EAST)
+    await until(lambda: other.working and not other.peers.rivals(EAST))
+    monkeypatch.setattr("orchestrator.workers.worker._DEFER_SECONDS", 0)
     other.stopping.set()
     await until(lambda: len(attempts) == 2)
 
@@ -59,14 +59,14 @@ async def test_a_hand_over_is_put_off_while_a_late_bot_is_at_work_in_the_partiti
     options = {"channels": ["east", "west"], "config": "[hub]\nlate_seconds = 600"}
     busy, idle = await join(slow, quick, **options), await join(slow, quick, **options)
     for partition in places:
-        busy.serve(partition)
+        busy.start(partition)
     await until(lambda: busy.working == {EAST, WEST})
     for place in places.values():
         assert await busy.channel.who("ada", f"slow: {place.channel}", place=place) == ["hub"]
 
     for partition in places:
-        idle.serve(partition)
-    await until(lambda: all(map(busy.crew.roll.rivals, places)))
+        idle.start(partition)
+    await until(lambda: all(map(busy.peers.rivals, places)))
     await busy.beats(5)
     for place in places.values():
         assert await busy.channel.who("ben", "quick: still there?", place=place) == ["quick"]
@@ -77,7 +77,7 @@ async def test_a_hand_over_is_put_off_while_a_late_bot_is_at_work_in_the_partiti
     assert "Found it in the west." in busy.channel.texts
 
 
-async def test_a_worker_that_is_leaving_a_partition_leaves_its_errands_for_the_next_holder(join):
+async def test_a_worker_that_is_leaving_a_partition_leaves_its_jobs_for_the_next_holder(join):
     workers = old, new = await join(leave()), await join(leave())
     left, closed = asyncio.Event(), asyncio.Event()
 
@@ -88,21 +88,21 @@ async def test_a_worker_that_is_leaving_a_partition_leaves_its_errands_for_the_n
         await closed.wait()
 
     for number, worker in enumerate(workers):
-        worker.crew.answers["who"] = lambda _, number=number: asyncio.sleep(0, {"worker": number})
-    old.serve(EAST, slow_to_close)
+        worker.answers["who"] = lambda _, number=number: asyncio.sleep(0, {"worker": number})
+    old.start(EAST, slow_to_close)
     await until(lambda: old.working)
-    new.serve(EAST)
-    assert await new.crew.errands.ask(EAST, "who", {}, 60) == {"worker": 0}
+    new.start(EAST)
+    assert await new.jobs.ask(EAST, "who", {}, 60) == {"worker": 0}
     old.stopping.set()
     await left.wait()
-    asking = asyncio.ensure_future(new.crew.errands.ask(EAST, "who", {}, 60))
+    asking = asyncio.ensure_future(new.jobs.ask(EAST, "who", {}, 60))
     await old.beats(5)
     closed.set()
     assert await asking == {"worker": 1}
 
 
 async def test_a_channel_that_one_worker_enables_is_soon_read_by_the_others(join, monkeypatch):
-    monkeypatch.setattr("orchestrator.workers.crew._SETTINGS_SECONDS", 600)  # so only news can do it
+    monkeypatch.setattr("orchestrator.workers.worker._SETTINGS_SECONDS", 600)  # so only news can do it
     first, second, place = await join(leave()), await join(leave()), Place("test", "east", "closed")
     for worker in (first, second):
         worker.hub.inbox.allow("test", "east")
@@ -112,17 +112,17 @@ async def test_a_channel_that_one_worker_enables_is_soon_read_by_the_others(join
 
 
 async def test_an_event_that_outruns_the_news_of_its_channels_enabling_is_kept(join, monkeypatch):
-    monkeypatch.setattr("orchestrator.workers.crew._SETTINGS_SECONDS", 600)
+    monkeypatch.setattr("orchestrator.workers.worker._SETTINGS_SECONDS", 600)
     worker, place = await join(leave()), Place("test", "east", "closed")
     worker.hub.inbox.allow("test", "east")
     store, passing = (
         worker.hub.store,
-        Passing(worker.crew, EAST, lambda _: worker.hub.inbox.listens(place)),
+        Passing(worker, EAST, lambda _: worker.hub.inbox.listens(place)),
     )
     await passing.store({"event": {"ts": "1"}})
     await store.commit([writes.controls(place, Controls(enabled=True, by_command=True))])  # and no news
     await passing.store({"event": {"ts": "2"}})
-    assert [at for (at,) in await store.link.run([Query("SELECT at FROM errands")])] == [2]
+    assert [at for (at,) in await store.connection.run([Query("SELECT at FROM errands")])] == [2]
 
 
 @pytest.mark.parametrize("steps", range(4))

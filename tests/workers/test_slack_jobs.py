@@ -5,7 +5,7 @@ import time
 
 from orchestrator.hub.ports import Partition
 from orchestrator.platforms import slack as slack_platform
-from orchestrator.store.sql import Query
+from orchestrator.store.prepared import Query
 from orchestrator.workers.locks import Locks
 from tests.harness import until
 from tests.loopback.slack_server import CHANNEL, OTHER_CHANNEL, TEAM, SlackServer
@@ -18,10 +18,10 @@ PARTITION = Partition("slack", TEAM)
 async def test_deletions_wait_without_their_text(join, monkeypatch):
     monkeypatch.setattr("tests.loopback.slack_server.ACK_SECONDS", 60)
     worker, holder = await join(leave(), channels=[CHANNEL]), await join(leave())
-    assert await Locks(holder.hub.store.link).claim(PARTITION)  # and handles nothing
+    assert await Locks(holder.hub.store.connection).claim(PARTITION)  # and handles nothing
     async with SlackServer() as slack:
         served = worker.tasks.spawn(
-            slack_platform.serve(worker.hub.inbox, environment(slack), worker.stopping, worker.crew)
+            slack_platform.serve(worker.hub.inbox, environment(slack), worker.stopping, worker)
         )
         await slack.connected()
         ana, deleted = slack.person("Ana"), []
@@ -33,20 +33,21 @@ async def test_deletions_wait_without_their_text(join, monkeypatch):
         worker.stopping.set()
         await served
     bodies = [
-        body for (body,) in await holder.hub.store.link.run([Query("SELECT body FROM errands ORDER BY seq")])
+        body
+        for (body,) in await holder.hub.store.connection.run([Query("SELECT body FROM errands ORDER BY seq")])
     ]
     assert [json.loads(body)["event"]["deleted_ts"] for body in bodies if "deleted_ts" in body] == deleted
     assert "confidential" not in "".join(bodies)
 
 
-async def test_an_errand_is_not_dropped_on_the_word_of_a_clock_that_is_a_year_ahead(join):
+async def test_a_job_is_not_dropped_on_the_word_of_a_clock_that_is_a_year_ahead(join):
     worker, done = await join(leave()), []
 
     async def handle(body):
         done.append(body)
 
-    await worker.crew.errands.leave(PARTITION, "note", {"name": "waiting"}, at=time.time() - 365 * 86_400)
-    await worker.crew.errands.leave(PARTITION, "note", {"name": "next"})
-    worker.tasks.spawn(worker.crew.errands.run(PARTITION, "note", handle, lambda: 0))
+    await worker.jobs.put(PARTITION, "note", {"name": "waiting"}, at=time.time() - 365 * 86_400)
+    await worker.jobs.put(PARTITION, "note", {"name": "next"})
+    worker.tasks.spawn(worker.jobs.run(PARTITION, "note", handle, lambda: 0))
     await until(lambda: {"name": "next"} in done)
     assert done == [{"name": "waiting"}, {"name": "next"}]

@@ -13,10 +13,10 @@ from sqlalchemy import Boolean, Connection, Table, exists, func, select
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from orchestrator.runtime.errors import OperatorError
-from orchestrator.runtime.temporary_files import draft_folder, sweep
+from orchestrator.runtime.temporary_files import sweep, temporary_folder
 from orchestrator.store import postgres, schema, snapshot
 from orchestrator.store.database import engine_for, explained, open_database, shown
-from orchestrator.store.portable import BATCH
+from orchestrator.store.dialects import BATCH
 from orchestrator.store.tables import metadata, storable, tallies
 
 Progress = Callable[[int, int], None]
@@ -70,7 +70,7 @@ async def _current(path: Path, stack: ExitStack) -> Path:
     if revision == schema.revisions()[-1]:
         return path
     try:
-        newer = stack.enter_context(draft_folder(path.parent)) / "newer.db"
+        newer = stack.enter_context(temporary_folder(path.parent)) / "newer.db"
     except OSError as error:
         raise OperatorError(
             f"{path} has an older schema, and no copy to update can be made beside it: {error.strerror}."

@@ -8,7 +8,7 @@ from aiohttp.test_utils import TestClient, TestServer
 
 from orchestrator.hub.ports import Partition
 from orchestrator.platforms import slack as slack_platform
-from orchestrator.store.sql import Query
+from orchestrator.store.prepared import Query
 from orchestrator.web.floor_api import floor_routes
 from orchestrator.workers.locks import Locks
 from tests.harness import until
@@ -20,20 +20,20 @@ PARTITION = Partition("test")
 
 
 async def stored(worker):
-    rows = await worker.hub.store.link.run([Query("SELECT body FROM errands ORDER BY seq")])
+    rows = await worker.hub.store.connection.run([Query("SELECT body FROM errands ORDER BY seq")])
     return [body for (body,) in rows]
 
 
 async def send(worker, *names):
     for name in names:
-        await worker.crew.errands.leave(PARTITION, "note", {"name": name}, at=2**32)
+        await worker.jobs.put(PARTITION, "note", {"name": name}, at=2**32)
 
 
 def handle(worker, handler, patience=lambda: 0):
-    worker.tasks.spawn(worker.crew.errands.run(PARTITION, "note", handler, patience))
+    worker.tasks.spawn(worker.jobs.run(PARTITION, "note", handler, patience))
 
 
-async def test_a_failed_errand_is_tried_again_and_a_later_one_waits_for_it(join):
+async def test_a_failed_job_is_tried_again_and_a_later_one_waits_for_it(join):
     sender, holder = await join(leave()), await join(leave())
     calls, mended = [], asyncio.Event()
 
@@ -54,7 +54,7 @@ async def test_a_failed_errand_is_tried_again_and_a_later_one_waits_for_it(join)
     assert calls == ["first", "first", "second"]
 
 
-async def test_errands_that_failed_together_are_done_in_their_order(join):
+async def test_jobs_that_failed_together_are_done_in_their_order(join):
     worker, done = await join(leave()), []
     failures = {"first": 3, "second": 2, "third": 1}
 
@@ -70,7 +70,7 @@ async def test_errands_that_failed_together_are_done_in_their_order(join):
     assert done == ["first", "second", "third"]
 
 
-async def test_an_errand_that_always_fails_is_dropped_and_the_next_is_done(join):
+async def test_a_job_that_always_fails_is_dropped_and_the_next_is_done(join):
     worker, calls = await join(leave()), []
 
     async def handler(body):
@@ -86,9 +86,7 @@ async def test_an_errand_that_always_fails_is_dropped_and_the_next_is_done(join)
     assert calls == ["bad"] * 10 + ["good"]
 
 
-async def test_an_earlier_errand_that_is_stored_while_the_holder_waits_goes_first(
-    join, postgres, postgres_url
-):
+async def test_an_earlier_job_that_is_stored_while_the_holder_waits_goes_first(join, postgres, postgres_url):
     worker, done = await join(leave()), []
     early = json.dumps({"name": "early"})
     on_its_way = [f"INSERT INTO errands (share, kind, at, body) VALUES ('test', 'note', 1, '{early}')"]
@@ -110,9 +108,9 @@ async def test_an_earlier_errand_that_is_stored_while_the_holder_waits_goes_firs
 async def test_a_shortcut_is_stored_without_the_text_of_its_message(join, monkeypatch):
     monkeypatch.setattr("tests.loopback.slack_server.ACK_SECONDS", 60)
     worker, holder = await join(leave(), channels=[CHANNEL]), await join(leave())
-    assert await Locks(holder.hub.store.link).claim(Partition("slack", TEAM))  # and handles nothing
+    assert await Locks(holder.hub.store.connection).claim(Partition("slack", TEAM))  # and handles nothing
     async with SlackServer() as slack:
-        serving = slack_platform.serve(worker.hub.inbox, environment(slack), worker.stopping, worker.crew)
+        serving = slack_platform.serve(worker.hub.inbox, environment(slack), worker.stopping, worker)
         served = worker.tasks.spawn(serving)
         await slack.connected()
         ana, slack.channels["C0CLOSED"] = slack.person("Ana"), "channel"
@@ -126,14 +124,14 @@ async def test_a_shortcut_is_stored_without_the_text_of_its_message(join, monkey
     assert json.loads(body)["message"] == {"ts": ts, "thread_ts": root}
 
 
-async def test_the_floor_api_answers_504_when_no_holder_does_and_withdraws_the_errand(join, monkeypatch):
+async def test_the_floor_api_answers_504_when_no_holder_does_and_withdraws_the_job(join, monkeypatch):
     monkeypatch.setenv("FLOORKEEPER_TOKEN_LEAVE", token := "leave-0123456789abcdef")
-    monkeypatch.setattr("orchestrator.web.floor_api._ERRAND_SECONDS", 0.1)
+    monkeypatch.setattr("orchestrator.web.floor_api._JOB_SECONDS", 0.1)
     worker, holder = await join(leave()), await join(leave())
-    assert await Locks(holder.hub.store.link).claim(PARTITION)  # and answers nothing
-    await until(lambda: worker.crew.roll.taken(PARTITION))
-    worker.serve(PARTITION)
-    (app := web.Application()).add_routes(floor_routes(worker.hub, worker.crew))
+    assert await Locks(holder.hub.store.connection).claim(PARTITION)  # and answers nothing
+    await until(lambda: worker.peers.taken(PARTITION))
+    worker.start(PARTITION)
+    (app := web.Application()).add_routes(floor_routes(worker.hub, worker))
     async with TestClient(TestServer(app), headers={"Authorization": f"Bearer {token}"}) as client:
         later = {"text": "News.", "platform": "test", "channel": "general"}
         answer = await client.post("/floor/v1/messages", json=later)

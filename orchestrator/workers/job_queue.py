@@ -10,11 +10,11 @@ from typing import Any
 
 from orchestrator.hub.ports import Partition
 from orchestrator.runtime.tasks import Tasks
-from orchestrator.store.links import Rows
-from orchestrator.store.outages import RETRY_SECONDS, patiently
-from orchestrator.store.postgres_link import PostgresLink, notification
-from orchestrator.store.sql import Query
-from orchestrator.workers.news import News, pause
+from orchestrator.store.connection import Rows
+from orchestrator.store.outages import RETRY_SECONDS, retry_outages
+from orchestrator.store.postgres_connection import PostgresConnection, notification
+from orchestrator.store.prepared import Query
+from orchestrator.workers.notifications import Notifications, pause
 
 log = logging.getLogger(__name__)
 
@@ -35,33 +35,33 @@ _STALE = Query(
 """A day old by the log too, since the database's machine may have the wrong time as well."""
 
 
-class Errands:
-    def __init__(self, link: PostgresLink, news: News) -> None:
-        self._link = link
-        self._news = news
+class JobQueue:
+    def __init__(self, connection: PostgresConnection, notifications: Notifications) -> None:
+        self._connection = connection
+        self._notifications = notifications
 
-    async def leave(self, partition: Partition, kind: str, body: Body, at: float | None = None) -> int:
-        """Return once it is stored. Errands of one kind are begun in the order of `at`, or else of now."""
+    async def put(self, partition: Partition, kind: str, body: Body, at: float | None = None) -> int:
+        """Return once it is stored. JobQueue of one kind are begun in the order of `at`, or else of now."""
         stored = Query(
             f"INSERT INTO errands (share, kind, at, body) VALUES (?, ?, COALESCE(?, {_NOW}), ?) "
             "RETURNING seq",
             [str(partition), kind, at, json.dumps(body)],
         )
         return int(
-            (await self._link.run([stored, notification(_topic(partition, kind))], writing=True))[0][0]
+            (await self._connection.run([stored, notification(_topic(partition, kind))], writing=True))[0][0]
         )
 
     async def ask(self, partition: Partition, kind: str, body: Body, seconds: float) -> Body:
         """Raises `TimeoutError` if no worker has answered in that time."""
-        seq = await self.leave(partition, kind, body)
+        seq = await self.put(partition, kind, body)
         try:
-            with self._news.of(f"answer {seq}") as answered:
+            with self._notifications.subscribe(f"answer {seq}") as answered:
                 query = Query("SELECT answer FROM errands WHERE seq = ? AND answer IS NOT NULL", [seq])
                 async with asyncio.timeout(seconds):
-                    while not (found := await self._link.run([query])):
+                    while not (found := await self._connection.run([query])):
                         await answered.wait()
         finally:
-            await self._link.run([_deletion(seq)])
+            await self._connection.run([_deletion(seq)])
         answer: Body = json.loads(found[0][0])
         return answer
 
@@ -73,7 +73,7 @@ class Errands:
         failing: set[int] = set()
         tasks = Tasks()
         try:
-            with self._news.of(_topic(partition, kind)) as arrived:
+            with self._notifications.subscribe(_topic(partition, kind)) as arrived:
                 await self._surely(_STALE)
                 while True:
                     found = await self._waiting(partition, kind, begun, float("inf"))
@@ -123,7 +123,7 @@ class Errands:
             await self._surely(stored, notification(f"answer {seq}"))
 
     async def _surely(self, *queries: Query) -> Rows:
-        return await patiently(lambda: self._link.run(queries))
+        return await retry_outages(lambda: self._connection.run(queries))
 
 
 def _forget(seq: int, begun: _Begun, failing: set[int], _: object) -> None:

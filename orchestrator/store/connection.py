@@ -8,19 +8,19 @@ from typing import Any, Protocol
 
 from orchestrator.store.database import backend, configure_sqlite, parsed
 from orchestrator.store.outages import StoreUnavailable
-from orchestrator.store.sql import Query
+from orchestrator.store.prepared import Query
 
 Rows = Sequence[Sequence[Any]]
 
 
-class Link(Protocol):
+class Connection(Protocol):
     async def run(self, queries: Sequence[Query], *, writing: bool = False) -> Rows:
         """The rows of all the queries. With `writing` they make one transaction."""
 
     async def confirm(self) -> None:
         """Raises `StoreUnavailable` unless this process is sure to hold its locks for a while yet."""
 
-    async def tell(self, news: str) -> None:
+    async def notify(self, news: str) -> None:
         """Let the other workers know, if there are any and the database can be reached."""
 
     async def cut_journal(self) -> bool:
@@ -29,15 +29,15 @@ class Link(Protocol):
     async def close(self) -> None: ...
 
 
-def link_to(address: str) -> Link:
+def connection_to(address: str) -> Connection:
     if backend(address) == "sqlite":
-        return SqliteLink(str(parsed(address).database))
-    from orchestrator.store.postgres_link import PostgresLink
+        return SqliteConnection(str(parsed(address).database))
+    from orchestrator.store.postgres_connection import PostgresConnection
 
-    return PostgresLink(parsed(address))
+    return PostgresConnection(parsed(address))
 
 
-class SqliteLink:
+class SqliteConnection:
     """A transaction is one visit to its thread, where aiosqlite would make several for each statement."""
 
     def __init__(self, path: str) -> None:
@@ -54,7 +54,7 @@ class SqliteLink:
     async def confirm(self) -> None:
         """A hub's lock on its file lasts as long as the process."""
 
-    async def tell(self, news: str) -> None:
+    async def notify(self, news: str) -> None:
         """One file has one hub."""
 
     async def cut_journal(self) -> bool:

@@ -22,8 +22,8 @@ from sqlalchemy import (
 
 from orchestrator.store import tables as t
 from orchestrator.store.archive import IMPORTED
-from orchestrator.store.portable import either
-from orchestrator.store.steering import Found
+from orchestrator.store.dialects import either
+from orchestrator.store.message_queries import Found
 from orchestrator.store.store import Store
 
 PAGE = 50

@@ -1,11 +1,10 @@
-"""The queries behind the `/floor` commands: explaining, correcting and auditing."""
+"""Looks up rows of the log: messages, and what became of them."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import Row, delete, insert, select, update
-from sqlalchemy.ext.asyncio import AsyncConnection
+from sqlalchemy import Row, select, update
 
 from orchestrator.store import tables as t
 from orchestrator.store.archive import NO_TIME
@@ -73,29 +72,6 @@ async def conversation_keys(store: Store, prefix: str, people: Collection[str]) 
     return [row.key for row in await store.rows(query) if row.key.endswith(ends)]
 
 
-async def record(store: Store, place: Place, by: str, action: str, detail: str, at: float) -> None:
-    async with store.transaction() as connection:
-        await _record(connection, place, by, action, detail, at)
-
-
-async def changes(store: Store, place: Place, channel: str | None, count: int) -> Sequence[Found]:
-    """The workspace's newest entries in the audit log, newest first."""
-    query = select(t.audit).filter_by(platform=place.platform, workspace=place.workspace)
-    query = query.filter_by(channel=channel) if channel else query
-    return await store.rows(query.order_by(t.audit.c.seq.desc()).limit(count))
-
-
-async def correct(store: Store, message: Found, context: str, bot: str | None, by: str, at: float) -> None:
-    place = Place(message.platform, message.workspace, message.channel)
-    row = {"platform": place.platform, "workspace": place.workspace, "context": context, "bot": bot, "by": by}
-    row["author"] = message.author_id
-    async with store.transaction() as connection:
-        await connection.execute(select(_m.seq).where(_m.key == message.key).with_for_update())
-        await connection.execute(delete(t.corrections).filter_by(message=message.key))
-        await connection.execute(insert(t.corrections).values(message=message.key, at=at, **row))
-        await _record(connection, place, by, "correct", f"{message.id} to {bot or 'nobody'}", at)
-
-
 async def distrust_future(store: Store, now: float) -> None:
     """Take back to now the times that a wrong clock has stored."""
     for column in (
@@ -109,11 +85,3 @@ async def distrust_future(store: Store, now: float) -> None:
         future = (column > now + _FUTURE_SECONDS) & (column > NO_TIME)  # as the index of messages is partial
         async with store.transaction() as connection:
             await connection.execute(update(column.table).where(future).values({column: now}))
-
-
-async def _record(
-    connection: AsyncConnection, place: Place, by: str, action: str, detail: str, at: float
-) -> None:
-    where = {"platform": place.platform, "workspace": place.workspace, "channel": place.channel}
-    entry = insert(t.audit).values(at=at, by=by, action=action, detail=detail, **where)
-    await connection.execute(entry)

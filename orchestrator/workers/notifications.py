@@ -8,16 +8,16 @@ from collections.abc import Iterator
 from orchestrator.hub.ports import Partition
 
 
-class News:
+class Notifications:
     def __init__(self) -> None:
         self._listeners: defaultdict[str, set[asyncio.Event]] = defaultdict(set)
 
-    def hear(self, topic: str) -> None:
+    def deliver(self, topic: str) -> None:
         for heard in self._listeners.get(topic, ()):
             heard.set()
 
     @contextlib.contextmanager
-    def of(self, topic: str) -> Iterator[asyncio.Event]:
+    def subscribe(self, topic: str) -> Iterator[asyncio.Event]:
         """An event that is set whenever there is news. Clear it before looking."""
         self._listeners[topic].add(heard := asyncio.Event())
         try:

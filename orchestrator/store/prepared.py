@@ -15,7 +15,7 @@ from typing import Any, Literal, NamedTuple
 from pydantic_core import to_json
 from sqlalchemy import JSON, Table
 
-from orchestrator.store.portable import batches
+from orchestrator.store.dialects import batches
 
 Values = Mapping[str, Any]
 

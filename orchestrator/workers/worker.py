@@ -10,13 +10,13 @@ from collections.abc import Awaitable, Callable
 from orchestrator.hub.hub import Hub
 from orchestrator.hub.ports import Partition
 from orchestrator.runtime.backoff import Backoff
-from orchestrator.runtime.errors import Dismissed, OperatorError, Unreachable
+from orchestrator.runtime.errors import LocksLost, OperatorError, Unreachable
 from orchestrator.runtime.tasks import Tasks
-from orchestrator.store.outages import UNAVAILABLE, StoreUnavailable, patiently
-from orchestrator.store.postgres_link import PostgresLink
-from orchestrator.workers.errands import Errands, Handler
-from orchestrator.workers.locks import Locks, RollCall
-from orchestrator.workers.news import News, gap_in, pause
+from orchestrator.store.outages import UNAVAILABLE, StoreUnavailable, retry_outages
+from orchestrator.store.postgres_connection import PostgresConnection
+from orchestrator.workers.job_queue import Handler, JobQueue
+from orchestrator.workers.locks import Locks, Peers
+from orchestrator.workers.notifications import Notifications, gap_in, pause
 
 log = logging.getLogger(__name__)
 
@@ -34,18 +34,18 @@ _CLOSE_SECONDS = 5
 _SETTINGS_SECONDS = 2
 
 
-class Crew:
-    def __init__(self, hub: Hub, link: PostgresLink) -> None:
+class Worker:
+    def __init__(self, hub: Hub, connection: PostgresConnection) -> None:
         self._hub = hub
-        self._link = link
-        self._locks = Locks(link)
-        self.news = News()
-        self.errands = Errands(link, self.news)
+        self._connection = connection
+        self._locks = Locks(connection)
+        self.notifications = Notifications()
+        self.jobs = JobQueue(connection, self.notifications)
         self.answers: dict[str, Handler] = {}
         """What this worker answers for others, by the kind of errand, in every partition that it holds."""
         self.partitions: list[Partition] = []
         self.held: set[Partition] = set()
-        self.roll = RollCall()
+        self.peers = Peers()
         self._reading = asyncio.Lock()
         self._read_at = -math.inf
         self._retiring = False
@@ -53,32 +53,32 @@ class Crew:
         """Until then, the roll call may not show the last partition that this worker gave up."""
 
     @classmethod
-    async def join(cls, hub: Hub, discord_shards: int | None) -> "Crew":
+    async def join(cls, hub: Hub, discord_shards: int | None) -> "Worker":
         """`discord_shards` is None for a worker that does not serve Discord."""
-        link = hub.store.link
-        assert isinstance(link, PostgresLink)
-        crew = cls(hub, link)
-        await link.pin(crew.news.hear)
+        connection = hub.store.connection
+        assert isinstance(connection, PostgresConnection)
+        worker = cls(hub, connection)
+        await connection.pin(worker.notifications.deliver)
         if discord_shards:
-            await crew._locks.agree_on(discord_shards)
-        crew.roll = await crew._locks.roll_call()
-        return crew
+            await worker._locks.agree_on(discord_shards)
+        worker.peers = await worker._locks.peers()
+        return worker
 
     async def attend(self) -> None:
-        """Keeps the session alive and follows the others. It ends only by raising `Dismissed`."""
+        """Keeps the session alive and follows the others. It ends only by raising `LocksLost`."""
         following = Tasks()
         following.spawn(self._follow_settings())
         following.spawn(self._follow_reloads())
         try:
-            while not self._link.lost:
+            while not self._connection.lost:
                 await asyncio.sleep(_BEAT_SECONDS)
                 with contextlib.suppress(StoreUnavailable):
-                    before, self.roll = self.roll, await self._locks.roll_call()
+                    before, self.peers = self.peers, await self._locks.peers()
                     for partition in self.partitions:
-                        if before.rivals(partition) - self.roll.rivals(partition):
-                            self.news.hear(gap_in(partition))
-                    self.news.hear("beat")
-            raise Dismissed("the session has ended")
+                        if before.rivals(partition) - self.peers.rivals(partition):
+                            self.notifications.deliver(gap_in(partition))
+                    self.notifications.deliver("beat")
+            raise LocksLost("the session has ended")
         finally:
             await following.cancel()
 
@@ -105,15 +105,15 @@ class Crew:
         )  # before the first await, or the floor API would know only some shards
         await self._locks.volunteer(partition)
         backoff, free_since, shy_until = Backoff(), time.monotonic(), math.inf
-        if self.roll.taken(partition):
+        if self.peers.taken(partition):
             log.info("Standing by for %s, which another worker serves.", partition)
-        with self.news.of("beat") as beat:
+        with self.notifications.subscribe("beat") as beat:
             while not stopping.is_set():
                 if time.monotonic() > shy_until and not self._retiring:
-                    await patiently(lambda: self._locks.volunteer(partition))
+                    await retry_outages(lambda: self._locks.volunteer(partition))
                     shy_until = math.inf
-                first = shy_until == math.inf and len(self.held) <= self.roll.least_load(partition)
-                if self.roll.taken(partition) or self._retiring:
+                first = shy_until == math.inf and len(self.held) <= self.peers.least_load(partition)
+                if self.peers.taken(partition) or self._retiring:
                     free_since = time.monotonic()
                 elif first or time.monotonic() - free_since > _DEFER_SECONDS:
                     try:
@@ -121,7 +121,7 @@ class Crew:
                     except (Unreachable, *UNAVAILABLE) as error:
                         log.warning("Cannot serve %s just now. %s", partition, error)
                         if shy_until == math.inf:
-                            await patiently(lambda: self._locks.withdraw(partition))
+                            await retry_outages(lambda: self._locks.withdraw(partition))
                         shy_until = time.monotonic() + _SHY_SECONDS
                         await backoff.wait()
                     free_since = time.monotonic()
@@ -150,7 +150,7 @@ class Crew:
             await self._hub.store.try_commit([])
             await self._locks.release(partition)
         except StoreUnavailable:
-            self._link.drop()  # which frees the lock too, and stops any write that is still owed
+            self._connection.drop()  # which frees the lock too, and stops any write that is still owed
 
     async def _work(
         self, partition: Partition, work: Work, stopping: asyncio.Event, beat: asyncio.Event
@@ -158,12 +158,12 @@ class Crew:
         over, answering, even_at = asyncio.Event(), Tasks(), time.monotonic()
         working = asyncio.ensure_future(work(over))
         for kind, handle in self.answers.items():
-            answering.spawn(self.errands.run(partition, kind, handle, patience=lambda: 0))
+            answering.spawn(self.jobs.run(partition, kind, handle, patience=lambda: 0))
         try:
             while not (stopping.is_set() or working.done()):
                 if (
                     time.monotonic() < self._settled_at
-                    or len(self.held) <= self.roll.least_load(partition) + 1
+                    or len(self.held) <= self.peers.least_load(partition) + 1
                 ):
                     even_at = time.monotonic()
                 elif time.monotonic() - even_at > _UNEVEN_SECONDS and not self._hub.has_late_work(partition):
@@ -190,14 +190,14 @@ class Crew:
             self._settled_at = time.monotonic() + _UNEVEN_SECONDS
 
     async def _follow_settings(self) -> None:
-        with self.news.of("settings") as changed:
+        with self.notifications.subscribe("settings") as changed:
             while True:
                 with contextlib.suppress(*UNAVAILABLE):
                     await self.read_settings()
                 await pause(changed, _SETTINGS_SECONDS)
 
     async def _follow_reloads(self) -> None:
-        with self.news.of("reload") as asked:
+        with self.notifications.subscribe("reload") as asked:
             while await asked.wait():
                 asked.clear()
                 try:

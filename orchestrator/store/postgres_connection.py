@@ -1,4 +1,4 @@
-"""A link to PostgreSQL. A worker's locks are on the one that it writes with, so both are lost together."""
+"""The hub's session on PostgreSQL. A worker holds its locks where it writes, so both are lost together."""
 
 import asyncio
 import re
@@ -14,9 +14,9 @@ from sqlalchemy.exc import OperationalError
 
 from orchestrator.runtime.errors import OperatorError, Unreachable
 from orchestrator.store import postgres
-from orchestrator.store.links import Rows
+from orchestrator.store.connection import Rows
 from orchestrator.store.outages import StoreUnavailable
-from orchestrator.store.sql import Query
+from orchestrator.store.prepared import Query
 from orchestrator.store.tables import storable
 
 SILENCE_SECONDS = 3
@@ -31,7 +31,7 @@ _BAD_ROW = ("22", "23", "54")
 """The classes of SQLSTATE for which the data is at fault, so that trying again cannot help."""
 
 
-class PostgresLink:
+class PostgresConnection:
     def __init__(self, url: URL) -> None:
         self._url = url
         self._connection: asyncpg.Connection | None = None
@@ -63,7 +63,7 @@ class PostgresLink:
         async with self._connected() as connection:
             await connection.add_listener(_CHANNEL, hear)
 
-    async def tell(self, news: str) -> None:
+    async def notify(self, news: str) -> None:
         with suppress(StoreUnavailable):
             await self.run([notification(_TO_OTHERS + news)])
 
