@@ -17,7 +17,7 @@ from orchestrator.config.config import Config, HubSettings, load_config
 from orchestrator.config.deciders import decider_with
 from orchestrator.lab.logs import Log, read_logs
 from orchestrator.lab.replay import replay
-from orchestrator.lab.training_samples import samples_from
+from orchestrator.lab.training.samples import samples_from
 from orchestrator.predict.learned.ensemble import Ensemble
 from orchestrator.predict.learned.settings import LearningSettings
 from orchestrator.predict.paper import MODELS

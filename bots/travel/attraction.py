@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from bots.travel import venues
 from bots.travel.city import CITY, Place
-from bots.travel.desk import TWEMOJI
+from bots.travel.domain import TWEMOJI
 from bots.travel.slots import Reading
 
 _TYPES = {
@@ -42,7 +42,7 @@ def _read_type(reading: Reading) -> list[str] | None:
     return sorted(fitting.intersection(reading.values.get("type") or ()) or fitting)
 
 
-class AttractionBot(venues.VenueDesk):
+class AttractionBot(venues.VenueBot):
     name = "attraction_bot"
     display_name = "Attraction"
     aliases = ("attractions", "attractionbot", "sights")

@@ -1,28 +1,35 @@
-"""The dialogue that every desk shares: what a message means, given the question before it.
+"""The dialogue that every task bot shares: what a message means, given the question before it.
 
 A booking is made in one place only: on a plain yes to a question that showed the whole booking.
 """
 
+from bots import Turn
 from bots.travel import intents
+from bots.travel.amendments import manage, reopen
+from bots.travel.bookings import show
 from bots.travel.city import places
-from bots.travel.ledger import show
-from bots.travel.manage import manage, reopen
-from bots.travel.names import find_names
+from bots.travel.domain import Domain
 from bots.travel.offers import Offers
+from bots.travel.out_of_domain import is_aside, is_off_topic, redirect
+from bots.travel.place_names import find_names
 from bots.travel.questions import take_pick, take_topics
 from bots.travel.slots import NUMBER, Reading, read_slots
-from bots.travel.stray import is_aside, is_off_topic, redirect
 from bots.travel.task import Task
 
 _SHORT_ANSWER_WORDS = 8
 _NO_OBJECTION = r"why not|dont (?:have a preference|mind)|doesnt matter|not (?:fussed|fussy|picky)"
 
 
+class TaskBot(Domain):
+    async def handle(self, turn: Turn) -> None:
+        Dialogue(self, turn).respond()
+
+
 class Dialogue(Offers):
     def respond(self) -> None:
         if is_aside(self) or redirect(self):
             return
-        intents.drop_other_requests(self.words, self.desk.name)
+        intents.drop_other_requests(self.words, self.domain.name)
         if is_off_topic(self) or manage(self):
             return
         if self.words.take(intents.RESTART):
@@ -34,16 +41,16 @@ class Dialogue(Offers):
 
     def _read(self) -> Reading:
         task = self.task
-        reading = Reading(self.desk.name, self.words, self.turn.now, self.trip, task.values, task.asked)
-        read_slots(self.desk.slots, reading)
+        reading = Reading(self.domain.name, self.words, self.turn.now, self.trip, task.values, task.asked)
+        read_slots(self.domain.slots, reading)
         if reading.found == {"name": task.offer} and (task.booked or task.asked == "confirm"):
             reading.found.clear()
-        slot = next((slot for slot in self.desk.slots if slot.name == task.asked), None)
+        slot = next((slot for slot in self.domain.slots if slot.name == task.asked), None)
         if slot and slot.name not in reading.found and slot.name not in reading.problems:
             if slot.optional_answer and self._waives(reading):
                 reading.found[slot.name] = []
             elif self.words.find("same") and slot.name in ("day", "people"):
-                entry = self.trip.recall(slot.name, self.words, self.desk.name)
+                entry = self.trip.recall(slot.name, self.words, self.domain.name)
                 reading.found.update({slot.name: entry[slot.name]} if entry else {})
         return reading
 
@@ -109,12 +116,12 @@ class Dialogue(Offers):
         fresh = words.find(r"another|second|also|new|back|return") or (
             self.wanted and words.has("an?|some|any") and not topics
         )
-        booking = self.ledger.get(task.booked)
+        booking = self.bookings.get(task.booked)
         if booking and differs and words.has("too|again|as well") and not (fresh or topics):
             self.task = Task(values=task.values, offer=task.offer, accepted=True)
             return True
         if booking and differs and not fresh and not topics and "name" not in reading.found:
-            searching = set(reading.found) & set(self.desk.search_slots) - {"day", "time"}
+            searching = set(reading.found) & set(self.domain.search_slots) - {"day", "time"}
             if words.has(intents.CORRECTION) or not searching:
                 reopen(self, booking)
                 return True
@@ -124,7 +131,7 @@ class Dialogue(Offers):
                 self.task.values = {
                     "origin": task.values["destination"],
                     "destination": task.values["origin"],
-                    **({"day": task.values["day"]} if self.desk.visits_places else {}),
+                    **({"day": task.values["day"]} if self.domain.visits_places else {}),
                 }
             return True
         if not booking and fresh and differs and not words.has("also"):
@@ -140,13 +147,13 @@ class Dialogue(Offers):
             return True
         if task.asked in ("confirm", "adjust", "offer") or task.editing:
             if words.find(rf"(?<!of the )(?<!of those ){NUMBER}"):
-                other = "4 nights" if "nights" in self.desk.booking_slots else "at 7"
+                other = "4 nights" if "nights" in self.domain.booking_slots else "at 7"
                 self.notes.append(
                     f"I'm not sure what that number is for. Say it like “4 people” or “{other}”."
                 )
                 self.ask("adjust", "What would you like to change?")
                 return True
-            for slot in self.desk.slots:
+            for slot in self.domain.slots:
                 if (
                     slot.label
                     and words.find(slot.label)
@@ -155,13 +162,13 @@ class Dialogue(Offers):
                     self.ask(slot.name, slot.question)
                     return True
         if task.editing and not task.asked:
-            booking = self.ledger.get(task.editing)
+            booking = self.bookings.get(task.editing)
             self.notes.append(f"You have {show(booking)}." if booking else "")
             self.ask("adjust", "What would you like to change?")
         elif task.asked in ("confirm", "offer", "adjust") and words.has(intents.NO):
             if (
                 task.asked == "adjust"
-                or not self.desk.books
+                or not self.domain.books
                 or words.has(f"{intents.THANKS}|{intents.GOODBYE}|not|dont|just")
             ):
                 self._drop()
@@ -182,7 +189,7 @@ class Dialogue(Offers):
             )
             if not (yes or words.has(intents.BOOK) or (reading.found and task.asked != "more")):
                 return False
-            if not self.desk.books and words.has(intents.BOOK):
+            if not self.domain.books and words.has(intents.BOOK):
                 self.notes.append("There's no need to book: just turn up.")
             task.accepted = (
                 task.accepted or bool(yes and words.has(intents.YES)) or not words.has("are there|is there")
@@ -194,15 +201,15 @@ class Dialogue(Offers):
 
     def _fall_back(self, reading: Reading) -> None:
         """The message moved nothing on: be polite, start a task, ask again, or decline."""
-        task, words, desk = self.task, self.words, self.desk
-        booking = self.ledger.get(task.booked)
+        task, words, domain = self.task, self.words, self.domain
+        booking = self.bookings.get(task.booked)
         refusal = not task.open and words.has(intents.NO)
         starting = self.wanted or reading.found or words.has(r"recommend\w*|suggest\w*")
         if words.has(intents.GOODBYE) or (not starting and (refusal or words.has(intents.THANKS))):
-            if task.open and desk.books and not words.has(intents.GOODBYE):
+            if task.open and domain.books and not words.has(intents.GOODBYE):
                 self.ask_again("You're welcome. I haven't booked it yet.")
             else:
-                self.notes.append("I haven't booked anything new." if task.open and desk.books else "")
+                self.notes.append("I haven't booked anything new." if task.open and domain.books else "")
                 welcome = "You're welcome!" if words.has(intents.THANKS) else "All right."
                 self.finish(f"{welcome} Enjoy your trip.", offer_more=False)
         elif booking and (starting or words.has(f"{intents.YES}|{intents.BOOK}")):
@@ -218,10 +225,10 @@ class Dialogue(Offers):
         elif task.asked == "more" and words.has(intents.YES):
             self.finish("Of course. Tell me what you need.", offer_more=False)
         elif words.has(f"{intents.GREETING}|{intents.HELP}"):
-            self.notes.append(f"I can {desk.abilities}.")
+            self.notes.append(f"I can {domain.abilities}.")
             self.advance(reading)
         elif task.open:
-            blocked = any(slot.name == task.asked for slot in desk.slots)
+            blocked = any(slot.name == task.asked for slot in domain.slots)
             if blocked and words.has(f"{intents.BOOK}|{intents.YES}|{intents.ANY}"):
                 self.ask_again("I need to know this first.")
             elif self._may_be_an_answer():
@@ -232,7 +239,7 @@ class Dialogue(Offers):
             or not words.text
             or (self.turn.addressed and words.has("need|want|find|id like|can you"))
         ):
-            self.notes.append(f"I can {desk.abilities}.")
+            self.notes.append(f"I can {domain.abilities}.")
             self.advance(reading)
 
     def _may_be_an_answer(self) -> bool:
@@ -244,7 +251,7 @@ class Dialogue(Offers):
         note = (
             "OK, I've left your booking as it was." if self.task.editing else "OK, I haven't booked anything."
         )
-        if self.task.booked or not self.desk.books:
+        if self.task.booked or not self.domain.books:
             note = "No problem."
         elif self.task.editing or not self.task.offer:
             self.task = Task(booked=self.task.editing)

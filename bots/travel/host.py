@@ -7,8 +7,8 @@ from typing import Any
 from bots import Bot, Choice, Turn
 from bots.travel import intents
 from bots.travel.city import CITY, places
-from bots.travel.desk import TWEMOJI
-from bots.travel.names import find_names
+from bots.travel.domain import TWEMOJI
+from bots.travel.place_names import find_names
 from bots.travel.questions import take_pick
 from bots.travel.trip import Trip
 from bots.travel.words import MAX_CHARACTERS, Words, listing, normalise
@@ -89,12 +89,12 @@ def _named(turn: Turn, words: Words, *, answering: bool = False) -> list[str]:
 
 
 def _asker(turn: Turn) -> str | None:
-    """The desk whose question to this person is still open, unless another kind of bot has spoken since."""
-    desk, asked = Trip(turn).last_turn
-    if desk not in turn.colleagues or asked in ("", "more") or turn.handed_from:
+    """The task bot whose question to this person is open, unless another kind of bot has spoken since."""
+    domain, asked = Trip(turn).last_turn
+    if domain not in turn.colleagues or asked in ("", "more") or turn.handed_from:
         return None
     others = turn.colleagues.keys() - intents.SERVICES
-    return None if _spoke_since(turn, desk) & others else desk
+    return None if _spoke_since(turn, domain) & others else domain
 
 
 def _spoke_since(turn: Turn, bot: str) -> set[str]:

@@ -2,9 +2,9 @@
 
 from bots.travel import venues
 from bots.travel.city import CITY, Place
-from bots.travel.desk import TWEMOJI, Option
+from bots.travel.dates import show_day
+from bots.travel.domain import TWEMOJI, Option
 from bots.travel.slots import Reading, Slot, Values, day_slot, nights_slot, people_slot
-from bots.travel.when import show_day
 from bots.travel.words import Unusable, counted
 
 
@@ -47,7 +47,7 @@ def _read_type(reading: Reading) -> list[str] | None:
     )
 
 
-class HotelBot(venues.VenueDesk):
+class HotelBot(venues.VenueBot):
     name = "hotel_bot"
     display_name = "Hotel"
     aliases = ("hotels", "hotelbot")

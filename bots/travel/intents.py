@@ -4,7 +4,7 @@ import re
 from copy import copy
 from dataclasses import dataclass
 
-from bots.travel.names import find_names
+from bots.travel.place_names import find_names
 from bots.travel.words import Words, pattern
 
 THANKS = r"thanks?|thankyou|thx|ty|ta|cheers|appreciated?"

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from bots.travel import intents
-from bots.travel.desk import Option
-from bots.travel.ledger import show
+from bots.travel.bookings import show
+from bots.travel.domain import Option
 from bots.travel.slots import Reading, Slot
 from bots.travel.task import Exchange, Task
 
@@ -16,9 +16,9 @@ class Offers(Exchange):
         self, reading: Reading, topics: Sequence[str] = (), *, picked: bool = False, confirmed: bool = False
     ) -> None:
         """Take in the new details, then ask the next thing."""
-        task, desk = self.task, self.desk
+        task, domain = self.task, self.domain
         changed = reading.changed()
-        searching = changed & set(desk.search_slots)
+        searching = changed & set(domain.search_slots)
         self._take_in(reading)
         wants = self.words.has(intents.BOOK) and not self.words.has(intents.JUST_LOOKING)
         if wants or (task.offer and changed and not searching and not topics):
@@ -29,7 +29,7 @@ class Offers(Exchange):
             self.ask(slot.name, slot.question)
             return
 
-        results = desk.search(reading)
+        results = domain.search(reading)
         option = next((option for option in results.options if option.id == task.offer), None)
         if option is None or (searching and not picked and not (task.editing and searching == {"day"})):
             lead = results.lead or ("Here's what I found:" if len(results.options) > 1 else "")
@@ -38,7 +38,7 @@ class Offers(Exchange):
             return
         if picked:
             self.notes.append(f"**{option.name[0].upper()}{option.name[1:]}**{':' if topics else ' it is.'}")
-        if not desk.books and not topics:
+        if not domain.books and not topics:
             topics = ["about", "hours"]
         self._tell(option, topics)
         if task.booked:
@@ -56,10 +56,10 @@ class Offers(Exchange):
             return False
         if self._blocker(reading):
             return False
-        if step and step[1] and "time" not in self.desk.search_slots:
+        if step and step[1] and "time" not in self.domain.search_slots:
             return False
         task.values.pop("name", None)
-        options = self.desk.search(reading).options
+        options = self.domain.search(reading).options
         ids = [option.id for option in options]
         here = next((option for option in options if option.id == task.offer), options[0])
         if step and step[1]:
@@ -69,7 +69,7 @@ class Offers(Exchange):
         elif step:
             if "price" in task.values:
                 task.values["price"] = []
-            rest = [o for o in self.desk.search(reading).options if o.shares["cost"] < here.shares["cost"]]
+            rest = [o for o in self.domain.search(reading).options if o.shares["cost"] < here.shares["cost"]]
             rest.sort(key=lambda option: option.shares["cost"])
         else:
             last = max((ids.index(shown) for shown in task.shown if shown in ids), default=-1)
@@ -91,7 +91,7 @@ class Offers(Exchange):
         if (values.get("day") or "~") < self.turn.now.date().isoformat():
             reading.problems["day"] = "That day has passed."
         values.update(dict.fromkeys(reading.problems))
-        self.desk.settle(reading)
+        self.domain.settle(reading)
         values.update(dict.fromkeys(reading.problems))
         self.notes += reading.problems.values()
         if "name" in reading.problems and not self.task.editing:
@@ -99,13 +99,13 @@ class Offers(Exchange):
 
     def _blocker(self, reading: Reading) -> Slot | None:
         """The slot to ask about before anything can be offered."""
-        desk, task = self.desk, self.task
-        for slot in desk.slots:
+        domain, task = self.domain, self.task
+        for slot in domain.slots:
             if slot.name in reading.problems and slot.question:
                 return slot
-        for slot in map(desk.slot, desk.search_slots):
+        for slot in map(domain.slot, domain.search_slots):
             open_ = slot.required and task.values.get(slot.name) is None
-            if open_ and not (slot.optional_answer and (task.offer or desk.has_enough(reading))):
+            if open_ and not (slot.optional_answer and (task.offer or domain.has_enough(reading))):
                 return slot
         return None
 
@@ -134,20 +134,22 @@ class Offers(Exchange):
             self.notes += ["I don't have that detail.", option.facts.get("phone", "")]
 
     def _propose(self, option: Option) -> None:
-        task, desk = self.task, self.desk
-        task.details = desk.details(option, task.values)
+        task, domain = self.task, self.domain
+        task.details = domain.details(option, task.values)
         if not task.editing:
             self._share(option)
-        missing = [slot for slot in map(desk.slot, desk.booking_slots) if task.values.get(slot.name) is None]
+        missing = [
+            slot for slot in map(domain.slot, domain.booking_slots) if task.values.get(slot.name) is None
+        ]
         listed = any(note.endswith("\n") for note in self.notes)
-        if not desk.books and listed:
+        if not domain.books and listed:
             self.ask("offer", f"Would you like to hear more about **{option.name}**, or another?")
-        elif not desk.books or self.words.has(intents.JUST_LOOKING):
+        elif not domain.books or self.words.has(intents.JUST_LOOKING):
             task.accepted = False
             self.declare("RECOMMEND")
             self.finish()
         elif not missing:
-            self.notes.append(f"That's {desk.summary(option, task.values)}.")
+            self.notes.append(f"That's {domain.summary(option, task.values)}.")
             self.ask(
                 "confirm", "Shall I change your booking to that?" if task.editing else "Shall I book it?"
             )
@@ -158,11 +160,11 @@ class Offers(Exchange):
 
     def _book(self, option: Option) -> None:
         task = self.task
-        summary = self.desk.summary(option, task.values)
-        booking = next((b for b in self.ledger.upcoming() if b["summary"] == summary), None)
+        summary = self.domain.summary(option, task.values)
+        booking = next((b for b in self.bookings.upcoming() if b["summary"] == summary), None)
         lead = "You already have that booking"
         if not booking:
-            booking = self.ledger.save(option.id, summary, task.values, replacing=task.editing)
+            booking = self.bookings.save(option.id, summary, task.values, replacing=task.editing)
             lead = "Changed" if task.editing else "Booked"
         self.declare("BOOK")
         self.task = Task(values=task.values, offer=option.id, booked=booking["reference"])
@@ -173,4 +175,4 @@ class Offers(Exchange):
     def _share(self, option: Option, booking: str | None = None) -> None:
         values = self.task.values
         details = {name: values.get(name) for name in ("day", "people", "time")} | dict(option.shares)
-        self.trip.note(self.desk.name, **details, booking=booking)
+        self.trip.note(self.domain.name, **details, booking=booking)

@@ -2,9 +2,9 @@
 
 from bots.travel import venues
 from bots.travel.city import CITY, Place
-from bots.travel.desk import TWEMOJI, Option
+from bots.travel.dates import show_day, show_time
+from bots.travel.domain import TWEMOJI, Option
 from bots.travel.slots import Reading, Slot, Values, day_slot, people_slot, reject_past_time, take_time
-from bots.travel.when import show_day, show_time
 from bots.travel.words import Unusable, counted
 
 _FIRST_TABLE, _LAST_TABLE = 11 * 60, 22 * 60 + 30
@@ -44,7 +44,7 @@ def _read_time(reading: Reading, *, bare: bool = False) -> int | None:
     return timed[0] if timed else None
 
 
-class RestaurantBot(venues.VenueDesk):
+class RestaurantBot(venues.VenueBot):
     name = "restaurant_bot"
     display_name = "Restaurant"
     aliases = ("restaurants", "restaurantbot")

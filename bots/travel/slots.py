@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from datetime import date, datetime
 from typing import Any
 
-from bots.travel import when
+from bots.travel import dates
 from bots.travel.intents import CHANGE, CORRECTION
 from bots.travel.trip import Trip
 from bots.travel.words import Unusable, Words, counted, pattern
@@ -186,11 +186,11 @@ def people_slot(most: int, question: str = "For how many people?", *, required: 
 def day_slot(question: str, *, required: bool = True) -> Slot:
     def read(reading: Reading) -> str | None:
         today = reading.now.date()
-        if found := reading.words.take_last(when.DAY):
-            day = when.to_date(found, today)
+        if found := reading.words.take_last(dates.DAY):
+            day = dates.to_date(found, today)
             if found[0] == found["weekday"] and (planned := reading.values.get("day")):
-                day = when.same_week(day, date.fromisoformat(planned))
-            return when.bookable(day, today).isoformat()
+                day = dates.same_week(day, date.fromisoformat(planned))
+            return dates.bookable(day, today).isoformat()
         same: str | None = reading.same("day", r"(?:same|that) (?:day|date|night|evening)|and day")
         return same
 
@@ -198,7 +198,7 @@ def day_slot(question: str, *, required: bool = True) -> Slot:
         if reading.words.take(r"now|asap"):
             return reading.now.date().isoformat()
         found = reading.words.take(r"^(?:on )?(?:the )?(\d\d?)\W*$")
-        return when.day_of_month(int(found[0][1]), reading.now.date()).isoformat() if found else None
+        return dates.day_of_month(int(found[0][1]), reading.now.date()).isoformat() if found else None
 
     return Slot("day", read, question, required, read_bare=read_bare, label="day|date")
 
@@ -224,15 +224,15 @@ def nights_slot(most: int) -> Slot:
 
 def _read_stay(reading: Reading) -> float | None:
     words, today = reading.words, reading.now.date()
-    for source in when.SHORT_RANGE:
+    for source in dates.SHORT_RANGE:
         if found := words.take_last(source):
-            first = when.calendar_date(f"{found['first']} {found['month']}", today)
+            first = dates.calendar_date(f"{found['first']} {found['month']}", today)
             try:
-                reading.found["day"] = when.bookable(first, today).isoformat()
+                reading.found["day"] = dates.bookable(first, today).isoformat()
             except Unusable as problem:
                 reading.problems["day"] = str(problem)
             return int(found["last"]) - int(found["first"])
-    days = words.find(when.DAY)
+    days = words.find(dates.DAY)
     if not days:
         return None
     *earlier, last = days
@@ -241,20 +241,20 @@ def _read_stay(reading: Reading) -> float | None:
     )
     ranged = earlier and words.follows(r"\bto|-|between .* and", last.start()) and not words.has(CHANGE)
     answering = reading.asked == "nights" and words.follows(r"^to", last.start())
-    start = when.to_date(earlier[-1], today).isoformat() if earlier else reading.values.get("day")
+    start = dates.to_date(earlier[-1], today).isoformat() if earlier else reading.values.get("day")
     if not (leaving or ranged or answering):
         return None
     words.blank(*last.span())
     if not start:
         return None
     first = date.fromisoformat(start)
-    end = when.to_date(last, first if last["weekday"] or last["nth"] else today)
+    end = dates.to_date(last, first if last["weekday"] or last["nth"] else today)
     return (end - first).days or (7 if last["weekday"] else 0)
 
 
 def take_time(reading: Reading, *, bare: bool, near: int) -> tuple[int, re.Match[str]] | None:
     words = reading.words
-    mentions = when.find_times(words, bare=bare)
+    mentions = dates.find_times(words, bare=bare)
     if bare and (words.has(CORRECTION) or not reading.current("people")):
         mentions = [found for found in mentions if not words.follows(r"\bfor", found.start())]
     for found in mentions:
@@ -262,8 +262,8 @@ def take_time(reading: Reading, *, bare: bool, near: int) -> tuple[int, re.Match
     for found in reversed(mentions):
         if not words.negated(found.start()):
             if reading.current("day") == reading.now.date().isoformat():
-                near = max(near, when.minutes_now(reading.now) + 6 * 60)
-            return when.to_minutes(found, words, near=near), found
+                near = max(near, dates.minutes_now(reading.now) + 6 * 60)
+            return dates.to_minutes(found, words, near=near), found
     return None
 
 
@@ -281,10 +281,10 @@ def journey_time_slot(question: str, *, optional_answer: bool) -> Slot:
         day = reading.current("day")
         that_day = booking if not day or booking.get("day", day) == day else {}
         near = before.get("minutes") or that_day.get("time") or 12 * 60 + 30
-        if before and near >= _LATE_MINUTES and words.has(when.show_time(near - 12 * 60)):
+        if before and near >= _LATE_MINUTES and words.has(dates.show_time(near - 12 * 60)):
             near -= 12 * 60  # to say "11:30" again is to object to 23:30
         if not (optional_answer or booking or day):
-            near = when.minutes_now(reading.now) + 6 * 60
+            near = dates.minutes_now(reading.now) + 6 * 60
         if soon := words.take_last(r"in (?:(\d{1,3}) (min|hour|hr)\w*|(half )?an hour)"):
             wait = int(soon[1]) * (1 if soon[2] == "min" else 60) if soon[1] else 30 if soon[3] else 60
             return _from_now(reading, wait)
@@ -334,14 +334,14 @@ def journey_time_slot(question: str, *, optional_answer: bool) -> Slot:
 
 
 def _from_now(reading: Reading, wait: int) -> Values | None:
-    days, minutes = divmod(when.minutes_now(reading.now) + wait, when.DAY_MINUTES)
+    days, minutes = divmod(dates.minutes_now(reading.now) + wait, dates.DAY_MINUTES)
     reading.found.setdefault("day", date.fromordinal(reading.now.toordinal() + days).isoformat())
     return {"minutes": minutes, "arrive": False, "latest": False}
 
 
 def reject_past_time(reading: Reading, minutes: int | None) -> None:
     today = reading.values.get("day") == reading.now.date().isoformat()
-    if today and minutes is not None and minutes < (now := when.minutes_now(reading.now)):
+    if today and minutes is not None and minutes < (now := dates.minutes_now(reading.now)):
         reading.problems["time"] = (
-            f"{when.show_time(minutes)} has passed today: it's {when.show_time(now)} now."
+            f"{dates.show_time(minutes)} has passed today: it's {dates.show_time(now)} now."
         )

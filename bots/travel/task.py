@@ -3,9 +3,9 @@
 from dataclasses import dataclass, field
 
 from bots import Turn
-from bots.travel.desk import Desk
+from bots.travel.bookings import Bookings
+from bots.travel.domain import Domain
 from bots.travel.intents import SERVICES, requested
-from bots.travel.ledger import Ledger
 from bots.travel.slots import Values
 from bots.travel.trip import Trip
 from bots.travel.words import Words
@@ -41,22 +41,22 @@ class Task:
 
 
 class Exchange:
-    """One message to one desk."""
+    """One message to one task bot."""
 
-    def __init__(self, desk: Desk, turn: Turn) -> None:
-        self.desk = desk
+    def __init__(self, domain: Domain, turn: Turn) -> None:
+        self.domain = domain
         self.turn = turn
         self.words = Words(turn.text)
         self.task = Task(**turn.state.get("task", {}))
         self.trip = Trip(turn)
-        self.ledger = Ledger(turn, SERVICES[desk.name].prefix)
+        self.bookings = Bookings(turn, SERVICES[domain.name].prefix)
         self.notes: list[str] = []
         """Said in front of whatever ends the turn."""
 
     @property
     def wanted(self) -> bool:
-        """Whether the message asks for this desk's service."""
-        return self.desk.name in requested(self.words.afresh())
+        """Whether the message asks for this task bot's service."""
+        return self.domain.name in requested(self.words.afresh())
 
     def ask(self, asked: str, question: str) -> None:
         self.task.asked, self.task.question = asked, question
@@ -92,7 +92,7 @@ class Exchange:
 
     def _save(self) -> None:
         self.turn.state["task"] = dict(vars(self.task))
-        self.trip.last_turn = self.desk.name, self.task.asked
+        self.trip.last_turn = self.domain.name, self.task.asked
 
     def _preamble(self) -> str:
         return " ".join(dict.fromkeys(filter(None, self.notes))).replace("\n ", "\n")

@@ -4,11 +4,12 @@ import zlib
 from functools import cache
 
 from bots.travel.city import CITY, lines, places
-from bots.travel.desk import TWEMOJI, Desk, Option, Results
-from bots.travel.names import find_elsewhere, find_names
+from bots.travel.dates import minutes_now, show_day, show_time
+from bots.travel.dialogue import TaskBot
+from bots.travel.domain import TWEMOJI, Option, Results
+from bots.travel.place_names import find_elsewhere, find_names
 from bots.travel.route import Stop, route_slots
 from bots.travel.slots import Reading, Values, day_slot, journey_time_slot, people_slot, reject_past_time
-from bots.travel.when import minutes_now, show_day, show_time
 from bots.travel.words import counted
 
 _CARS = ("blue Skoda", "silver Toyota", "black Volvo", "white Kia", "red Ford")
@@ -91,7 +92,7 @@ def _find_stops(reading: Reading) -> list[Stop]:
     return stops
 
 
-class TaxiBot(Desk):
+class TaxiBot(TaskBot):
     name = "taxi_bot"
     display_name = "Taxi"
     aliases = ("taxis", "taxibot", "cab")

@@ -3,11 +3,12 @@
 from dataclasses import dataclass
 
 from bots.travel.city import CITY, lines, places
-from bots.travel.desk import TWEMOJI, Desk, Option, Results
-from bots.travel.names import find_elsewhere, find_names
+from bots.travel.dates import minutes_now, show_day, show_time
+from bots.travel.dialogue import TaskBot
+from bots.travel.domain import TWEMOJI, Option, Results
+from bots.travel.place_names import find_elsewhere, find_names
 from bots.travel.route import Stop, route_slots
 from bots.travel.slots import Reading, Values, day_slot, journey_time_slot, people_slot
-from bots.travel.when import minutes_now, show_day, show_time
 from bots.travel.words import counted, listing
 
 _CHANGE_MINUTES = 5
@@ -50,7 +51,7 @@ def _find_stops(reading: Reading) -> list[Stop]:
     return stops + [Stop(start, end, problem=problem) for start, end in dict(unknown).items()]
 
 
-class TrainBot(Desk):
+class TrainBot(TaskBot):
     name = "train_bot"
     display_name = "Train"
     aliases = ("trains", "trainbot", "rail")

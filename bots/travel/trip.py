@@ -19,7 +19,7 @@ class Trip:
 
     @property
     def last_turn(self) -> tuple[str, str]:
-        """The desk that spoke last, and what it asked."""
+        """The task bot that spoke last, and what it asked."""
         bot, asked = self._shared.get("last_turn", ("", ""))
         return bot, asked
 
@@ -30,7 +30,7 @@ class Trip:
 
     @property
     def interrupted(self) -> bool:
-        """Whether the host has spoken since the last desk did."""
+        """Whether the host has spoken since the last task bot did."""
         return "interrupted" in self._shared
 
     def interrupt(self) -> None:

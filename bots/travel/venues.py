@@ -5,8 +5,9 @@ from collections.abc import Mapping
 from itertools import combinations
 
 from bots.travel.city import CITY, Place, places
-from bots.travel.desk import Desk, Option, Results
-from bots.travel.names import find_elsewhere, find_names, take_unknown_name
+from bots.travel.dialogue import TaskBot
+from bots.travel.domain import Option, Results
+from bots.travel.place_names import find_elsewhere, find_names, take_unknown_name
 from bots.travel.slots import Reading, Slot, Values, take_choice
 from bots.travel.words import Unusable, listing
 
@@ -141,7 +142,7 @@ def show_type(name: str) -> str:
     )
 
 
-class VenueDesk(Desk):
+class VenueBot(TaskBot):
     """`noun` is the kind of place that it searches."""
 
     cost_unit: str

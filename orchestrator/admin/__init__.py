@@ -1,5 +1,5 @@
 """The `/floor` commands, each written once for every platform."""
 
-from orchestrator.admin.commands import Admin
+from orchestrator.admin.dispatcher import Admin
 
 __all__ = ["Admin"]

@@ -1,15 +1,28 @@
 """The `floorkeeper` command. Subcommands import what they need as they run, to keep `--help` quick."""
 
-import contextlib
 import logging
 import os
 import sys
+from collections.abc import Callable
 from typing import Annotated
 
 import typer
 
-from orchestrator.cli import dashboard, database, hosting, offline, setting_up, simulating, training, transfer
-from orchestrator.cli.options import ConfigOption
+from orchestrator.cli import (
+    chat,
+    db,
+    doctor,
+    evaluate,
+    export,
+    import_,
+    init,
+    replay,
+    run,
+    serve_bot,
+    simulate,
+    train,
+    web,
+)
 from orchestrator.runtime.errors import OperatorError
 
 app = typer.Typer(
@@ -38,37 +51,23 @@ def options(
     pass
 
 
-@app.command()
-def run(config: ConfigOption = None) -> None:
-    """Serve every platform that has tokens, and the dashboard. On PostgreSQL, join as a worker."""
-    from orchestrator.cli import log_format, serving
-
-    log_format.log_as_a_service()
-    serving.run(config)
-
-
-@app.command()
-def chat(
-    config: ConfigOption = None,
-    as_json: Annotated[
-        bool, typer.Option("--json", help='Read {"speaker", "text"} lines and print JSON.')
-    ] = False,
-    speaker: Annotated[str, typer.Option("--as", metavar="NAME", help="Whom to speak as.")] = "you",
-    why: Annotated[bool, typer.Option("--why", help="Show why each turn went as it did.")] = False,
-) -> None:
-    """Talk to the bots in the terminal, with no tokens."""
-    from orchestrator.cli import chatting
-
-    if as_json:
-        out = sys.stdout
-        with contextlib.redirect_stdout(sys.stderr):  # a bot's stray print must not spoil the JSON
-            chatting.chat_json(config, out)
-    else:
-        chatting.chat(config, speaker, why=why)
-
-
-for module in (offline, training, transfer, simulating, setting_up, hosting, dashboard, database):
-    app.add_typer(module.commands)
+COMMANDS: dict[str, Callable[..., None]] = {
+    "run": run.run,
+    "chat": chat.chat,
+    "replay": replay.replay,
+    "evaluate": evaluate.evaluate,
+    "train": train.train,
+    "import": import_.import_,
+    "export": export.export,
+    "simulate": simulate.simulate,
+    "init": init.init,
+    "doctor": doctor.doctor,
+    "serve-bot": serve_bot.serve_bot,
+    "web": web.web,
+}
+for name, command in COMMANDS.items():
+    app.command(name)(command)
+app.add_typer(db.db, name="db")
 
 
 def main() -> None:

@@ -27,3 +27,9 @@ JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON and nothing
 ModelOption = Annotated[
     Path | None, typer.Option("--model", metavar="DIR", help="A trained model. Without one, it starts cold.")
 ]
+ClosedLoopOption = Annotated[
+    bool, typer.Option("--closed-loop", help="Live with our own earlier choices, in place of the log's.")
+]
+NoMemoizationOption = Annotated[
+    bool, typer.Option("--no-memoization", help="Recall no stories, so that they cannot hide a weak model.")
+]

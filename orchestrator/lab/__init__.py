@@ -1,1 +1,1 @@
-"""Offline work on logs: replay and evaluation."""
+"""Offline work on logs: replay, evaluation, training, simulation, import and export."""

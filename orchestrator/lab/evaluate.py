@@ -9,7 +9,7 @@ from rich.console import Group
 from rich.table import Table
 from rich.text import Text
 
-from orchestrator.lab.presenting import percent
+from orchestrator.lab.formats import percent
 from orchestrator.lab.replay import Step
 
 

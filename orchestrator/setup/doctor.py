@@ -16,7 +16,7 @@ from orchestrator.setup.files import check_files
 from orchestrator.setup.findings import Findings
 from orchestrator.setup.listeners import check_listeners
 from orchestrator.setup.roster import check_bots, check_overlap
-from orchestrator.setup.starting import ENV_FILE
+from orchestrator.setup.starter_files import ENV_FILE
 
 _SLACK_ID = re.compile(r"[CGD][A-Z0-9]+")
 

@@ -6,7 +6,7 @@ from contextlib import asynccontextmanager
 
 import pytest
 
-from orchestrator.admin.commands import SPECS
+from orchestrator.admin.dispatcher import SPECS
 from tests.discord_platform.wiring import connected
 from tests.harness import rows, running_hub
 from tests.office import helpdesk, leave

@@ -2,8 +2,8 @@ import pytest
 
 from orchestrator.config.deciders import build_decider
 from orchestrator.lab.replay import replay
-from orchestrator.lab.training_models import Trainer
-from orchestrator.lab.training_samples import samples_from
+from orchestrator.lab.training.models import Trainer
+from orchestrator.lab.training.samples import samples_from
 from tests.learning.workplace import BOTS, config_of, history, log, person
 
 

@@ -1,4 +1,4 @@
-from orchestrator.lab.training_samples import samples_from
+from orchestrator.lab.training.samples import samples_from
 from tests.learning.workplace import bot, config_of, log, person
 
 CONFIG = config_of()

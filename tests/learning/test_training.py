@@ -6,8 +6,8 @@ from typer.testing import CliRunner
 from orchestrator.admin.training import train_in_background
 from orchestrator.cli import app
 from orchestrator.config.config import load_config
-from orchestrator.lab.training_models import split
-from orchestrator.lab.training_samples import samples_from
+from orchestrator.lab.training.models import split
+from orchestrator.lab.training.samples import samples_from
 from orchestrator.predict.learned.versions import KEPT, current_model, promote, rollback
 from orchestrator.runtime.errors import OperatorError
 from tests.harness import Channel, running_hub

@@ -13,7 +13,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from orchestrator.lab import logs
-from orchestrator.lab.importing import discord, files, history, jsonstream
+from orchestrator.lab.importing import attribution, discord, files, jsonstream
 from orchestrator.lab.importing.jsonstream import BadJson, JsonStream
 from orchestrator.runtime.errors import OperatorError
 from orchestrator.runtime.text import well_formed
@@ -89,7 +89,7 @@ def test_a_file_cut_short_is_named_with_its_line_and_stores_nothing(operator):
     ("module", "limit", "cause"),
     [
         (jsonstream, "MAX_ENTRY_CHARACTERS", "an entry over the limit of 1 characters"),
-        (history, "MAX_MESSAGES", "over the limit of 1 messages"),
+        (attribution, "MAX_MESSAGES", "over the limit of 1 messages"),
         (files, "MAX_FILES", "over the limit of 1 JSON files"),
     ],
 )

@@ -9,7 +9,7 @@ import pytest
 from orchestrator.config.config import load_config
 from orchestrator.config.environment import read_environment, variables
 from orchestrator.config.rulesets import SHIPPED, load_rules
-from orchestrator.lab.simulation.model import InteractionModel
+from orchestrator.lab.simulation.interaction_model import InteractionModel
 from orchestrator.runtime.errors import OperatorError
 
 BOT = '[bots.b{}]\ndescription = "Helps."\n'

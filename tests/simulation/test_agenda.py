@@ -5,8 +5,8 @@ import pytest
 from bots import Act
 from orchestrator.lab.simulation.agenda import Agenda, Move
 from orchestrator.lab.simulation.goals import Subject
-from orchestrator.lab.simulation.model import InteractionModel, Role
-from orchestrator.lab.simulation.reading import Reader
+from orchestrator.lab.simulation.interaction_model import InteractionModel, Role
+from orchestrator.lab.simulation.nlu import Reader
 from orchestrator.lab.simulation.transitions import Transitions
 from orchestrator.turns.roster import Profile
 

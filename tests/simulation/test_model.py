@@ -2,7 +2,7 @@ from random import Random
 
 import pytest
 
-from orchestrator.lab.simulation.model import InteractionModel, Kind, Reward, Role
+from orchestrator.lab.simulation.interaction_model import InteractionModel, Kind, Reward, Role
 from orchestrator.lab.simulation.transitions import Transitions
 from orchestrator.runtime.errors import OperatorError
 

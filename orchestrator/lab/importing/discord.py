@@ -7,9 +7,9 @@ from typing import Annotated
 from pydantic import AwareDatetime, Field
 
 from bots.content import Content
+from orchestrator.lab.importing.attribution import Chat, History
 from orchestrator.lab.importing.bots import BotMap
 from orchestrator.lab.importing.files import File, Name, Part, Words
-from orchestrator.lab.importing.history import Chat, History
 from orchestrator.platforms.discord.markup import read_words
 from orchestrator.platforms.discord.translation import PLATFORM
 from orchestrator.store.archive import IMPORTED

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from math import inf
 
-from orchestrator.lab.importing.history import CALLED_SECONDS, PROMPT_SECONDS, History
+from orchestrator.lab.importing.attribution import CALLED_SECONDS, PROMPT_SECONDS, History
 from orchestrator.lab.logs import Log
 from orchestrator.store import archive
 from orchestrator.store.archive import IMPORTED, REAL_TIME

@@ -8,10 +8,10 @@ from pathlib import Path
 from bots.content import Content
 from orchestrator.config.config import Config
 from orchestrator.lab.importing import discord, slack
+from orchestrator.lab.importing.attribution import History, link
 from orchestrator.lab.importing.bots import BotMap
 from orchestrator.lab.importing.erased import Erased
 from orchestrator.lab.importing.files import MAX_NAME_CHARACTERS, File, json_files
-from orchestrator.lab.importing.history import History, link
 from orchestrator.lab.importing.summary import Tally
 from orchestrator.lab.logs import Entry, Log, read_logs
 from orchestrator.runtime.errors import OperatorError

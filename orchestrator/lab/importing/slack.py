@@ -12,9 +12,9 @@ from unicodedata import normalize
 from pydantic import Field
 
 from bots.content import Content
+from orchestrator.lab.importing.attribution import Chat, History
 from orchestrator.lab.importing.bots import BotMap
 from orchestrator.lab.importing.files import File, Name, Part, Words
-from orchestrator.lab.importing.history import Chat, History
 from orchestrator.platforms.slack.markup import read
 from orchestrator.platforms.slack.platform import METADATA_TYPE
 from orchestrator.platforms.slack.translation import PLATFORM

@@ -1,7 +1,6 @@
 """A report as one HTML page."""
 
-from orchestrator.lab.pages import templates
-from orchestrator.lab.presenting import percent
+from orchestrator.lab.formats import percent, templates
 from orchestrator.lab.report.changes import Trial
 from orchestrator.lab.report.findings import Findings
 from orchestrator.turns.rules import NOBODY

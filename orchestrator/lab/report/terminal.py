@@ -7,7 +7,7 @@ from rich.console import Console, RenderableType
 from rich.table import Column, Table
 from rich.text import Text
 
-from orchestrator.lab.presenting import percent, printable
+from orchestrator.lab.formats import percent, printable
 from orchestrator.lab.report.changes import Trial
 from orchestrator.lab.report.findings import Calibration, Findings, Outcome
 from orchestrator.turns.rules import NOBODY

@@ -1,1 +1,1 @@
-"""Simulated people who rehearse with the real hub and its bots."""
+"""Simulated people who talk to the real hub and its bots."""

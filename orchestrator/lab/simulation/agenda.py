@@ -7,12 +7,12 @@ from random import Random
 
 from bots import Act
 from orchestrator.lab.simulation.goals import Task
-from orchestrator.lab.simulation.model import InteractionModel, Kind, Role
+from orchestrator.lab.simulation.interaction_model import InteractionModel, Kind, Role
 from orchestrator.lab.simulation.transitions import Transitions
 
 MAX_SETBACKS = 3
 MAX_TURNS = 20
-"""On one task. Where only routing is rehearsed, the person moves on after `ROUTING_TURNS`."""
+"""On one task. Where only routing is simulated, the person moves on after `ROUTING_TURNS`."""
 ROUTING_TURNS = 3
 
 _SAY_MORE = 0.6

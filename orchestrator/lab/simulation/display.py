@@ -8,8 +8,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from orchestrator.lab.pages import templates
-from orchestrator.lab.presenting import percent, printable
+from orchestrator.lab.formats import percent, printable, templates
 from orchestrator.lab.simulation.report import Report
 
 

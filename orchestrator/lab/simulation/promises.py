@@ -9,8 +9,8 @@ from typing import Any, Self
 from sqlalchemy import Table, select
 
 from orchestrator.config.config import Config
+from orchestrator.lab.simulation.platform import CLOSED, SimulatedPlatform
 from orchestrator.lab.simulation.records import Line, Violation, author
-from orchestrator.lab.simulation.stage import CLOSED, Stage
 from orchestrator.store import tables
 from orchestrator.store.records import message_key
 from orchestrator.store.store import Store
@@ -46,8 +46,10 @@ class Logged:
         )
 
 
-def violations(stage: Stage, logged: Logged, config: Config) -> list[Violation]:
-    found = [Violation("no loops", post.answers or "", "a post answers no message") for post in stage.strays]
+def violations(platform: SimulatedPlatform, logged: Logged, config: Config) -> list[Violation]:
+    found = [
+        Violation("no loops", post.answers or "", "a post answers no message") for post in platform.strays
+    ]
     found += [
         Violation("closed by default", row.id, "a message in a channel that is not enabled was stored")
         for rows in logged.messages.values()
@@ -55,7 +57,7 @@ def violations(stage: Stage, logged: Logged, config: Config) -> list[Violation]:
         if row.channel == CLOSED.channel
     ]
     owners: dict[str, tuple[str, str]] = {}
-    for name, channel in stage.channels.items():
+    for name, channel in platform.channels.items():
         for line in channel.lines:
             key = message_key(channel.place, line.id)
             breaches = [

@@ -1,4 +1,4 @@
-"""What was said in a rehearsal."""
+"""What was said in a simulation."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -61,7 +61,7 @@ class Violation:
 
 
 @dataclass(frozen=True, slots=True)
-class Take:
+class Transcript:
     """All that happened in one channel."""
 
     number: int

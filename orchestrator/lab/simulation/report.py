@@ -1,38 +1,38 @@
-"""The figures of a rehearsal, as one object that the terminal, JSON and the page all show."""
+"""The figures of a simulation, as one object that the terminal, JSON and the page all show."""
 
 from collections import Counter, defaultdict
 from dataclasses import asdict
 from statistics import fmean
 from typing import Any
 
-from orchestrator.lab.simulation.records import Dialogue, Line, Take, author
-from orchestrator.lab.simulation.run import Rehearsal
+from orchestrator.lab.simulation.records import Dialogue, Line, Transcript, author
+from orchestrator.lab.simulation.simulator import Simulation
 
 Report = dict[str, Any]
 
 _EXAMPLES = 3
 
 
-def summarise(rehearsal: Rehearsal, limit: int) -> Report:
+def summarise(simulation: Simulation, limit: int) -> Report:
     """It holds no timings, so the same seed gives the same report. `limit` caps the lists of cases."""
-    dialogues = [dialogue for take in rehearsal.takes for dialogue in take.dialogues]
-    lines = [line for take in rehearsal.takes for line in take.lines]
+    dialogues = [dialogue for transcript in simulation.transcripts for dialogue in transcript.dialogues]
+    lines = [line for transcript in simulation.transcripts for line in transcript.lines]
     failed = [dialogue for dialogue in dialogues if dialogue.faults]
     purposes, verdicts = Counter(line.purpose for line in lines), Counter(line.verdict for line in lines)
     due = purposes["task"] + purposes["closing"]
     faults = Counter(fault for dialogue in failed for fault in dialogue.faults)
     return {
         "dialogues": len(dialogues),
-        "seed": rehearsal.plan.seed,
-        "people_per_channel": rehearsal.plan.people,
+        "seed": simulation.plan.seed,
+        "people_per_channel": simulation.plan.people,
         "success_rate": fmean(not dialogue.faults for dialogue in dialogues),
         "flawless_rate": fmean(
             not d.faults and all(x.verdict == "right" for x in d.lines) for d in dialogues
         ),
-        "violations": len(rehearsal.violations),
+        "violations": len(simulation.violations),
         "messages": len(lines),
         "turns": fmean(len(_turns(dialogue)) for dialogue in dialogues),
-        "reward": fmean(rehearsal.model.reward.score(_turns(dialogue)) for dialogue in dialogues),
+        "reward": fmean(simulation.model.reward.score(_turns(dialogue)) for dialogue in dialogues),
         "messages_for_bots": due,
         "wrong_bot_answers": verdicts["wrong bot"],
         "wrong_bot_rate": verdicts["wrong bot"] / due,
@@ -48,7 +48,7 @@ def summarise(rehearsal: Rehearsal, limit: int) -> Report:
         "bots": _bots(dialogues),
         "confusions": _confusions(lines),
         "faults": [{"bot": bot, "fault": fault, "count": n} for (bot, fault), n in faults.most_common()],
-        "breaches": [asdict(violation) for violation in rehearsal.violations[:limit]],
+        "breaches": [asdict(violation) for violation in simulation.violations[:limit]],
         "failures": [_failure(dialogue) for dialogue in failed[:limit]],
     }
 
@@ -119,10 +119,10 @@ def _failure(dialogue: Dialogue) -> dict[str, Any]:
     }
 
 
-def as_log(take: Take) -> dict[str, Any]:
+def as_log(transcript: Transcript) -> dict[str, Any]:
     """A channel in the log format. Only what went as the person meant it is a label for training."""
     messages: list[dict[str, Any]] = []
-    for line in take.lines:
+    for line in transcript.lines:
         if line.purpose == "app":
             continue
         index, labelled = len(messages), line.purpose in ("task", "chat") or bool(line.bots)
@@ -137,4 +137,4 @@ def as_log(take: Take) -> dict[str, Any]:
             for post in line.posts
             if post.bot
         )
-    return {"id": f"simulated-{take.number}", "messages": messages}
+    return {"id": f"simulated-{transcript.number}", "messages": messages}

@@ -1,158 +1,112 @@
-"""Runs a rehearsal: a real hub on a scratch database, and channels full of simulated people."""
+"""What `floorkeeper simulate` does around a simulation: warn, show progress, and write the results."""
 
 import asyncio
-import contextlib
+import gzip
 import json
-from collections import defaultdict, deque
-from collections.abc import Callable, Mapping, Sequence
+import os
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass, replace
+from functools import reduce
+from multiprocessing import get_context
 from pathlib import Path
-from random import Random
-from typing import Any, Self
 
-from sqlalchemy import select
+from rich.console import Console
+from rich.progress import Progress
 
 from orchestrator.config.config import Config
-from orchestrator.config.deciders import build_decider
-from orchestrator.hub.hub import Hub, OpenHub
-from orchestrator.lab.simulation.cast import calls_servers, casts, for_rehearsal
-from orchestrator.lab.simulation.goals import Subject
-from orchestrator.lab.simulation.history import History, read_history
-from orchestrator.lab.simulation.model import BUILT_IN, InteractionModel
-from orchestrator.lab.simulation.person import Person, Script
-from orchestrator.lab.simulation.promises import Logged, violations
-from orchestrator.lab.simulation.reading import Reader
-from orchestrator.lab.simulation.records import Dialogue, Take, Violation
-from orchestrator.lab.simulation.stage import NAME, Channel, OnSimulatedTime, Stage
-from orchestrator.lab.simulation.writer import Writer
-from orchestrator.predict.encoder import Encoder
-from orchestrator.runtime.temporary_files import temporary_folder
-from orchestrator.store.records import message_key, person_key
-from orchestrator.store.store import Store
-from orchestrator.store.tables import bot_data
-from orchestrator.turns.messages import Place
+from orchestrator.hub.hub import OpenHub
+from orchestrator.lab.formats import percent
+from orchestrator.lab.simulation.folds import calls_servers, is_stubbed, runs_own_code
+from orchestrator.lab.simulation.report import Report, as_log
+from orchestrator.lab.simulation.simulator import Plan, Simulation, simulate
+from orchestrator.runtime.errors import OperatorError
+from orchestrator.runtime.permissions import write_privately
 
-NAMES = (
-    "Ada", "Bruno", "Chen", "Dara", "Emeka", "Freya", "Goran", "Hana", "Imran", "Jonas",
-    "Keiko", "Luis", "Mina", "Noor", "Oskar", "Priya", "Quinn", "Rosa", "Sven", "Tariq",
-)  # fmt: skip
-
-_CHANNELS_AT_ONCE = 128
-_CHANNELS_AT_ONCE_WITH_SERVERS = 4
+_DIALOGUES_A_PROCESS = 200
+_MAX_PROCESSES = 4
 
 
 @dataclass(frozen=True, slots=True)
-class Plan:
-    dialogues: int
-    seed: int
-    people: int = 4
-    """To a channel."""
-    model: Path | None = None
-    """A trained model for the router."""
-    share: tuple[int, int] = (0, 1)
-    """Which part of the channels to play, of how many."""
+class Source:
+    """What a config is made from. Unlike the config, it can be sent to another process."""
+
+    config: Callable[[], Config]
+    interaction_model: Path | None
+    history: Path | None
+
+    def load(self) -> Config:
+        config, files = self.config(), {"interaction_model": self.interaction_model, "history": self.history}
+        given = {name: str(path.absolute()) for name, path in files.items() if path}
+        return replace(config, simulation=config.simulation.model_copy(update=given))
 
 
-@dataclass(frozen=True, slots=True)
-class Rehearsal:
-    plan: Plan
-    model: InteractionModel
-    takes: Sequence[Take]
-    violations: Sequence[Violation]
+def run(open_hub: OpenHub, source: Source, config: Config, plan: Plan) -> Simulation:
+    """Channels are independent, so a long run that reaches nothing outside is shared among processes."""
+    for notice in _notices(config):
+        sys.stderr.write(f"{notice}\n")
+    parts = min(os.cpu_count() or 1, _MAX_PROCESSES, plan.dialogues // _DIALOGUES_A_PROCESS) or 1
+    if calls_servers(config) or any(map(runs_own_code, config.members.values())):
+        parts = 1
+    own, *others = (replace(plan, part=(part, parts)) for part in range(parts))
+    console = Console(stderr=True)
+    bar = Progress(console=console, transient=True, redirect_stdout=False, disable=not console.is_terminal)
+    with bar, ProcessPoolExecutor(parts, get_context("spawn")) as pool:
+        task = bar.add_task("Simulating", total=plan.dialogues / parts)
+        elsewhere = [pool.submit(_simulate_part, open_hub, source, share) for share in others]
+        simulation = asyncio.run(simulate(open_hub, config, own, lambda count: bar.advance(task, count)))
+        return reduce(Simulation.joined, (future.result() for future in elsewhere), simulation)
 
-    def joined(self, other: Self) -> Self:
-        takes = sorted([*self.takes, *other.takes], key=lambda take: take.number)
-        return replace(self, takes=takes, violations=[*self.violations, *other.violations])
+
+def _simulate_part(open_hub: OpenHub, source: Source, plan: Plan) -> Simulation:
+    return asyncio.run(simulate(open_hub, source.load(), plan))
 
 
-async def rehearse(
-    open_hub: OpenHub, config: Config, plan: Plan, progress: Callable[[int], object] = int
-) -> Rehearsal:
-    """`progress` is told how many more dialogues have ended."""
-    settings, stage = config.simulation, Stage()
-    model = InteractionModel.load(config.folder / (settings.interaction_model or BUILT_IN))
-    encoder = Encoder.load(config.predictor.encoder, config.predictor.encoder_file)
-    reader = Reader(encoder)
-    async with contextlib.AsyncExitStack() as stack:
-        scratch, history, writer = stack.enter_context(temporary_folder()), History(), None
-        if settings.history:
-            history = await read_history(config.folder / settings.history, config, reader, scratch)
-        if settings.writer:
-            writer = Writer(settings.writer, config.environ, plan.seed)
-            stack.push_async_callback(writer.close)
-        scripts = [
-            Script(cast, model, history.transitions, reader, writer)
-            for cast in casts(config, history.requests)
-        ]
-        deciders = [
-            OnSimulatedTime(build_decider(script.cast.config, encoder, model=plan.model), stage.times)
-            for script in scripts
-        ]
-        channels = _channels(plan, scripts)
-        stage.channels.update((channel.place.channel, channel) for channel in channels.values())
-        url = f"sqlite:///{scratch / 'hub.db'}"
-        hub = await stack.enter_async_context(
-            open_hub(for_rehearsal(config), deciders[0], url, [*stage.channels])
+def _notices(config: Config) -> Iterator[str]:
+    members = config.members.items()
+    if remote := [f"{key} (at most {bot.daily_calls:,} calls)" for key, bot in members if bot.remote]:
+        yield (
+            f"Warning: these remote bots will really be called: {', '.join(remote)}. "
+            "What they book, send or charge is real. Press Ctrl-C to stop."
         )
-        hub.inbox.allow(NAME, NAME)
-        hub.inbox.attach(stage)
-        at_once = _CHANNELS_AT_ONCE_WITH_SERVERS if calls_servers(config) else _CHANNELS_AT_ONCE
-        for fold, decider in enumerate(deciders):
-            hub.use(decider)
-            waiting = deque(each for number, each in channels.items() if number % len(deciders) == fold)
-            await _play(hub, stage, waiting, at_once, progress)
-        logged = await Logged.read(hub.store)
-        takes = await _takes(hub.store, channels, logged, scripts[0].cast.subjects)
-    return Rehearsal(plan, model, takes, violations(stage, logged, config))
+    if own := [key for key, bot in members if runs_own_code(bot)]:
+        yield f"Warning: the code of these bots will really run: {', '.join(own)}."
+    if config.classifier or config.simulation.writer:
+        yield "Warning: the config's language model will really be called, about once a message."
+    if absent := [key for key, bot in members if is_stubbed(bot)]:
+        yield f"Stand-ins answer for {', '.join(absent)}, so only their routing is simulated."
 
 
-def _channels(plan: Plan, scripts: Sequence[Script]) -> dict[int, Channel]:
-    channels, (part, parts) = {}, plan.share
-    for number, first in [*enumerate(range(0, plan.dialogues, plan.people))][part::parts]:
-        random, script = Random(f"{plan.seed} {number}"), scripts[number % len(scripts)]
-        names = random.sample(NAMES, min(plan.people, plan.dialogues - first))
-        people = [Person(f"c{number}-{name}", name, script, Random(random.random())) for name in names]
-        channels[number] = Channel(f"c{number}", people, random)
-    return channels
+def check_outputs(config: Config, outputs: Iterable[Path | None]) -> None:
+    """Refuse before the run what could not be written after it, or would overwrite something else."""
+    settings = config.simulation
+    inputs = (config.folder / name for name in (settings.history, settings.interaction_model) if name)
+    taken = {path.resolve() for path in (config.path, *inputs) if path}
+    for path in filter(None, outputs):
+        if path.is_dir() or not path.parent.is_dir():
+            raise OperatorError(f"{path} is not a file in a folder that exists. Choose another name.")
+        if path.resolve() in taken or path.suffix.lower() in (".db", ".sqlite", ".sqlite3"):
+            raise OperatorError(f"{path} names a database or another file of this run. Choose another name.")
+        taken.add(path.resolve())
 
 
-async def _play(
-    hub: Hub, stage: Stage, waiting: deque[Channel], at_once: int, progress: Callable[[int], object]
-) -> None:
-    live: list[Channel] = []
-    while live or waiting:
-        while waiting and len(live) < at_once:
-            live.append(waiting.popleft())
-        await asyncio.gather(*(channel.send(hub, stage.times) for channel in live))
-        await hub.settle()
-        for channel in live:
-            channel.listen()
-        progress(sum(len(channel.people) for channel in live if channel.finished))
-        live = [channel for channel in live if not channel.finished]
+def export(simulation: Simulation, path: Path) -> None:
+    write(path, "".join(f"{json.dumps(as_log(transcript))}\n" for transcript in simulation.transcripts))
 
 
-async def _takes(
-    store: Store, channels: Mapping[int, Channel], logged: Logged, subjects: Sequence[Subject]
-) -> list[Take]:
-    """Hold each goal against what the bots have stored, which may not be what they said."""
-    memory: defaultdict[tuple[str, str], dict[str, Any]] = defaultdict(dict)
-    for row in await store.rows(select(bot_data).where(bot_data.c.kind == "memory", bot_data.c.value != "")):
-        memory[row.owner, row.bot][row.key] = json.loads(row.value)
+def write(path: Path, text: str) -> None:
+    data = text.encode(errors="replace")
+    write_privately(path, gzip.compress(data, mtime=0) if path.suffix.lower() == ".gz" else data)
 
-    def dialogue(place: Place, person: Person) -> Dialogue:
-        tasks, faults = {task.bot: task for task in person.tasks}, []
-        for subject in subjects:
-            task = tasks.get(bot := subject.profile.key)
-            stored = memory[person_key(place, person.key), bot]
-            if fault := (task and task.given_up) or subject.fault(task, stored):
-                faults.append((bot, fault))
-        return Dialogue(person.key, person.tasks, person.lines, faults)
 
-    for channel in channels.values():
-        for line in channel.lines:
-            for decision in logged.decisions[message_key(channel.place, line.id)]:
-                line.reason, line.taken_for = decision.reason, decision.interjection
-    return [
-        Take(number, channel.lines, [dialogue(channel.place, person) for person in channel.people])
-        for number, channel in channels.items()
-    ]
+def shortfalls(
+    report: Report, success: float, wrong_bot: float, interruptions: float, violations: int
+) -> Iterator[str]:
+    if report["success_rate"] < success:
+        yield f"success is {percent(report['success_rate'])}, under {percent(success)}"
+    for name, most in (("wrong_bot_rate", wrong_bot), ("interruption_rate", interruptions)):
+        if report[name] > most:
+            yield f"the {name.replace('_', ' ')} is {percent(report[name])}, over {percent(most)}"
+    if report["violations"] > violations:
+        yield f"there are {report['violations']:,} violations"

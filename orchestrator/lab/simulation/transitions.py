@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from random import Random
 
-from orchestrator.lab.simulation.model import InteractionModel, Role
+from orchestrator.lab.simulation.interaction_model import InteractionModel, Role
 
 Intents = tuple[str, ...]
 

@@ -9,7 +9,7 @@ from typing import Any
 from bots import Bot, Probe, Turn
 from bots.travel import BOTS
 from bots.travel.city import CITY, lines, places
-from bots.travel.when import show_time
+from bots.travel.dates import show_time
 from orchestrator.lab.simulation.goals import Subject, Task, Wish
 from orchestrator.lab.simulation.phrases import load
 from orchestrator.turns.roster import Profile

@@ -1,0 +1,1 @@
+"""The commands themselves, grouped by who may use them and what for."""

@@ -1,0 +1,22 @@
+"""`floorkeeper replay`."""
+
+from orchestrator.cli.options import (
+    ClosedLoopOption,
+    ConfigOption,
+    LogArgument,
+    ModelOption,
+    NoMemoizationOption,
+)
+
+
+def replay(
+    log: LogArgument,
+    config: ConfigOption = None,
+    model: ModelOption = None,
+    closed_loop: ClosedLoopOption = False,
+    no_memoization: NoMemoizationOption = False,
+) -> None:
+    """Print who would answer each message of a log."""
+    from orchestrator.lab.report import run
+
+    run.print_replay(log, run.Setup(config, model, closed_loop, no_memoization))

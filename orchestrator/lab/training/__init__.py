@@ -1,0 +1,1 @@
+"""Learning a model from logs, and deciding whether to use it."""
