@@ -22,8 +22,8 @@ import aiohttp
 
 from bots.content import Content
 from orchestrator.app import open_hub, running_hub
-from orchestrator.config.config import load_config
 from orchestrator.config.environment import Environment
+from orchestrator.config.loading import load_config
 from orchestrator.hub.command_port import Caller
 from orchestrator.store import writes
 from orchestrator.store.records import Reply, TurnRecord

@@ -16,7 +16,7 @@ from tempfile import TemporaryDirectory
 
 from benchmarks import big_log
 from orchestrator.app import open_hub, running_hub
-from orchestrator.config.config import load_config
+from orchestrator.config.loading import load_config
 from orchestrator.web.source import Source
 from tests.postgres import binaries, running_postgres
 from tests.web.serving import BEARER, served

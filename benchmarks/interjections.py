@@ -4,8 +4,9 @@ import argparse
 import tomllib
 from pathlib import Path
 
-from orchestrator.config.config import ConfigFile, build_config
 from orchestrator.config.deciders import build_decider
+from orchestrator.config.loading import build_config
+from orchestrator.config.settings import ConfigFile
 from orchestrator.lab.logs import Entry, Log, read_logs
 from orchestrator.lab.replay import replay
 

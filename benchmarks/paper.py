@@ -13,12 +13,13 @@ from pathlib import Path
 from rich.console import Console
 from rich.table import Column, Table
 
-from orchestrator.config.config import Config, HubSettings, load_config
-from orchestrator.config.deciders import decider_with
+from orchestrator.config.config import Config
+from orchestrator.config.deciders import decider_with, ensemble
+from orchestrator.config.loading import load_config
+from orchestrator.config.settings import HubSettings
 from orchestrator.lab.logs import Log, read_logs
 from orchestrator.lab.replay import replay
 from orchestrator.lab.training.samples import samples_from
-from orchestrator.predict.learned.ensemble import Ensemble
 from orchestrator.predict.learned.settings import LearningSettings
 from orchestrator.predict.paper import MODELS
 from orchestrator.predict.policy import Policy
@@ -118,13 +119,13 @@ def main() -> None:
     config, dev = load_config(travel / "bots.toml"), list(read_logs(travel / "dev.jsonl.gz"))
     trained = models(travel / "train.jsonl.gz", config, options.cache)
     config = replace(config, hub=HubSettings(fallback=FALLBACK), predictor=PLAIN)
-    alone = {name: Ensemble([policy], config) for name, policy in trained.items()}
+    alone = {name: ensemble(config, [policy]) for name, policy in trained.items()}
 
     def cascade(threshold: float) -> Predictor:
         learning = LearningSettings(
             policies=("ac-cnn", "a-mle"), combine="cascade", k1=threshold, k2=threshold
         )
-        return Ensemble([trained[name] for name in learning.policies], replace(config, learning=learning))
+        return ensemble(replace(config, learning=learning), [trained[name] for name in learning.policies])
 
     tallies = {
         name: play(dev, config, rules, predictor)

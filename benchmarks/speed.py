@@ -23,8 +23,9 @@ from rich.console import Console
 from rich.table import Table
 
 from benchmarks.cold.material import corpus_config, corpus_logs, skills
-from orchestrator.config.config import Config, load_config
+from orchestrator.config.config import Config
 from orchestrator.config.deciders import build_decider
+from orchestrator.config.loading import load_config
 from orchestrator.lab.evaluate import evaluate
 from orchestrator.lab.logs import Log
 from orchestrator.lab.replay import replay

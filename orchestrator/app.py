@@ -8,7 +8,8 @@ from functools import partial
 from pathlib import Path
 
 from orchestrator.admin import Admin
-from orchestrator.config.config import Config, check_runnable
+from orchestrator.config.checks import check_runnable
+from orchestrator.config.config import Config
 from orchestrator.config.deciders import live_decider
 from orchestrator.hub.availability import Availability
 from orchestrator.hub.bot_calls import BotCalls
@@ -61,7 +62,7 @@ async def running_hub(
     check_runnable(config)
     if backend(database_url) == "postgresql":
         await share_once(config, database_url)
-    model, following = current_model(config), Tasks()
+    model, following = current_model(config.models_folder), Tasks()
     async with open_hub(config, None, database_url, channels, upkeep=not guest) as hub:
         following.spawn(_follow_learning(hub, model))
         try:

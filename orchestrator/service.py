@@ -9,8 +9,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from orchestrator.app import open_hub, running_hub
-from orchestrator.config.config import Config, load_config
+from orchestrator.config.config import Config
 from orchestrator.config.environment import Environment, read_environment
+from orchestrator.config.loading import load_config
 from orchestrator.hub.hub import Hub
 from orchestrator.hub.ports import Partition
 from orchestrator.runtime.backoff import Backoff

@@ -13,8 +13,9 @@ from functools import cache
 from bots import Bot
 from bots.content import Content
 from orchestrator.app import open_hub
-from orchestrator.config.config import ConfigFile, build_config
 from orchestrator.config.deciders import build_decider
+from orchestrator.config.loading import build_config
+from orchestrator.config.settings import ConfigFile
 from orchestrator.platforms.local import LocalPlatform
 from orchestrator.predict.encoder import Encoder
 from orchestrator.turns.messages import Author, Message, Place

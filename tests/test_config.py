@@ -10,8 +10,8 @@ from alembic.migration import MigrationContext
 from sqlalchemy import create_engine
 
 from bots.loading import ENTRY_POINTS
-from orchestrator.config.config import load_config
 from orchestrator.config.environment import Environment
+from orchestrator.config.loading import load_config
 from orchestrator.config.rulesets import load_rules
 from orchestrator.config.settings import BotSettings, ConfigFile, HubSettings
 from orchestrator.runtime.errors import OperatorError

@@ -14,7 +14,7 @@ import pytest
 
 from bots import Bot, Turn
 from bots.remote import KINDS, connector, protocol
-from orchestrator.config.config import ConfigFile
+from orchestrator.config.settings import ConfigFile
 from tests.remote.processes import bot_processes, floorkeeper
 from tests.remote.servers import SECRET, remote, take, turn_of
 

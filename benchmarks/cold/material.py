@@ -5,8 +5,10 @@ from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
 
-from orchestrator.config.config import BotSettings, Config, ConfigFile, build_config, load_config
+from orchestrator.config.config import Config
+from orchestrator.config.loading import build_config, load_config
 from orchestrator.config.rulesets import load_rules
+from orchestrator.config.settings import BotSettings, ConfigFile
 from orchestrator.lab.logs import Log, read_logs
 from orchestrator.lab.replay import replay
 from orchestrator.turns.decide import Decider

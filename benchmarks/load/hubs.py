@@ -13,8 +13,8 @@ from benchmarks.load.material import Home
 from benchmarks.load.stages import InMemory, Stage
 from benchmarks.trained import FLOORKEEPER
 from orchestrator.app import running_hub
-from orchestrator.config.config import load_config
 from orchestrator.config.environment import Environment
+from orchestrator.config.loading import load_config
 from tests.loopback.ports import free_port
 
 MAX_MEGABYTES = 400

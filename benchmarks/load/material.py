@@ -12,7 +12,8 @@ from tempfile import TemporaryDirectory
 from benchmarks.cold.material import corpus_config, corpus_logs
 from benchmarks.load.instant import SCRIPT
 from benchmarks.speed import trained
-from orchestrator.config.config import ConfigFile, build_config
+from orchestrator.config.loading import build_config
+from orchestrator.config.settings import ConfigFile
 from orchestrator.predict.learned.versions import promote
 
 TURNS_PER_MINUTE = 100_000
@@ -105,7 +106,7 @@ def new_home(
         )
         if trained_on:
             copy = shutil.copytree(model(options, trained_on), home.folder / "models" / "new")
-            promote(build_config(ConfigFile(), home.config), copy)
+            promote(build_config(ConfigFile(), home.config).models_folder, copy)
         if log:
             shutil.copyfile(log, home.database)
             os.sync()  # or the hub's first commit would wait for the copy

@@ -46,8 +46,8 @@ def _with_hub(path: Path | None, use: Callable[["Hub"], Awaitable[T]]) -> T:
     import asyncio
 
     from orchestrator.app import running_hub
-    from orchestrator.config.config import load_config
     from orchestrator.config.environment import CHAT_DATABASE, read_environment
+    from orchestrator.config.loading import load_config
     from orchestrator.platforms.terminal.channel import PLACE
     from orchestrator.setup.files import secure_files
 

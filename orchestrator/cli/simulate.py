@@ -58,7 +58,10 @@ def simulate(
     run.check_outputs(loaded, [html, export])
     with contextlib.redirect_stdout(sys.stderr):  # a bot's stray print must not spoil the report
         simulation = run.run(
-            open_hub, source, loaded, Plan(dialogues, seed, people, model or current_model(loaded))
+            open_hub,
+            source,
+            loaded,
+            Plan(dialogues, seed, people, model or current_model(loaded.models_folder)),
         )
     report = summarise(simulation, limit)
     if as_json:

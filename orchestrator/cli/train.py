@@ -31,7 +31,7 @@ def train(
         "OMP_NUM_THREADS", "1"
     )  # the matrices are small, and a hub may need the other cores
 
-    from orchestrator.config.config import load_config
+    from orchestrator.config.loading import load_config
     from orchestrator.predict.learned.versions import rollback
     from orchestrator.runtime.temporary_files import discard_when_stopped
     from orchestrator.workers.models import shared_with_workers
@@ -41,7 +41,7 @@ def train(
     discard_when_stopped()
     with contextlib.nullcontext() if out else shared_with_workers(settings):
         if back:
-            typer.echo(rollback(settings))
+            typer.echo(rollback(settings.models_folder))
         else:
             from orchestrator.lab.training.run import run_training
 

@@ -18,8 +18,8 @@ def web(
     import asyncio
 
     from orchestrator.app import open_hub
-    from orchestrator.config.config import load_config
     from orchestrator.config.environment import read_environment
+    from orchestrator.config.loading import load_config
     from orchestrator.runtime.log_format import log_as_a_service
     from orchestrator.runtime.signals import stop_requested
     from orchestrator.web.server import listening

@@ -1,5 +1,6 @@
 """Puts the decision code together from a config."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 from orchestrator.config.config import Config
@@ -7,9 +8,10 @@ from orchestrator.config.rulesets import load_rules
 from orchestrator.predict.cold import ColdPolicy
 from orchestrator.predict.encoder import Encoder
 from orchestrator.predict.learned.ensemble import Ensemble
-from orchestrator.predict.learned.memory import Memoizing
+from orchestrator.predict.learned.memory import Memoizing, read_stories
 from orchestrator.predict.learned.saved import load_policies
 from orchestrator.predict.learned.versions import current_model
+from orchestrator.predict.policy import Policy
 from orchestrator.predict.probes import ProbeRecogniser
 from orchestrator.predict.weights import Weights
 from orchestrator.turns.decide import Decider
@@ -26,20 +28,29 @@ def build_decider(
 ) -> Decider:
     """With no `model` it starts cold. `corrections` is read afresh for every message."""
     encoder = encoder or Encoder.load(config.predictor.encoder, config.predictor.encoder_file)
-    predictor = predictor or Ensemble(load_policies(config, cold_policy(config, encoder), model), config)
+    predictor = predictor or model_predictor(config, cold_policy(config, encoder), model)
     if config.learning.memoize:
-        predictor = Memoizing(predictor, config, {} if corrections is None else corrections)
+        stories = read_stories(config.learning.stories, config.keys_by_name, str(config.path or "The config"))
+        predictor = Memoizing(predictor, config.members, stories, {} if corrections is None else corrections)
     return decider_with(config, predictor, _recogniser(config, encoder))
 
 
 def live_decider(config: Config, corrections: Corrections) -> Decider:
     """Someone is waiting for each decision, so a second core is worth having for the encoder."""
     encoder = Encoder.load(config.predictor.encoder, config.predictor.encoder_file, threads=2)
-    return build_decider(config, encoder, model=current_model(config), corrections=corrections)
+    return build_decider(config, encoder, model=current_model(config.models_folder), corrections=corrections)
 
 
 def cold_policy(config: Config, encoder: Encoder) -> ColdPolicy:
     return ColdPolicy(config.profiles, encoder, Weights.load())
+
+
+def model_predictor(config: Config, cold: Policy, model: Path | None) -> Ensemble:
+    return ensemble(config, load_policies(config.learning.policies, config.profiles, cold, model))
+
+
+def ensemble(config: Config, policies: Sequence[Policy]) -> Ensemble:
+    return Ensemble(policies, config.profiles, config.predictor, config.learning, config.hub.fallback)
 
 
 def decider_with(config: Config, predictor: Predictor, recogniser: Recogniser) -> Decider:

@@ -1,4 +1,4 @@
-"""The tables of the TOML config. `config.py` checks them against each other and loads the bots."""
+"""The tables of the TOML config. `loading.py` loads the bots, and `checks.py` checks the whole."""
 
 from typing import Annotated, Any, Literal, Self
 from zoneinfo import ZoneInfo

@@ -6,8 +6,10 @@ from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar
 
-from orchestrator.config.config import Config, check_runnable, load_config
+from orchestrator.config.checks import check_runnable
+from orchestrator.config.config import Config
 from orchestrator.config.deciders import live_decider
+from orchestrator.config.loading import load_config
 from orchestrator.hub.channels import Channels
 from orchestrator.hub.connections import Connections
 from orchestrator.hub.corrections import Corrector

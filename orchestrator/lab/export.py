@@ -11,8 +11,8 @@ from typing import BinaryIO
 
 from rich.progress import Progress
 
-from orchestrator.config.config import load_config
 from orchestrator.config.environment import read_environment
+from orchestrator.config.loading import load_config
 from orchestrator.lab.archive import dump, logs_from_database
 from orchestrator.runtime.errors import OperatorError
 from orchestrator.runtime.progress import progress_bar

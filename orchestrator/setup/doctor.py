@@ -4,9 +4,10 @@ import asyncio
 import re
 from pathlib import Path
 
-from orchestrator.config.config import Config, load_config
+from orchestrator.config.config import Config
 from orchestrator.config.deciders import build_decider
 from orchestrator.config.environment import Environment, read_environment
+from orchestrator.config.loading import load_config
 from orchestrator.config.rulesets import load_rules
 from orchestrator.predict.encoder import Encoder
 from orchestrator.predict.learned.versions import current_model
@@ -54,7 +55,7 @@ def _check_deciding(config: Config, findings: Findings) -> None:
         findings.add("encoder", "ok", f"{encoder.name} is loaded.")
         check_overlap(config, encoder, findings)
     with findings.checking("model"):
-        model = current_model(config)
+        model = current_model(config.models_folder)
         if rules and encoder:
             build_decider(config, encoder, model=model)
             cold = "None is trained yet, so routing goes by the bots' descriptions and examples."

@@ -6,7 +6,7 @@ from tempfile import gettempdir
 
 from orchestrator.config.config import Config
 from orchestrator.config.environment import CHAT_DATABASE, DATABASE, Environment
-from orchestrator.predict.learned.versions import model_files, models_folder
+from orchestrator.predict.learned.versions import model_files
 from orchestrator.runtime import permissions, temporary_files
 from orchestrator.setup.findings import Findings
 from orchestrator.store.database import database_file, files_of
@@ -16,7 +16,7 @@ def secure_files(config: Config, env: Environment) -> None:
     """As a hub starts."""
     permissions.restrict(_private_files(config, env))
     beside = {path.parent for path in _databases(env)}
-    for folder in {*beside, models_folder(config), Path(gettempdir())}:
+    for folder in {*beside, config.models_folder, Path(gettempdir())}:
         temporary_files.sweep(folder)
 
 
@@ -37,4 +37,4 @@ def _databases(env: Environment) -> set[Path]:
 def _private_files(config: Config | None, env: Environment) -> list[Path]:
     databases = {path.resolve() for path in (*_databases(env), Path(CHAT_DATABASE))}
     files = [file for path in sorted(databases) for file in files_of(path)]
-    return [*files, *(model_files(config) if config else ())]
+    return [*files, *(model_files(config.models_folder) if config else ())]

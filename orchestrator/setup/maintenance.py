@@ -3,8 +3,8 @@
 import asyncio
 from pathlib import Path
 
-from orchestrator.config.config import load_config
 from orchestrator.config.environment import read_environment, variables
+from orchestrator.config.loading import load_config
 from orchestrator.predict.learned.versions import current_model
 from orchestrator.runtime.errors import OperatorError
 from orchestrator.runtime.progress import progress_bar
@@ -86,7 +86,7 @@ def run_rename(old: str, new: str, config_path: Path | None) -> str:
     if not moved:
         raise OperatorError(f"Nothing is stored under the key {old!r}. {_ORPHANS}")
     lines = [f"Renamed {old} to {new}:", *(f"{rows:>13,}  {table}" for table, rows in moved.items())]
-    if current_model(config):
+    if current_model(config.models_folder):
         lines.append(
             f"A trained model cannot be renamed, so run `floorkeeper train`. Until a new model is in use, "
             f"{new} is routed to by its description and examples."

@@ -7,7 +7,7 @@ from typing import Annotated
 from aiohttp import web
 from pydantic import NonNegativeInt, StringConstraints
 
-from orchestrator.config.config import load_config
+from orchestrator.config.loading import load_config
 from orchestrator.config.settings import Name
 from orchestrator.hub.hub import Hub
 from orchestrator.hub.ports import Post

@@ -37,7 +37,7 @@ _Result = TypeVar("_Result")
 
 async def share_models(store: Store, config: Config) -> None:
     """Afterwards `current_model` is the one that was last put in use on any machine."""
-    folder = versions.models_folder(config)
+    folder = config.models_folder
     while True:
         # The folder is read first, so that what is adopted is never older than what it replaces.
         index, present = await _in_folder(_look, folder)

@@ -4,10 +4,10 @@ from dataclasses import replace
 
 import pytest
 
-from benchmarks.faults.judge import CHECKS, judge, marked
-from benchmarks.faults.record import Entry, Record, Sent
-from benchmarks.faults.run import fault_run
 from orchestrator.runtime.errors import OperatorError
+from tests.faults.judge import CHECKS, judge, marked
+from tests.faults.record import Entry, Record, Sent
+from tests.faults.run import fault_run
 from tests.harness import rows
 from tests.loopback.chats import Posted
 

@@ -3,7 +3,7 @@ from dataclasses import dataclass
 import pytest
 from pydantic import ValidationError
 
-from orchestrator.predict.learned.ensemble import Ensemble
+from orchestrator.config.deciders import ensemble
 from orchestrator.predict.learned.memory import Memoizing
 from orchestrator.predict.policy import Opinion
 from orchestrator.runtime.errors import OperatorError
@@ -29,7 +29,7 @@ class Says:
 
 def combined(first, second, settings=""):
     config = config_of(f'[hub]\nfallback = "lunch"\n{BOTS}{LUNCH}{settings}')
-    return Ensemble([Says("first", first), Says("second", second)], config).predict(Situation("hm"))
+    return ensemble(config, [Says("first", first), Says("second", second)]).predict(Situation("hm"))
 
 
 def test_the_most_confident_policy_decides_and_every_opinion_is_kept():
@@ -63,7 +63,7 @@ def test_chosen_policies_run_and_the_cold_one_stands_in_until_they_are_trained(d
 
 def test_a_correction_holds_at_once_in_its_workspace_and_context_only():
     corrections = {}
-    memory = Memoizing(Fixed("helpdesk"), config_of(), corrections)
+    memory = Memoizing(Fixed("helpdesk"), config_of().members, {}, corrections)
     asked = {"floor": "helpdesk", "question": "Is that all?", "workspace": "acme"}
     corrections["acme", Situation("yes", **asked).context] = "leave"
     recalled = memory.predict(Situation("Yes!", **asked))
@@ -74,7 +74,7 @@ def test_a_correction_holds_at_once_in_its_workspace_and_context_only():
 
 def test_memory_never_picks_a_removed_bot_or_silences_a_wanted_one():
     corrections = {("", Situation("a").context): "gone", ("", Situation("b").context): None}
-    memory = Memoizing(Fixed("helpdesk"), config_of(), corrections)
+    memory = Memoizing(Fixed("helpdesk"), config_of().members, {}, corrections)
     situations = Situation("a"), Situation("b"), Situation("b", wanted=True)
     assert [memory.predict(each).bot for each in situations] == ["helpdesk", None, "helpdesk"]
 

@@ -11,7 +11,7 @@ from sqlalchemy import delete, event, update
 from typer.testing import CliRunner
 
 from orchestrator.cli import app
-from orchestrator.predict.learned.versions import KEPT, Index, current_model, models_folder, promote, rollback
+from orchestrator.predict.learned.versions import KEPT, Index, current_model, promote, rollback
 from orchestrator.runtime.errors import OperatorError
 from orchestrator.store import models, tables
 from orchestrator.store.store import Store
@@ -22,23 +22,23 @@ from tests.learning.workplace import BOTS, config_of, history, write
 class Machine:
     def __init__(self, store, folder):
         self.store, self.config = store, config_of(folder=folder)
-        self.folder = models_folder(self.config)
+        self.folder = self.config.models_folder
 
     def train(self, *contents):
         for content in contents:
             (draft := self.folder / ".draft").mkdir(parents=True)
             (draft / "model.json").write_text("{}")
             (draft / "trained.npz").write_text(content)
-            promote(self.config, draft)
+            promote(self.config.models_folder, draft)
         return self
 
     def roll_back(self):
-        rollback(self.config)
+        rollback(self.config.models_folder)
         return self
 
     @property
     def path(self):
-        return current_model(self.config)
+        return current_model(self.config.models_folder)
 
     async def share(self):
         """What the model in use holds afterwards."""

@@ -5,7 +5,7 @@ from typer.testing import CliRunner
 
 from orchestrator.admin.training import train_in_background
 from orchestrator.cli import app
-from orchestrator.config.config import load_config
+from orchestrator.config.loading import load_config
 from orchestrator.lab.training.models import split
 from orchestrator.lab.training.samples import samples_from
 from orchestrator.predict.learned.versions import KEPT, current_model, promote, rollback
@@ -36,7 +36,7 @@ def test_out_writes_a_model_for_evaluate_and_nothing_else_changes(config, tmp_pa
     report = json.loads(floorkeeper("evaluate", logs, "--model", "out", "--json"))
     assert (report["routing"], report["interruptions"]) == (1, 0)
     assert {path.name for path in (tmp_path / "out").iterdir()} == {"model.json", "trained.npz", "notes.txt"}
-    assert current_model(config) is None
+    assert current_model(config.models_folder) is None
 
 
 def test_a_model_is_used_only_on_evidence_and_can_be_rolled_back(config, tmp_path):
@@ -53,9 +53,9 @@ def test_a_model_is_used_only_on_evidence_and_can_be_rolled_back(config, tmp_pat
         tmp_path / "bad.jsonl", [right if str(right.id) in held else wrong for right, wrong in pairs]
     )
     assert "Kept model 1" in floorkeeper("train", spoilt)
-    assert current_model(config) == tmp_path / "models" / "1"
+    assert current_model(config.models_folder) == tmp_path / "models" / "1"
 
-    (current_model(config) / "trained.npz").write_bytes(b"damaged")
+    (current_model(config.models_folder) / "trained.npz").write_bytes(b"damaged")
     assert "Model 2 is now in use" in floorkeeper("train", good)
     assert "model 1" in floorkeeper("train", "--rollback")
     assert "cold start" in floorkeeper("train", "--rollback")
@@ -67,18 +67,18 @@ def test_old_versions_are_dropped_and_no_path_is_used_twice(config, tmp_path):
     def save():
         (draft := tmp_path / "models" / "draft").mkdir(parents=True)
         (draft / "model.json").touch()
-        return promote(config, draft)
+        return promote(config.models_folder, draft)
 
     paths = [save() for _ in range(KEPT + 2)]
     assert [path.exists() for path in paths] == [False] * 2 + [True] * KEPT
-    rollback(config)
-    assert current_model(config) == paths[-2]
+    rollback(config.models_folder)
+    assert current_model(config.models_folder) == paths[-2]
     assert save() not in paths
 
 
 def test_too_little_to_check_changes_nothing(config, tmp_path):
     assert "too few" in floorkeeper("train", write(tmp_path / "log.jsonl", history(40, chat=False)))
-    assert current_model(config) is None
+    assert current_model(config.models_folder) is None
 
 
 @pytest.mark.parametrize(
@@ -103,7 +103,7 @@ async def test_it_learns_from_the_database_of_a_running_hub(config, tmp_path):
             await channel.say(f"it{number}", "@helpdesk a question about kestrel")
             await channel.say(f"hr{number}", "@leave a question about plover")
         assert "Model 1 is now in use" in await train_in_background(config, f"sqlite:///{tmp_path}/hub.db")
-    assert current_model(config)
+    assert current_model(config.models_folder)
 
 
 async def test_a_failure_in_the_background_is_a_sentence(config, tmp_path):

@@ -4,7 +4,8 @@ import json
 import random
 import tomllib
 
-from orchestrator.config.config import ConfigFile, build_config
+from orchestrator.config.loading import build_config
+from orchestrator.config.settings import ConfigFile
 from orchestrator.lab.logs import Log
 
 HELPDESK = """

@@ -6,8 +6,8 @@ import sys
 
 import pytest
 
-from orchestrator.config.config import load_config
 from orchestrator.config.environment import read_environment, variables
+from orchestrator.config.loading import load_config
 from orchestrator.config.rulesets import SHIPPED, load_rules
 from orchestrator.lab.simulation.interaction_model import InteractionModel
 from orchestrator.runtime.errors import OperatorError

@@ -2,7 +2,7 @@
 
 import pytest
 
-from orchestrator.config.config import load_config
+from orchestrator.config.loading import load_config
 from orchestrator.predict.settings import PredictorSettings
 from orchestrator.turns.messages import Author, Line
 from orchestrator.turns.prediction import Exchange, Request, Situation

@@ -3,8 +3,9 @@ import json
 import pytest
 from rich.console import Console
 
-from orchestrator.config.config import ConfigFile, build_config
 from orchestrator.config.deciders import build_decider
+from orchestrator.config.loading import build_config
+from orchestrator.config.settings import ConfigFile
 from orchestrator.lab.evaluate import evaluate
 from orchestrator.lab.logs import Log
 from orchestrator.lab.replay import replay

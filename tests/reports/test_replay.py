@@ -2,8 +2,9 @@ import tomllib
 
 import pytest
 
-from orchestrator.config.config import ConfigFile, build_config
 from orchestrator.config.deciders import decider_with
+from orchestrator.config.loading import build_config
+from orchestrator.config.settings import ConfigFile
 from orchestrator.lab.logs import Log
 from orchestrator.lab.replay import replay
 from orchestrator.lab.report.changes import compare

@@ -9,8 +9,8 @@ from dotenv import dotenv_values
 from typer.testing import CliRunner
 
 from orchestrator.cli import app
-from orchestrator.config.config import load_config
 from orchestrator.config.environment import Environment, read_environment
+from orchestrator.config.loading import load_config
 
 
 def init(*words):

@@ -13,7 +13,8 @@ from typer.testing import CliRunner
 from bots.travel import BOTS, HotelBot
 from orchestrator.app import open_hub
 from orchestrator.cli import app
-from orchestrator.config.config import ConfigFile, build_config
+from orchestrator.config.loading import build_config
+from orchestrator.config.settings import ConfigFile
 from orchestrator.hub.outbox import Outbox
 from orchestrator.lab.logs import read_logs
 from orchestrator.lab.simulation.display import page

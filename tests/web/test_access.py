@@ -12,8 +12,8 @@ import aiohttp
 import pytest
 
 from orchestrator.app import open_hub, running_hub
-from orchestrator.config.config import load_config
 from orchestrator.config.environment import Environment
+from orchestrator.config.loading import load_config
 from orchestrator.runtime.errors import OperatorError
 from orchestrator.web.access import login_token
 from orchestrator.web.server import MAX_BODY_BYTES, serve

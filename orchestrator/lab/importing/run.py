@@ -9,8 +9,8 @@ from pathlib import Path
 
 from rich.progress import Progress
 
-from orchestrator.config.config import load_config
 from orchestrator.config.environment import read_environment
+from orchestrator.config.loading import load_config
 from orchestrator.lab.importing.bots import BotMap
 from orchestrator.lab.importing.erased import Erased
 from orchestrator.lab.importing.importer import Importer, Source, find_sources

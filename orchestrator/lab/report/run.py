@@ -11,8 +11,9 @@ from pathlib import Path
 from rich.console import Console
 from rich.progress import Progress
 
-from orchestrator.config.config import Config, load_config
+from orchestrator.config.config import Config
 from orchestrator.config.deciders import build_decider
+from orchestrator.config.loading import load_config
 from orchestrator.config.rulesets import SHIPPED
 from orchestrator.lab.logs import Log, read_logs
 from orchestrator.lab.replay import Step, replay, strangers

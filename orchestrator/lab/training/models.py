@@ -7,15 +7,14 @@ from pathlib import Path
 from zlib import crc32
 
 from orchestrator.config.config import Config
-from orchestrator.config.deciders import cold_policy
+from orchestrator.config.deciders import cold_policy, model_predictor
 from orchestrator.lab.training.evidence import MIN_CONVERSATIONS, MIN_MESSAGES, Comparison
 from orchestrator.predict.encoder import Encoder
-from orchestrator.predict.learned.ensemble import Ensemble
 from orchestrator.predict.learned.fitting import Track, fit
 from orchestrator.predict.learned.model import NAME
 from orchestrator.predict.learned.samples import Sample
-from orchestrator.predict.learned.saved import Saveable, load_policies, save_model
-from orchestrator.predict.learned.versions import current_model, models_folder, promote
+from orchestrator.predict.learned.saved import Saveable, save_model
+from orchestrator.predict.learned.versions import current_model, promote
 from orchestrator.predict.paper import MODELS
 from orchestrator.runtime.errors import OperatorError
 from orchestrator.runtime.temporary_files import temporary_folder
@@ -62,7 +61,7 @@ class Trainer:
                 "back. `floorkeeper train --out DIR` writes a model without the check."
             )
         rival, before = self._incumbent(held)
-        folder = models_folder(self._config)
+        folder = self._config.models_folder
         with _writing_to(folder), temporary_folder(folder) as draft:
             model = draft / "model"
             self.write(learned, model)
@@ -79,7 +78,7 @@ class Trainer:
                     f"{found.won:,} conversations and worse in {found.lost:,}, which could be chance. "
                     "Train again when there are more labels."
                 )
-            return f"Model {promote(self._config, model).name} is now in use. {scores}"
+            return f"Model {promote(self._config.models_folder, model).name} is now in use. {scores}"
 
     def _bots(self, samples: Sequence[Sample]) -> list[str]:
         if not (bots := sorted({sample.bot for sample in samples if sample.bot})):
@@ -88,14 +87,14 @@ class Trainer:
 
     def _incumbent(self, held: Sequence[Sample]) -> tuple[str, list[bool]]:
         """A model that no longer loads must not stand in the way of its replacement."""
-        if current := current_model(self._config):
+        if current := current_model(self._config.models_folder):
             with contextlib.suppress(OperatorError):
                 return f"model {current.name}", self._score(current, held)
         return "the cold start", self._score(None, held)
 
     def _score(self, model: Path | None, held: Sequence[Sample]) -> list[bool]:
         """Without memoization, which would only recall the corrections among them."""
-        ensemble = Ensemble(load_policies(self._config, self._cold, model), self._config)
+        ensemble = model_predictor(self._config, self._cold, model)
         return [
             ensemble.predict(replace(sample.situation, wanted=sample.addressed)).bot == sample.bot
             for sample in self._track(held, "Comparing")

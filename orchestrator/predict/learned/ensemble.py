@@ -3,12 +3,14 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
-from orchestrator.config.config import Config
+from orchestrator.predict.learned.settings import LearningSettings
 from orchestrator.predict.learned.trained import TrainedPolicy
 from orchestrator.predict.policy import Opinion, Policy
 from orchestrator.predict.predictor import PolicyPredictor
 from orchestrator.predict.requests import requests
+from orchestrator.predict.settings import PredictorSettings
 from orchestrator.turns.prediction import Prediction, Situation
+from orchestrator.turns.roster import Profile
 from orchestrator.turns.rules import NOBODY
 
 FALLBACK = "fallback"
@@ -33,17 +35,27 @@ class _Winner:
 
 
 class Ensemble:
-    def __init__(self, policies: Sequence[Policy], config: Config) -> None:
+    def __init__(
+        self,
+        policies: Sequence[Policy],
+        profiles: Sequence[Profile],
+        settings: PredictorSettings,
+        learning: LearningSettings,
+        fallback: str | None,
+    ) -> None:
         self._policies = policies
-        self._config = config
-        self._bots = config.members.keys()
-        self._unsplit = config.predictor.model_copy(update={"split_requests": False})
+        self._profiles = profiles
+        self._settings = settings
+        self._learning = learning
+        self._fallback = fallback
+        self._bots = {profile.key for profile in profiles}
+        self._unsplit = settings.model_copy(update={"split_requests": False})
 
     def predict(self, situation: Situation) -> Prediction:
         opinions = [self._within_roster(policy.weigh(situation)) for policy in self._policies]
         scores = [_scores(opinion, wanted=situation.wanted) for opinion in opinions]
         chosen = self._choose([max(each.values(), default=0.0) for each in scores])
-        if chosen is None and (fallback := self._config.hub.fallback):
+        if chosen is None and (fallback := self._fallback):
             opinion = replace(opinions[0], shares={fallback: 1.0})
             winner = _Winner(FALLBACK, situation, opinion, lambda _: opinion)
         else:
@@ -52,14 +64,14 @@ class Ensemble:
             winner = _Winner(policy.name, situation, opinion, lambda part: self._within_roster(weigh(part)))
         trained = winner.name == TrainedPolicy.name
         one_subject = trained and max(opinion.shares.values()) >= _ONE_SUBJECT
-        settings = self._unsplit if one_subject else self._config.predictor
+        settings = self._unsplit if one_subject else self._settings
         asked = {policy.name: each for policy, each in zip(self._policies, scores, strict=True)}
-        prediction = PolicyPredictor(winner, self._config.profiles, settings).predict(situation, asked)
+        prediction = PolicyPredictor(winner, self._profiles, settings).predict(situation, asked)
         return _in_learned_order(prediction, winner) if prediction.also and trained else prediction
 
     def _choose(self, confidences: list[float]) -> int | None:
         """The index of the policy that decides, or None if a cascade trusts neither."""
-        settings = self._config.learning
+        settings = self._learning
         if settings.combine == "confidence" or len(confidences) == 1:
             return confidences.index(max(confidences))
         first, second = confidences

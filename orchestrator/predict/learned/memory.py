@@ -3,10 +3,9 @@
 It is keyed by `Situation.context`, a hash of the words, the bot that holds the floor and its open question.
 """
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Sequence
 
 from bots.turn import closing_question
-from orchestrator.config.config import Config
 from orchestrator.predict.learned.settings import Story
 from orchestrator.runtime.errors import OperatorError
 from orchestrator.runtime.section import suggest
@@ -15,23 +14,20 @@ from orchestrator.turns.addressing import normal
 from orchestrator.turns.prediction import CORRECTED, Corrections, Prediction, Predictor, Situation
 from orchestrator.turns.rules import NOBODY, PERSON
 
+Lessons = dict[tuple[str | None, str], str | None]
+"""Who answers, by workspace (None for all) and context."""
+
 
 class Memoizing:
     """`corrections` may change at any moment, from another thread."""
 
-    def __init__(self, predictor: Predictor, config: Config, corrections: Corrections) -> None:
+    def __init__(
+        self, predictor: Predictor, bots: Collection[str], stories: Lessons, corrections: Corrections
+    ) -> None:
         self._predictor = predictor
-        self._bots = config.members.keys()
+        self._bots = bots
+        self._stories = stories
         self._corrections = corrections
-        self._stories: dict[tuple[str | None, str], str | None] = {}
-        for number, story in enumerate(config.learning.stories):
-            try:
-                for context, bot in _lessons(story, config.keys_by_name):
-                    if self._stories.setdefault((story.workspace, context), bot) != bot:
-                        raise ValueError("an earlier line gives the same words to another bot. Remove one")
-            except ValueError as error:
-                place = ("learning", "stories", number)
-                raise OperatorError(fault(str(config.path or "The config"), place, str(error))) from error
 
     def predict(self, situation: Situation) -> Prediction:
         guess = self._predictor.predict(situation)
@@ -50,6 +46,19 @@ class Memoizing:
                     bot, CORRECTED, {bot: 1.0} if bot else {}, float(not bot), opinions=opinions
                 )
         return guess
+
+
+def read_stories(stories: Sequence[Story], keys: dict[str, str], source: str) -> Lessons:
+    """`keys` has each bot's key by each of its names. `source` names the file, for errors."""
+    lessons: Lessons = {}
+    for number, story in enumerate(stories):
+        try:
+            for context, bot in _lessons(story, keys):
+                if lessons.setdefault((story.workspace, context), bot) != bot:
+                    raise ValueError("an earlier line gives the same words to another bot. Remove one")
+        except ValueError as error:
+            raise OperatorError(fault(source, ("learning", "stories", number), str(error))) from error
+    return lessons
 
 
 def _lessons(story: Story, keys: dict[str, str]) -> Iterator[tuple[str, str | None]]:

@@ -1,12 +1,11 @@
 """A saved model is a folder: `model.json`, and a file of arrays for each policy that was trained."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Protocol
 
 from pydantic import BaseModel, ValidationError
 
-from orchestrator.config.config import Config
 from orchestrator.predict.learned.model import NAME, Model
 from orchestrator.predict.learned.trained import TrainedPolicy
 from orchestrator.predict.learned.versions import MANIFEST
@@ -15,6 +14,7 @@ from orchestrator.predict.policy import Policy
 from orchestrator.runtime.errors import OperatorError
 from orchestrator.runtime.permissions import restrict
 from orchestrator.runtime.temporary_files import temporary_folder
+from orchestrator.turns.roster import Profile
 
 FORMAT = 1
 """Raise it whenever cues or arrays change their meaning."""
@@ -49,23 +49,23 @@ def save_model(folder: Path, parts: Mapping[str, Saveable], bots: list[str]) -> 
             file.replace(folder / file.name)
 
 
-def load_policies(config: Config, cold: Policy, folder: Path | None) -> list[Policy]:
-    """Those that the config chooses, in its order."""
-    names = config.learning.policies
+def load_policies(
+    names: Sequence[str], profiles: Sequence[Profile], cold: Policy, folder: Path | None
+) -> list[Policy]:
     if folder is not None:
-        _check(folder, config)
+        _check(folder, names, profiles)
     elif not set(names) <= set(_UNTRAINED):
         return [cold]
     policies: list[Policy] = []
     for name in names:
         if name == NAME:
-            policies.append(TrainedPolicy(Model.load(folder or Path()), config.profiles, cold))
+            policies.append(TrainedPolicy(Model.load(folder or Path()), profiles, cold))
         else:
             policies.append(MODELS[name].load(folder or Path()) if name in MODELS else cold)
     return policies
 
 
-def _check(folder: Path, config: Config) -> None:
+def _check(folder: Path, names: Sequence[str], profiles: Sequence[Profile]) -> None:
     path = folder / MANIFEST
     try:
         text = path.read_text(encoding="utf-8-sig")
@@ -82,11 +82,11 @@ def _check(folder: Path, config: Config) -> None:
         ) from error
     except (ValidationError, UnicodeDecodeError) as error:
         raise OperatorError(f"{path} is damaged. {_REMEDY}") from error
-    if config.members.keys().isdisjoint(manifest.bots):
+    if not any(profile.key in manifest.bots for profile in profiles):
         raise OperatorError(
             f"The model {folder} was trained for other bots ({', '.join(manifest.bots[:5])}). "
             f"Use the config that it was trained with. Otherwise: {_REMEDY}"
         )
-    for name in config.learning.policies:
+    for name in names:
         if name not in (*_UNTRAINED, *manifest.policies):
             raise OperatorError(f"The model {folder} has no {name} policy. Train again with this config.")

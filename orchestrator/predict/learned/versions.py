@@ -12,7 +12,6 @@ from pathlib import Path
 from filelock import FileLock
 from pydantic import NonNegativeInt, TypeAdapter, ValidationError
 
-from orchestrator.config.config import Config
 from orchestrator.runtime.errors import OperatorError
 from orchestrator.runtime.permissions import OWNER_ONLY
 
@@ -58,28 +57,21 @@ def _in_the_future(at: float) -> bool:
 _STORED: TypeAdapter[Index | tuple[int, ...]] = TypeAdapter(Index | tuple[NonNegativeInt, ...])
 
 
-def models_folder(config: Config) -> Path:
-    return config.folder / Path(config.learning.models).expanduser()
-
-
-def current_model(config: Config) -> Path | None:
+def current_model(folder: Path) -> Path | None:
     """None for the cold start. A path is never used for a second model."""
-    folder = models_folder(config)
     number = read_index(folder).stack[-1]
     return None if number == COLD else folder / str(number)
 
 
-def model_files(config: Config) -> list[Path]:
-    folder = models_folder(config)
+def model_files(folder: Path) -> list[Path]:
     with contextlib.suppress(OSError):
         numbers = on_disk(folder, sorted(_saved(folder)))
         return [path for number in numbers for path in sorted((folder / str(number)).iterdir())]
     return []
 
 
-def promote(config: Config, written: Path) -> Path:
+def promote(folder: Path, written: Path) -> Path:
     """Put a model in use. It must already be on the same disk as the models folder."""
-    folder = models_folder(config)
     with FileLock(folder / ".lock"):
         index = read_index(folder)
         number = max([*index.stack, *_saved(folder)]) + 1
@@ -90,10 +82,9 @@ def promote(config: Config, written: Path) -> Path:
     return path
 
 
-def rollback(config: Config) -> str:
+def rollback(folder: Path) -> str:
     """Go back to the model that was in use before. The one given up stays on disk until the next is saved."""
-    folder = models_folder(config)
-    if current_model(config) is None:
+    if current_model(folder) is None:
         raise OperatorError(f"There is nothing to roll back: no model in {folder} is in use.")
     try:
         with FileLock(folder / ".lock"):

@@ -4,14 +4,14 @@ from sqlalchemy import func, inspect, make_url, select
 from sqlalchemy.ext.asyncio import create_async_engine
 from sqlalchemy.pool import NullPool
 
-from benchmarks.faults.record import Entry
 from orchestrator.store.database import database_file, engine_for, looked_at
 from orchestrator.store.tables import errands, messages, replies
+from tests.faults.record import Entry
 
 _m = messages.c
 
 
-class Logbook:
+class Database:
     def __init__(self, url):
         self._url = url
 

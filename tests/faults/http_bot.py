@@ -5,13 +5,13 @@ from contextlib import asynccontextmanager
 
 from aiohttp import web
 
-from benchmarks.faults.bots import TICKET, marks, misbehave
+from tests.faults.bots import TICKET, marks, misbehave
 
 _BOOKING_SECONDS = 0.03
 
 
 @asynccontextmanager
-async def open_desk(ledger, on_booking):
+async def serve_http_bot(ledger, on_booking):
     """Yields its address. Each booking adds its ticket to the ledger, before anything can go wrong."""
 
     async def book(request):

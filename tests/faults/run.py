@@ -7,14 +7,14 @@ import time
 from contextlib import AsyncExitStack, suppress
 from random import Random
 
-from benchmarks.faults import bots
-from benchmarks.faults.crowd import Crowd
-from benchmarks.faults.desk import open_desk
-from benchmarks.faults.killer import ACK, BOOKING, HubDown, Killer
-from benchmarks.faults.logbook import Logbook
-from benchmarks.faults.record import Record
 from orchestrator.runtime.errors import OperatorError
 from orchestrator.runtime.tasks import Tasks
+from tests.faults import bots
+from tests.faults.crowd import Crowd
+from tests.faults.database import Database
+from tests.faults.http_bot import serve_http_bot
+from tests.faults.killer import ACK, BOOKING, HubDown, Killer
+from tests.faults.record import Record
 from tests.loopback.chats import DiscordChat, SlackChat
 from tests.loopback.discord_server import DiscordServer
 from tests.loopback.hub_process import HubProcess
@@ -32,14 +32,16 @@ async def fault_run(folder, *, messages, kills, seed, database_url=None, workers
     """The seed fixes who says what, the faults and the kinds of moment. The machine fixes their timing."""
     record, tasks = Record(), Tasks()
     url = database_url or f"sqlite:///{folder / 'hub.db'}"
-    logbook = Logbook(url)
+    logbook = Database(url)
     if not await logbook.is_empty():
         raise OperatorError("The database has tables in it. Give the run an empty one of its own.")
     killer = Killer(Random(f"{seed} kills"), record, logbook)
     async with AsyncExitStack() as stack:
         discord = await stack.enter_async_context(DiscordServer())
         slack = await stack.enter_async_context(SlackServer(burst=10**6, seed=seed))
-        desk = await stack.enter_async_context(open_desk(record.bookings, lambda: killer.reached(BOOKING)))
+        desk = await stack.enter_async_context(
+            serve_http_bot(record.bookings, lambda: killer.reached(BOOKING))
+        )
         stack.push_async_callback(tasks.cancel)
         slack.retry_delays = (0, 2, 10)
         homes = [{}, *({"guild": discord.guild(number, of=_SERVERS)} for number in range(_SERVERS))]

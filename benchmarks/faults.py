@@ -15,9 +15,9 @@ import tempfile
 import time
 from pathlib import Path
 
-from benchmarks.faults.judge import judge, marked
-from benchmarks.faults.run import fault_run
 from orchestrator.runtime.errors import OperatorError
+from tests.faults.judge import judge, marked
+from tests.faults.run import fault_run
 
 _SHOWN = 5
 

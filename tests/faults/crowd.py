@@ -4,7 +4,7 @@ import asyncio
 import time
 from collections import defaultdict, deque
 
-from benchmarks.faults.record import Sent
+from tests.faults.record import Sent
 
 _CHANNELS = 12
 _PEOPLE = 60
