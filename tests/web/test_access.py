@@ -108,9 +108,9 @@ async def test_a_taken_port_is_an_error_only_if_the_operator_chose_it(site, capl
     with socket.create_server(("127.0.0.1", 0)) as taken:
         env, stopping = environment(floorkeeper_web_port=taken.getsockname()[1]), asyncio.Event()
         with pytest.raises(OperatorError, match="in use"):
-            await serve(site.channel.hub, env, stopping)
+            await serve(site.channel.hub, open_hub, env, stopping)
         env.model_fields_set.remove("floorkeeper_web_port")  # as if it were the default
-        serving = asyncio.create_task(serve(site.channel.hub, env, stopping))
+        serving = asyncio.create_task(serve(site.channel.hub, open_hub, env, stopping))
         port = (await until(lambda: re.search(r"are on port (\d+)", caplog.text)))[1]
         async with aiohttp.request("GET", f"http://127.0.0.1:{port}/healthz") as response:
             assert response.status == 200
