@@ -3,17 +3,16 @@
 import asyncio
 import logging
 import re
-from collections.abc import Callable, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Mapping, Sequence
 from itertools import product
 from string import ascii_uppercase
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 
 from bots import Interjection
 from bots.bot import Failure
 from bots.remote.completions import complete
 from orchestrator.config.settings import ClassifierSettings
-from orchestrator.turns.interjections import Chooser
+from orchestrator.runtime.offloading import wait_for
 from orchestrator.turns.prediction import Situation
 
 if TYPE_CHECKING:
@@ -21,13 +20,10 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-T = TypeVar("T")
 
 _LETTERS = [*ascii_uppercase, *map("".join, product(ascii_uppercase, repeat=2))]
 _LETTER = re.compile(r"\W*(?:(?i:the answer is|answer:)\W*)?([A-Z]{1,2})(?:[.):*]|\s*$)")
 _MAX_REPLY_BYTES = 100_000
-_AT_ONCE = 64
-_GRACE_SECONDS = 5
 
 
 class ChatClassifier:
@@ -35,18 +31,11 @@ class ChatClassifier:
         self._settings = settings
         self._key = environ.get(settings.api_key_env or "")
         self._link: Link | None = None
-        self._loop = asyncio.get_running_loop()
-        self._threads = ThreadPoolExecutor(_AT_ONCE, "classifier")
-
-    async def deciding(self, decide: Callable[[Chooser], T]) -> T:
-        """A decision waits for the model's answers, so it gets a thread to itself."""
-        return await self._loop.run_in_executor(self._threads, decide, self)
 
     def choose(
         self, situation: Situation, options: Sequence[Interjection], parent: Interjection | None
     ) -> Interjection | None:
-        asking = asyncio.run_coroutine_threadsafe(self._ask(situation, options, parent), self._loop)
-        return asking.result(self._settings.deadline_seconds + _GRACE_SECONDS)  # the loop may have closed
+        return wait_for(self._ask(situation, options, parent))
 
     async def _ask(
         self, situation: Situation, options: Sequence[Interjection], parent: Interjection | None
@@ -71,7 +60,6 @@ class ChatClassifier:
         return dict(zip(_LETTERS, options, strict=False)).get(letter[1]) if letter else None
 
     async def close(self) -> None:
-        self._threads.shutdown(wait=False, cancel_futures=True)
         if self._link:
             await self._link.close()
 

@@ -175,12 +175,11 @@ class Dispatcher:
         standing = session.standing.value.as_of(message.at, generation.config.probes)
         controls = self._channels.controls(session.place)
         decider = generation.decider_under(controls.rules)
+        room, classifier = session.room.value, generation.classifier
         decide = partial(
-            decider.decide, message, conversation, session.room.value, standing, replied_to, controls
+            decider.decide, message, conversation, room, standing, replied_to, controls, classifier
         )
-        if generation.classifier:
-            return await generation.classifier.deciding(decide)
-        return await self._scheduler.decide(message, decide)
+        return await self._scheduler.decide(message, decide, waits=classifier is not None)
 
     async def _joined(
         self, generation: Generation, lead: Decision, queue: Queue, session: Session

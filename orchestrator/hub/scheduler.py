@@ -1,28 +1,33 @@
-"""Makes decisions on threads, taking the channels in turn so that a flood in one delays only that one."""
+"""Gets decisions made, taking the channels in turn so that a flood in one delays only that one."""
 
 import asyncio
 import threading
 from collections.abc import Callable
+from functools import partial
 from heapq import heappop, heappush
 from itertools import count
 from queue import Queue
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from orchestrator.runtime.batching import settle
 from orchestrator.runtime.mailbox import Mailbox
+from orchestrator.runtime.offloading import run_on_loop
 from orchestrator.turns.decision import Decision
 from orchestrator.turns.messages import Message
 
 _THREADS = 2
-"""The encoder lets go of Python's lock, so one thread can use it while the other does the rest."""
+_AT_ONCE = 16
+"""Decisions begun in one pass of the event loop."""
 _ORDINARY_CHARACTERS = 200
 """A longer message uses up its channel's turn for longer."""
+_LONG_CHARACTERS = 1000
+"""Even reading such a message takes too long for the event loop."""
 
 
 class _Job(NamedTuple):
     message: Message
-    decide: Callable[[], Decision]
-    done: asyncio.Future[Decision]
+    work: Callable[[], Any]
+    done: asyncio.Future[Any]
 
 
 class _FairQueue(Queue[_Job | None]):
@@ -50,23 +55,48 @@ class _FairQueue(Queue[_Job | None]):
 
 
 class Scheduler:
+    """A decision runs on the event loop, and its slow steps, such as the encoder, on threads."""
+
     def __init__(self) -> None:
-        self._jobs = _FairQueue()
+        self._new = _FairQueue()
+        self._slow = _FairQueue()
         self._home = Mailbox(asyncio.get_running_loop())
         for _ in range(_THREADS):
             threading.Thread(target=self._work, name="decide", daemon=True).start()
 
-    def decide(self, message: Message, decide: Callable[[], Decision]) -> asyncio.Future[Decision]:
-        self._jobs.put(job := _Job(message, decide, self._home.loop.create_future()))
-        return job.done
+    async def decide(self, message: Message, decide: Callable[[], Decision], *, waits: bool) -> Decision:
+        """One that `waits` for something on the event loop must run there, however long its message."""
+        in_thread = partial(self._submit, self._slow, message)
+        if len(message.text) > _LONG_CHARACTERS and not waits:
+            decision: Decision = await in_thread(decide)
+            return decision
+        if not self._new.queue:
+            self._home.loop.call_soon(self._admit)
+        await self._submit(self._new, message, decide)
+        return await run_on_loop(decide, in_thread)
 
     def close(self) -> None:
         for _ in range(_THREADS):
-            self._jobs.put(None)
+            self._slow.put(None)
+
+    def _submit(self, queue: _FairQueue, message: Message, work: Callable[[], Any]) -> asyncio.Future[Any]:
+        queue.put(job := _Job(message, work, self._home.loop.create_future()))
+        return job.done
+
+    def _admit(self) -> None:
+        """Stops at a channel's second job, so the busier the loop is, the less of it a flood can have."""
+        served: set[str] = set()
+        while self._new.queue and len(served) < _AT_ONCE and (job := self._new.get()):
+            settle(job.done, None)
+            if job.message.place.channel in served:
+                break
+            served.add(job.message.place.channel)
+        if self._new.queue:
+            self._home.loop.call_soon(self._admit)
 
     def _work(self) -> None:
-        while job := self._jobs.get():
+        while job := self._slow.get():
             try:
-                self._home.post(settle, job.done, job.decide())
+                self._home.post(settle, job.done, job.work())
             except Exception as error:
                 self._home.post(settle, job.done, error)

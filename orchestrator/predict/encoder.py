@@ -13,6 +13,7 @@ from tokenizers import Tokenizer, Truncation
 from orchestrator.predict.settings import DEFAULT_ENCODER, DEFAULT_ENCODER_FILE
 from orchestrator.predict.text_cache import TextCache
 from orchestrator.runtime.errors import OperatorError
+from orchestrator.runtime.offloading import offload
 
 Vector = NDArray[np.float32]
 
@@ -73,7 +74,8 @@ class Encoder:
         ids = self.token_ids(text)
         row = np.array([ids], dtype=np.int64)
         feed = {"input_ids": row, "attention_mask": np.ones_like(row), "token_type_ids": np.zeros_like(row)}
-        return Reading(ids, self._session.run(None, {name: feed[name] for name in self._inputs})[0][0])
+        inputs = {name: feed[name] for name in self._inputs}
+        return Reading(ids, offload(lambda: self._session.run(None, inputs))[0][0])
 
     def _encode(self, text: str) -> Vector:
         vector = self.read(text).total()

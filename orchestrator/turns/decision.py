@@ -1,6 +1,7 @@
 """What was decided about a person's message, and why."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Literal, cast
 
 from bots import Interjection
@@ -21,7 +22,7 @@ Settlement = Literal[
 _CANDIDATES = 3
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Decision:
     message: Message
     text: str
@@ -50,7 +51,7 @@ class Decision:
     def interjection(self) -> str | None:
         return ".".join([each.name for each in self.interjections]) or None
 
-    @property
+    @cached_property
     def settlement(self) -> Settlement | None:
         """How the hub answers it, if it is no probe and needs no call to a bot."""
         if self.answer:
@@ -89,7 +90,7 @@ class Decision:
         """It was said to the hub, which should say who can help with what."""
         return self.wanted and not self.probe and self.bot is None and self.prediction.bot is None
 
-    @property
+    @cached_property
     def bot(self) -> str | None:
         """Who gets the first turn. Of several that are merely permitted, the likeliest."""
         if obliged := self.ruling.bots("obligation"):

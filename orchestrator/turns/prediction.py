@@ -105,7 +105,7 @@ class Prediction:
 
 
 class Predictor(Protocol):
-    """Synchronous and CPU-bound. The hub calls it from several threads."""
+    """The hub calls it on its event loop and from threads. It must `offload` whatever is slow."""
 
     def predict(self, situation: Situation) -> Prediction: ...
 

@@ -5,6 +5,7 @@ import gc
 import weakref
 
 from orchestrator.hub import queues
+from orchestrator.runtime.offloading import offload
 from orchestrator.turns.messages import Place
 from tests.harness import channel_with, rows, until
 from tests.office import Fixed, helpdesk
@@ -20,8 +21,7 @@ class Held(Fixed):
         self.latch, self.asked = latch, []
 
     def predict(self, situation):
-        self.latch.block()
-        self.asked.append(situation.speaker)
+        offload(lambda: (self.latch.block(), self.asked.append(situation.speaker)))
         return self.prediction
 
 
@@ -31,7 +31,7 @@ async def test_a_quiet_channel_is_decided_before_the_crowd_that_came_earlier(tmp
         await asyncio.gather(*(channel.send(f"person{number}", "my vpn is down") for number in range(100)))
         await until(latch.reached.is_set)
         await channel.send("ada", "my vpn is down", place=QUIET)
-        await until(lambda: channel.hub.inbox._queues._dispatcher._scheduler._jobs.qsize() == 99)
+        await until(lambda: channel.hub.inbox._queues._dispatcher._scheduler._slow.qsize() == 99)
         latch.open()
         await channel.hub.settle()
     assert held.asked.index("ada") <= 4

@@ -14,6 +14,7 @@ from orchestrator.predict.paper.files import load_arrays, save_arrays
 from orchestrator.predict.paper.window import opinion, previous, with_classes
 from orchestrator.predict.policy import Opinion
 from orchestrator.runtime.errors import OperatorError
+from orchestrator.runtime.offloading import offload
 from orchestrator.turns.prediction import Situation
 from orchestrator.turns.rules import PERSON
 
@@ -68,7 +69,8 @@ class AgentContentCnn:
         save_arrays(folder, self.name, {**names, **self._layers})
 
     def weigh(self, situation: Situation) -> Opinion:
-        logits = forward(self._layers, [self._ids.get(word, 0) for word in _words(situation)])
+        ids = [self._ids.get(word, 0) for word in _words(situation)]
+        logits = offload(lambda: forward(self._layers, ids))
         return opinion(self._keys, np.exp(np.maximum(logits - logits.max(), -_MAX_LOGIT_GAP)).tolist())
 
 
