@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields, is_dataclass, replace
+from operator import attrgetter
 from typing import Any
 
 
@@ -42,15 +43,23 @@ class Content:
     partial: bool = False
     """More of this message is to come."""
 
+    @property
+    def is_plain(self) -> bool:
+        return _beside_the_text(self) == _NOTHING
+
     def mapped(self, change: Callable[[str], str]) -> "Content":
         """With a function applied to every string in it."""
-        return Content(change(self.text)) if self == Content(self.text) else _mapped(self, change)
+        return Content(change(self.text)) if self.is_plain else _mapped(self, change)
 
     def part(self, text: str, *, last: bool) -> "Content":
         """Where the text is split over several posts, all else comes with the last."""
         if last:
             return self if text == self.text else replace(self, text=text)
         return Content(text, private=self.private)
+
+
+_beside_the_text = attrgetter(*(field.name for field in fields(Content)[1:]))
+_NOTHING = _beside_the_text(Content())
 
 
 def joined(contents: Sequence[Content]) -> Content:

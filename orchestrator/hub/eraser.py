@@ -10,6 +10,7 @@ from orchestrator.hub.bot_calls import BotCalls
 from orchestrator.hub.corrections import Corrector
 from orchestrator.hub.floor import Floor
 from orchestrator.hub.state import State
+from orchestrator.runtime.caches import clear_text_caches
 from orchestrator.runtime.clock import Clock
 from orchestrator.runtime.errors import OperatorError
 from orchestrator.store import erasure, tables, writes
@@ -180,6 +181,7 @@ class Eraser:
         await self._store.commit(changes)
         self._floor.forget(message_from(row) for row in traces.rows)
         await self._corrections.refresh()
+        clear_text_caches()
         self.journal_is_cut = False
 
     async def _erase_in_memory(self, in_channel: Callable[[str], Erasure | None]) -> None:

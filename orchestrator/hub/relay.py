@@ -4,11 +4,10 @@ What is admitted is left in the unit of work. Next: `outbox`.
 """
 
 import asyncio
-import contextlib
 import copy
 import secrets
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 from orchestrator.hub import notices
@@ -54,19 +53,26 @@ class Relay:
 
         `progress` gives the writes that must go with any commit made before the turn ends.
         """
-        work = self._work
+        work, showing = self._work, None
         try:
-            with self._showing_work():
-                await self._start(bots, progress)
-                deadline = work.clock.monotonic() + max(map(work.config.deadline_seconds, bots))
-                while self._running and (self._gate.speaker is None or self._gate.speaker in self._running):
-                    if (report := await self._next_report(deadline)) is None:
-                        break
+            await self._start(bots, progress)
+            began, seconds = work.clock.monotonic(), max(map(work.config.deadline_seconds, bots))
+            while self._running and (self._gate.speaker is None or self._gate.speaker in self._running):
+                if report := await self._next_report(
+                    began + (seconds if showing else min(seconds, _SLOW_SECONDS))
+                ):
                     if self._judge(report, late=False) and not report.finished:
                         await self._outbox.commit(work, *progress())
+                elif showing or seconds <= _SLOW_SECONDS:
+                    break
+                else:
+                    showing = self._lifecycle.background.spawn(self._show_work())
         except BaseException:
             self._abandon()
             raise
+        finally:
+            if showing:
+                showing.cancel()
         settled = self._gate.speaker or (bots[0] if len(bots) == 1 else None)
         for bot in self._running if settled is None else self._running & {settled}:
             self._attempts[bot].outcome, self.overdue = "late", True
@@ -194,23 +200,9 @@ class Relay:
         except TimeoutError:
             call.cancel()
 
-    @contextlib.contextmanager
-    def _showing_work(self) -> Iterator[None]:
-        message, showing = self._work.message, []
-
-        async def show() -> None:
-            async with self._connections.at(message.place).working(message):
-                await asyncio.Future()
-
-        timer = self._work.clock.call_later(
-            _SLOW_SECONDS, lambda: showing.append(self._lifecycle.background.spawn(show()))
-        )
-        try:
-            yield
-        finally:
-            timer.cancel()
-            for task in showing:
-                task.cancel()
+    async def _show_work(self) -> None:
+        async with self._connections.at(self._work.message.place).working(self._work.message):
+            await asyncio.Future()
 
     async def _next_report(self, deadline: float) -> Report | None:
         if not self._reports:

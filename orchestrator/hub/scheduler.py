@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from orchestrator.runtime.batching import settle
 from orchestrator.runtime.mailbox import Mailbox
-from orchestrator.runtime.offloading import run_on_loop
+from orchestrator.runtime.offloading import Suspender
 from orchestrator.turns.decision import Decision
 from orchestrator.turns.messages import Message
 
@@ -58,6 +58,7 @@ class Scheduler:
     """A decision runs on the event loop, and its slow steps, such as the encoder, on threads."""
 
     def __init__(self) -> None:
+        self._suspender = Suspender()
         self._new = _FairQueue()
         self._slow = _FairQueue()
         self._home = Mailbox(asyncio.get_running_loop())
@@ -73,7 +74,7 @@ class Scheduler:
         if not self._new.queue:
             self._home.loop.call_soon(self._admit)
         await self._submit(self._new, message, decide)
-        return await run_on_loop(decide, in_thread)
+        return await self._suspender.run(decide, in_thread)
 
     def close(self) -> None:
         for _ in range(_THREADS):

@@ -18,7 +18,9 @@ _EMPTY = {
 
 
 def columns(content: Content, table: Table) -> dict[str, Any]:
-    given = _CONTENT.dump_python(content, exclude_defaults=True)
+    given = (
+        {"text": content.text} if content.is_plain else _CONTENT.dump_python(content, exclude_defaults=True)
+    )
     own = {name: given.pop(name, default) for name, default in _EMPTY[table].items()}
     return own | {"extras": json.dumps(given) if given else None}
 

@@ -139,7 +139,7 @@ def decision(decision: Decision, conversation: str, at: float, *, shadow: bool =
         "addressed": decision.addressed,
         "probe": decision.probe,
         "policy": prediction.policy,
-        "opinions": prediction.opinions,
+        "opinions": prediction.opinions if len(prediction.opinions) > 1 else {},  # one repeats the scores
         "context": decision.context,
         "interjection": decision.interjection,
         "shadow": shadow,

@@ -2,6 +2,8 @@
 
 import re
 
+from orchestrator.runtime.caches import text_cache
+
 _WOULD_YOU_LIKE = (
     r"(?:(?:would|do) you (?:also )?(?:like|want|need|care for)|want|need|shall i|should i|can i|may i"
     r"|would it (?:help|be (?:helpful|useful))(?: if i)?|are you interested in|interested in)"
@@ -27,6 +29,7 @@ _GREETING = re.compile(
 _GREETING_CHARACTERS = 60
 
 
+@text_cache(1024)
 def is_optional(question: str) -> bool:
     """Whether a bot's closing question only offers more, so that its task is done without an answer."""
     question = question.casefold()
