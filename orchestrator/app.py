@@ -158,7 +158,7 @@ async def _follow_learning(hub: Hub, in_use: Path | None) -> None:
             if backend(hub.store.url) == "postgresql":
                 await share_models(hub.store, hub.config)
             await hub.corrections.refresh()
-            if (model := await asyncio.to_thread(current_model, hub.config)) != in_use:
+            if (model := await asyncio.to_thread(current_model, hub.config.models_folder)) != in_use:
                 in_use = model
                 await hub.reload_model()
                 log.info("Now routing with %s.", model or "the cold start")

@@ -20,7 +20,7 @@ class _Done(NamedTuple):
 class _Suspendable(greenlet):
     """It does one piece of work after another, since a new greenlet costs a system call."""
 
-    def run(self, work: Callable[[], Any]) -> None:  # type: ignore[override]
+    def run(self, work: Callable[[], Any]) -> None:
         assert self.parent
         while True:
             try:

@@ -24,11 +24,11 @@ async def _train(ctx: Context) -> str:
     _training.add(ctx.hub)
     try:
         await ctx.audit()
-        before = await asyncio.to_thread(current_model, ctx.hub.config)
+        before = await asyncio.to_thread(current_model, ctx.hub.config.models_folder)
         report = await train_in_background(ctx.hub.config, ctx.hub.store.url)
     finally:
         _training.discard(ctx.hub)
-    if await asyncio.to_thread(current_model, ctx.hub.config) == before:
+    if await asyncio.to_thread(current_model, ctx.hub.config.models_folder) == before:
         return report
     return await _load_model(ctx, report)
 
@@ -36,7 +36,7 @@ async def _train(ctx: Context) -> str:
 @commands.add("rollback", "Go back to the model that was in use before")
 async def _rollback(ctx: Context) -> str:
     _leave_the_live_models_alone(ctx)
-    report = await asyncio.to_thread(rollback, ctx.hub.config)
+    report = await asyncio.to_thread(rollback, ctx.hub.config.models_folder)
     await ctx.audit(report)
     return await _load_model(ctx, report)
 

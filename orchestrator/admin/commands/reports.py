@@ -37,7 +37,7 @@ async def _status(ctx: Context) -> str:
             f"- The threshold is {describe_threshold(ctx)}.",
             f"- It is pinned to {name(config, controls.pin)}.",
         ]
-    model, days = await asyncio.to_thread(current_model, config), config.hub.retention_days
+    model, days = await asyncio.to_thread(current_model, config.models_folder), config.hub.retention_days
     lines += [
         "",
         f"The hub uses {f'trained model {model.name}' if model else 'no trained model'}, "
