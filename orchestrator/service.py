@@ -160,4 +160,9 @@ def _services(
     if "slack" in _platforms(env):
         from orchestrator.platforms import slack
 
-        yield slack.serve(hub.inbox, env, stopping, worker)
+        forwarding = None
+        if worker:
+            from orchestrator.workers.forwarding import JobForwarder  # needs the extra
+
+            forwarding = partial(JobForwarder, worker, hub.clock)
+        yield slack.serve(hub.inbox, env, stopping, forwarding)

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+from functools import partial
 
 from aiohttp import web
 from aiohttp.test_utils import TestClient, TestServer
@@ -10,6 +11,7 @@ from orchestrator.hub.ports import Partition
 from orchestrator.platforms import slack as slack_platform
 from orchestrator.store.prepared import Query
 from orchestrator.web.floor_api import floor_routes
+from orchestrator.workers.forwarding import JobForwarder
 from orchestrator.workers.locks import Locks
 from tests.harness import until
 from tests.loopback.slack_server import CHANNEL, TEAM, SlackServer
@@ -110,7 +112,12 @@ async def test_a_shortcut_is_stored_without_the_text_of_its_message(join, monkey
     worker, holder = await join(leave(), channels=[CHANNEL]), await join(leave())
     assert await Locks(holder.hub.store.connection).claim(Partition("slack", TEAM))  # and handles nothing
     async with SlackServer() as slack:
-        serving = slack_platform.serve(worker.hub.inbox, environment(slack), worker.stopping, worker)
+        serving = slack_platform.serve(
+            worker.hub.inbox,
+            environment(slack),
+            worker.stopping,
+            partial(JobForwarder, worker, worker.hub.clock),
+        )
         served = worker.tasks.spawn(serving)
         await slack.connected()
         ana, slack.channels["C0CLOSED"] = slack.person("Ana"), "channel"

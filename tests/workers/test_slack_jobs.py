@@ -2,10 +2,12 @@
 
 import json
 import time
+from functools import partial
 
 from orchestrator.hub.ports import Partition
 from orchestrator.platforms import slack as slack_platform
 from orchestrator.store.prepared import Query
+from orchestrator.workers.forwarding import JobForwarder
 from orchestrator.workers.locks import Locks
 from tests.harness import until
 from tests.loopback.slack_server import CHANNEL, OTHER_CHANNEL, TEAM, SlackServer
@@ -21,7 +23,12 @@ async def test_deletions_wait_without_their_text(join, monkeypatch):
     assert await Locks(holder.hub.store.connection).claim(PARTITION)  # and handles nothing
     async with SlackServer() as slack:
         served = worker.tasks.spawn(
-            slack_platform.serve(worker.hub.inbox, environment(slack), worker.stopping, worker)
+            slack_platform.serve(
+                worker.hub.inbox,
+                environment(slack),
+                worker.stopping,
+                partial(JobForwarder, worker, worker.hub.clock),
+            )
         )
         await slack.connected()
         ana, deleted = slack.person("Ana"), []

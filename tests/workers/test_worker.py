@@ -5,12 +5,12 @@ import asyncio
 import pytest
 
 from orchestrator.hub.ports import Partition
-from orchestrator.platforms.slack.passing import Passing
 from orchestrator.runtime.errors import Unreachable
 from orchestrator.store import writes
 from orchestrator.store.prepared import Query
 from orchestrator.turns.gate import Controls
 from orchestrator.turns.messages import Place
+from orchestrator.workers.forwarding import JobForwarder
 from orchestrator.workers.notifications import pause
 from tests.harness import make_bot, until
 from tests.office import leave
@@ -115,13 +115,10 @@ async def test_an_event_that_outruns_the_news_of_its_channels_enabling_is_kept(j
     monkeypatch.setattr("orchestrator.workers.worker._SETTINGS_SECONDS", 600)
     worker, place = await join(leave()), Place("test", "east", "closed")
     worker.hub.inbox.allow("test", "east")
-    store, passing = (
-        worker.hub.store,
-        Passing(worker, EAST, lambda _: worker.hub.inbox.listens(place)),
-    )
-    await passing.store({"event": {"ts": "1"}})
+    store, forwarder = worker.hub.store, JobForwarder(worker, worker.hub.clock, EAST)
+    await forwarder.forward({}, 1, lambda: worker.hub.inbox.listens(place))
     await store.commit([writes.controls(place, Controls(enabled=True, by_command=True))])  # and no news
-    await passing.store({"event": {"ts": "2"}})
+    await forwarder.forward({}, 2, lambda: worker.hub.inbox.listens(place))
     assert [at for (at,) in await store.connection.run([Query("SELECT at FROM errands")])] == [2]
 
 

@@ -63,7 +63,7 @@ class Events:
         event: Payload = body["event"]
         if event["type"] in _CHANNEL_EVENTS:
             await self._change_channel(event)
-        elif deletion := as_deletion(event):
+        elif deletion := _as_deletion(event):
             place = _place(self._translator, deletion, deletion["previous_message"])
             async with self._turn(place, deletion["deleted_ts"], [], changes=True):
                 await self._inbox.delete(place, deletion["deleted_ts"])
@@ -178,10 +178,21 @@ def concerns(inbox: Inbox, translator: Translator, body: Payload) -> bool:
         return all(map(event.get, needed))
     if event.get("type") not in ("message", "app_mention") or not event.get("channel"):
         return False
-    return bool(as_deletion(event)) or inbox.listens(_place(translator, event, {}))
+    return bool(_as_deletion(event)) or inbox.listens(_place(translator, event, {}))
 
 
-def as_deletion(event: Payload) -> Payload | None:
+def to_forward(body: Payload) -> Payload:
+    """A shortcut, a deletion and an edit each bring a whole message that the hub may not keep."""
+    kept = {name: value for name, value in body.items() if name != "token"}
+    if message := body.get("message"):
+        kept["message"] = {name: message[name] for name in ("ts", "thread_ts") if name in message}
+    if event := body.get("event"):
+        current = {name: value for name, value in event.items() if name != "previous_message"}
+        kept["event"] = _as_deletion(event) or current
+    return kept
+
+
+def _as_deletion(event: Payload) -> Payload | None:
     """The event with nothing but where and when the message was, if it tells of a deletion."""
     changed: Payload = event.get("message") or {}
     # A deleted message that has replies is not removed, but changed into a tombstone.

@@ -7,7 +7,7 @@ import time
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from functools import partial
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from slack_bolt import BoltResponse
 from slack_bolt.async_app import AsyncApp, AsyncBoltRequest
@@ -16,23 +16,20 @@ from slack_bolt.middleware.async_middleware import AsyncMiddleware
 
 from orchestrator.config.environment import Environment
 from orchestrator.hub.ports import Inbox, Partition
+from orchestrator.platforms.forwarding import Forwarder, Forwarding, Receiver
 from orchestrator.platforms.slack.api import Api, Payload, open_api
 from orchestrator.platforms.slack.catch_up import CatchUp
-from orchestrator.platforms.slack.events import Events, concerns
+from orchestrator.platforms.slack.events import Events, concerns, to_forward
 from orchestrator.platforms.slack.installation import identify, read_credentials
 from orchestrator.platforms.slack.interactions import Interactions
 from orchestrator.platforms.slack.logs import sdk_log
 from orchestrator.platforms.slack.names import Names
-from orchestrator.platforms.slack.passing import Passing
 from orchestrator.platforms.slack.platform import SlackPlatform
 from orchestrator.platforms.slack.reactions import Reactions
 from orchestrator.platforms.slack.translation import CHANNEL_ID, PLATFORM, Translator
-from orchestrator.platforms.slack.transport import Connection, Receiver, over_http, over_socket, verification
+from orchestrator.platforms.slack.transport import Connection, over_http, over_socket, verification
 from orchestrator.runtime.tasks import Tasks
 from orchestrator.store.outages import UNAVAILABLE
-
-if TYPE_CHECKING:
-    from orchestrator.workers.worker import Worker
 
 log = logging.getLogger(__name__)
 
@@ -45,11 +42,11 @@ _QUIET_SECONDS = 1.0
 
 
 async def serve(
-    inbox: Inbox, env: Environment, stopping: asyncio.Event, worker: "Worker | None" = None
+    inbox: Inbox, env: Environment, stopping: asyncio.Event, forwarding: Forwarding | None = None
 ) -> None:
     """Serve Slack until `stopping` is set. Raises `OperatorError` for a fault in the set-up."""
     async with AsyncExitStack() as stack:
-        starting = asyncio.create_task(_start(stack, inbox, env, worker))
+        starting = asyncio.create_task(_start(stack, inbox, env, forwarding))
         stopped = asyncio.create_task(stopping.wait())
         try:
             await asyncio.wait([starting, stopped], return_when=asyncio.FIRST_COMPLETED)
@@ -59,11 +56,14 @@ async def serve(
             await asyncio.wait([starting])
         if not starting.cancelled():
             workspace = starting.result()
-            await (worker.serve(workspace.partition, workspace.hold, stopping) if worker else stopping.wait())
+            if forwarder := workspace.forwarder:
+                await forwarder.serve(partial(workspace.hold, forwarder), stopping)
+            else:
+                await stopping.wait()
 
 
 async def _start(
-    stack: AsyncExitStack, inbox: Inbox, env: Environment, worker: "Worker | None"
+    stack: AsyncExitStack, inbox: Inbox, env: Environment, forwarding: Forwarding | None
 ) -> "_Workspace":
     credentials = read_credentials(env)
     api = await stack.enter_async_context(open_api(credentials.bot_token, credentials.api_url, inbox.clock))
@@ -74,18 +74,19 @@ async def _start(
     names = Names(api)
     stack.push_async_callback(names.close)
     workspace = _Workspace(
-        inbox, api, Translator(installation, names, api.moved), credentials.signing_secret, worker
+        inbox, api, Translator(installation, names, api.moved), credentials.signing_secret, forwarding
     )
 
     receive: Receiver
-    if passing := workspace.passing:
-        stack.push_async_callback(passing.tasks.cancel)
-        handling, receive, on_reconnect = None, _acknowledging(passing.store), passing.report_gap
+    if forwarder := workspace.forwarder:
+        stack.push_async_callback(forwarder.close)
+        handling, on_reconnect = None, forwarder.report_gap
+        receive = _acknowledging(partial(workspace.forward, forwarder))
     else:
         handling = await stack.enter_async_context(workspace.handling())
         receive, on_reconnect = handling.receive, handling.catch_up.start
     if credentials.app_token:
-        delivery = over_socket(receive, api, credentials.app_token, on_reconnect, alone=worker is None)
+        delivery = over_socket(receive, api, credentials.app_token, on_reconnect, alone=not forwarding)
     else:
         delivery = over_http(
             workspace.front(receive), api, env.floorkeeper_http_host, env.floorkeeper_http_port
@@ -110,7 +111,12 @@ class _Handling(NamedTuple):
 
 class _Workspace:
     def __init__(
-        self, inbox: Inbox, api: Api, translator: Translator, signing_secret: str, worker: "Worker | None"
+        self,
+        inbox: Inbox,
+        api: Api,
+        translator: Translator,
+        signing_secret: str,
+        forwarding: Forwarding | None,
     ) -> None:
         self._inbox = inbox
         self._api = api
@@ -118,11 +124,7 @@ class _Workspace:
         self._signing_secret = signing_secret
         self.connection: Connection | None = None
         self.partition = Partition(PLATFORM, translator.installation.workspace)
-        self.passing = (
-            Passing(worker, self.partition, partial(concerns, inbox, translator), inbox.clock.now)
-            if worker
-            else None
-        )
+        self.forwarder = forwarding(self.partition) if forwarding else None
 
     @asynccontextmanager
     async def handling(self) -> AsyncIterator[_Handling]:
@@ -158,12 +160,20 @@ class _Workspace:
         self._inbox.attach(handling.platform, self.partition)
         handling.catch_up.start()
 
-    async def hold(self, over: asyncio.Event) -> None:
+    async def forward(self, forwarder: Forwarder, body: Payload) -> None:
+        event: Payload = body.get("event") or {}
+        at = float(event.get("event_ts") or event.get("ts") or self._inbox.clock.now())
+
+        def wanted() -> bool:
+            return "event" not in body or concerns(self._inbox, self._translator, body)
+
+        await forwarder.forward(to_forward(body), at, wanted)
+
+    async def hold(self, forwarder: Forwarder, over: asyncio.Event) -> None:
         """Handle what all the workers receive, until `over` is set."""
-        assert self.passing is not None
         async with self.handling() as handling:
             self.begin(handling)
-            await self.passing.handle(handling.receive, handling.catch_up.start, over)
+            await forwarder.deliver(handling.receive, handling.catch_up.start, over)
 
     def front(self, receive: Receiver) -> AsyncApp:
         """An app that checks a request's signature, answers Slack's challenge, and passes the rest on."""

@@ -4,7 +4,7 @@ import asyncio
 import errno
 import logging
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
 from typing import Any, NamedTuple
 
@@ -18,7 +18,8 @@ from slack_sdk.socket_mode.async_client import AsyncBaseSocketModeClient
 from slack_sdk.socket_mode.request import SocketModeRequest
 from slack_sdk.socket_mode.response import SocketModeResponse
 
-from orchestrator.platforms.slack.api import Api, ApiError, Payload
+from orchestrator.platforms.forwarding import Receiver
+from orchestrator.platforms.slack.api import Api, ApiError
 from orchestrator.platforms.slack.installation import socket_address
 from orchestrator.platforms.slack.logs import sdk_log
 from orchestrator.runtime.backoff import Backoff
@@ -34,9 +35,6 @@ CONNECT_SECONDS = 15.0
 DRAIN_SECONDS = 3.0
 ASK_TIME_SECONDS = 60.0
 """Between two questions for Slack's time, which anyone can prompt with a bad request."""
-
-Receiver = Callable[[Payload], Awaitable[bool]]
-"""Takes a payload that is known to be Slack's. Returns whether it may be acknowledged."""
 
 
 class Connection(NamedTuple):
