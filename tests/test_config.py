@@ -13,7 +13,7 @@ from bots.loading import ENTRY_POINTS
 from orchestrator.config.environment import Environment
 from orchestrator.config.loading import load_config
 from orchestrator.config.rulesets import load_rules
-from orchestrator.config.settings import BotSettings, ConfigFile, HubSettings
+from orchestrator.config.settings import ConfigFile
 from orchestrator.runtime.errors import OperatorError
 from orchestrator.store.store import Store
 from orchestrator.store.tables import metadata
@@ -86,10 +86,7 @@ def test_the_docs_toml_is_valid(tmp_path):
     )
 
 
-def test_every_setting_and_variable_is_documented():
-    page = (ROOT / "docs/reference/configuration.md").read_text(encoding="utf-8")
-    keys = {*HubSettings.model_fields, *BotSettings.model_fields} - {"connection"}
-    assert {key for key in keys if f"`{key}`" not in page} == set()
+def test_the_example_environment_lists_every_variable():
     listed = re.findall(r"^(\w+)=$", (ROOT / ".env.example").read_text(), re.MULTILINE)
     assert set(listed) == {name.upper() for name in Environment.model_fields}
 

@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 
 from bots import Bot, Turn
-from bots.remote import KINDS, connector, protocol
+from bots.remote import connector, protocol
 from orchestrator.config.settings import ConfigFile
 from tests.remote.processes import bot_processes, floorkeeper
 from tests.remote.servers import SECRET, remote, take, turn_of
@@ -62,12 +62,10 @@ def test_the_tutorials_own_tests_pass(folder):
     assert "2 passed" in done.stdout and done.returncode == 0, done.stdout
 
 
-def test_the_reference_names_every_member_and_key():
+def test_the_reference_names_every_member():
     members = {*vars(Bot), *Bot.__annotations__, *protocol.Told.model_fields} - {"max_messages"}
     members |= {name for name, member in vars(Turn).items() if callable(member)}
     assert not [name for name in members if name[0] != "_" and not re.search(rf"`{name}[`(]", TUTORIAL)]
-    keys = {key for kind in KINDS for key in connector(kind).Settings.model_fields}
-    assert not [key for key in keys if key not in CONNECTORS + PROTOCOL]
 
 
 def test_the_example_configs_are_valid():

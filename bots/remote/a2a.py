@@ -46,8 +46,11 @@ _MAX_EXAMPLES = 200
 class A2ABot(RemoteBot):
     class Settings(RemoteBot.Settings):
         endpoint: Address | None = None
-        """Where calls go, if that is another host than the card's."""
+        """Where calls go. By default, the card's path on the host of `url`, so that a card cannot send keys
+        or messages to another host."""
         history_as_text: bool = True
+        """When it is first called by name or by a hand-off, add the earlier messages as a second text
+        part."""
 
     settings: Settings
     deadline_seconds = 180

@@ -16,6 +16,7 @@ _DESCRIBE_SECONDS = 10
 class HttpBot(RemoteBot):
     class Settings(RemoteBot.Settings):
         secret_env: Variable = protocol.SECRET_VARIABLE
+        """The variable that holds the secret with which requests are signed."""
 
     settings: Settings
     deadline_seconds = 30

@@ -30,14 +30,22 @@ _CATALOGUE_BYTES = 20_000_000
 class OpenAIBot(RemoteBot):
     class Settings(RemoteBot.Settings):
         model: str = Field(min_length=1)
+        """The model's name."""
         system_prompt: str = ""
+        """By default, the description. A sentence about the group chat is added to it."""
         system_role: bool = True
-        """False for chat templates that refuse a system message."""
+        """False puts the prompt in the first user message, for templates that refuse a system message."""
         may_decline: bool = True
+        """Tell the model that it may answer `NO_REPLY`, unless it was addressed."""
         history_messages: int = Field(default=20, ge=0)
+        """The most lines of history that are sent. The newest are kept."""
         history_characters: int = Field(default=HISTORY_CHARACTERS, ge=0)
+        """The same, in characters."""
         keeps_history: bool = False
+        """For an endpoint that remembers: send the conversation's id as `user`, and only what was said since
+        its last answer."""
         session_header: HeaderName | None = None
+        """A header that also gets the conversation's id."""
         options: dict[str, Any] = Field(default_factory=dict)
         """More fields for the request, such as `temperature`."""
 

@@ -44,8 +44,12 @@ class RemoteSettings(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", hide_input_in_errors=True)
 
     url: Address
+    """Its address."""
     api_key_env: Variable | None = None
-    """Sent as a bearer token. There is no default, so that no key goes to an address unasked."""
+    """The variable whose value is sent as a bearer token. With none, no key goes to the address."""
     headers: dict[HeaderName, HeaderValue] = Field(default_factory=dict)
+    """More headers, such as `{ X-Team = "ops" }`."""
     headers_env: dict[HeaderName, Variable] = Field(default_factory=dict)
+    """Headers whose values are in variables, such as `{ X-Api-Key = "HELPDESK_KEY" }`."""
     max_reply_bytes: int = Field(default=1_000_000, ge=1)
+    """Reading stops here, and the turn fails."""

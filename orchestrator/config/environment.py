@@ -38,21 +38,38 @@ class Environment(BaseSettings):
     )
 
     discord_token: SecretStr | None = None
+    """The bot token. See docs/how-to/discord.md."""
     discord_api_url: str | None = None
+    """For proxies and test servers, in place of `https://discord.com/api/v10`."""
     discord_gateway_url: str | None = None
+    """In place of `wss://gateway.discord.gg/`, or of the gateway that `DISCORD_API_URL` names."""
     discord_shards: Annotated[int, _whole_number(1, 256)] = 1
+    """Gateway sessions, up to 256. One serves up to 2,500 servers. All workers need the same number."""
     slack_bot_token: SecretStr | None = None
+    """The `xoxb-` token. See docs/how-to/slack.md."""
     slack_app_token: SecretStr | None = None
+    """The `xapp-` token, for Socket Mode."""
     slack_signing_secret: SecretStr | None = None
+    """For HTTP mode, which is used if there is no app token."""
     slack_api_url: str | None = None
+    """For proxies and test servers, in place of `https://slack.com/api/`. It ends in `/api/`."""
     floorkeeper_http_host: str = "127.0.0.1"
+    """Where Slack's HTTP mode listens."""
     floorkeeper_http_port: Annotated[int, _whole_number(0, 65_535)] = 3000
+    """Its port."""
     floorkeeper_web_host: str = "127.0.0.1"
+    """Where the dashboard, the floor API, health and metrics listen."""
     floorkeeper_web_port: Annotated[int, _whole_number(0, 65_535)] = 8350
+    """Their port. If the default is taken, a free port is used and logged. One that is set must be free."""
     floorkeeper_web_names: str = ""
+    """Comma-separated host names under which a proxy serves the dashboard."""
     floorkeeper_web_token: SecretStr | None = None
+    """The login token, of 16 or more ASCII characters. Without it, the hub makes one and logs its file."""
     floorkeeper_channels: str = ""
+    """Comma-separated ids of channels that are enabled from the start, which also allows their servers."""
     floorkeeper_database_url: SecretStr | None = None
+    """By default `run` keeps `floorkeeper.db` and `chat` keeps `floorkeeper-chat.db`, in the working folder.
+    See docs/how-to/database.md."""
 
     @property
     def channels(self) -> list[str]:

@@ -27,26 +27,42 @@ Id = Annotated[Name, BeforeValidator(lambda value: str(value) if type(value) is 
 
 class HubSettings(Section):
     fallback: str | None = None
+    """Answers when a bot is wanted but it is unclear which. With the bundled bots, `travel_bot`."""
     rules: str = "default"
+    """A shipped rule set, or the path of a rule file. See docs/reference/turn-taking.md."""
     operators: tuple[Id, ...] = ()
     """User ids. They may run every command."""
     admins: tuple[Id, ...] = ()
-    """User ids to call when someone asks for a person."""
+    """User ids to call when someone asks for a person. By default, the operators."""
     workspaces: tuple[Id, ...] = ()
     """Servers and workspaces whose admins may enable channels, beside those that hold an enabled one."""
     retention_days: PositiveFloat | None = None
+    """How long the log is kept. By default, for ever. `floorkeeper init` writes 90."""
     direct_messages: bool = False
+    """Read and answer direct messages."""
     timezone: ZoneInfo | None = None
+    """What bots take "tomorrow" from, such as `"Europe/Lisbon"`. By default, the machine's."""
     built_in_interjections: tuple[str, ...] = tuple(BUILT_IN)
+    """Those that are on. See docs/how-to/interjections.md."""
     floor_seconds: PositiveFloat = 900
+    """How long after a bot's answer its floor lapses."""
     conversation_seconds: PositiveFloat = 86_400
+    """How long after the person's last message a conversation and its data expire."""
     deadline_seconds: PositiveFloat = 20
+    """For bots with no deadline of their own."""
     late_seconds: PositiveFloat = 300
+    """How long past its deadline a call may run before it is cancelled."""
     catch_up_seconds: PositiveFloat = 300
+    """An older message, met after a restart, is only logged."""
     breaker_seconds: PositiveFloat = 30
+    """How long a bot is out of service after five failures in a row. It doubles with each failed trial, up to
+    ten minutes."""
     turns_per_minute: PositiveInt = 60
+    """For each person in a workspace, operators aside. Past it they get one notice."""
     max_messages: PositiveInt = MAX_MESSAGES
+    """In one turn. The turn of a bot that says more fails."""
     max_hand_offs: int = Field(default=3, ge=0)
+    """For one message."""
 
     def retained_since(self, now: float) -> float:
         """What is older has outlived `retention_days`. 0 where the log is kept for ever."""
@@ -55,19 +71,30 @@ class HubSettings(Section):
 
 class ChannelSettings(Section):
     threads: bool = False
+    """Answer each request in a new thread on it, which is a conversation of its own."""
 
 
 class InterjectionSettings(Section):
     condition: Text
+    """A sentence that says when it applies."""
     examples: Examples = ()
+    """What people might say. Three examples catch far more than none."""
     reply: Text | None = None
+    """Said in the name of the bot being talked with."""
     handler: str | None = None
+    """`module:function`, an async function that gets that bot's `Turn`."""
     hand_to: str | None = None
+    """Another bot, which gets the message. A bot that was addressed keeps its turn."""
     question: Text | None = None
+    """What the choice between the branches asks."""
     branches: dict[Name, "InterjectionSettings"] = Field(default_factory=dict, max_length=MAX_INTERJECTIONS)
+    """A second choice, made on the same message."""
     then: Literal["resume", "end"] = "resume"
+    """Afterwards, repeat the pending question or close the conversation."""
     probability: float = Field(default=0, ge=0, le=1)
+    """How often a simulated person says it."""
     instruction: str = ""
+    """What a simulated person is told to say."""
 
 
 Interjections = Annotated[dict[Name, InterjectionSettings], Field(max_length=MAX_INTERJECTIONS)]
@@ -75,33 +102,63 @@ Interjections = Annotated[dict[Name, InterjectionSettings], Field(max_length=MAX
 
 class ClassifierSettings(Section):
     url: Url
+    """The base address of an OpenAI-compatible API, ending in `/v1`."""
     model: Text
+    """The model's name."""
     api_key_env: str | None = None
+    """The environment variable that holds its key."""
     question: Text = "Which of these is true of the person's message?"
+    """What the model is asked."""
     last_answer: Text = "None of the above."
+    """The option that stands for no interjection."""
     deadline_seconds: PositiveFloat = 5
+    """After this, the answer is no interjection."""
 
 
 class BotSettings(Section):
     kind: Literal["python", "http", "rasa", "openai", "a2a", "floor"] | None = None
+    """With none, the bot can be routed to in `replay`, `train` and `evaluate`, but not run."""
     path: str | None = None
+    """For `python`: `module:Class`, installed or beside the config, or the name of an entry point in the
+    group `floorkeeper.bots`."""
     description: Text | None = None
+    """What it is for. With the examples, all that the predictor knows on day one."""
     examples: Examples | None = None
+    """One for each thing that it does, worded as people open a request."""
     display_name: Name | None = None
+    """The name on its posts. By default, the key."""
     aliases: tuple[Name, ...] | None = None
+    """What else people may call it."""
     avatar_url: Url | None = None
+    """The picture on its posts."""
     roles: tuple[Name, ...] = ()
+    """Words for rule files to use."""
     accounts: tuple[Id, ...] = ()
+    """For `floor`: its user ids. See docs/reference/floor-api.md."""
     floor_token_env: str | None = None
+    """The variable that holds its token for the floor API. By default, `FLOORKEEPER_TOKEN_<KEY>`."""
     channels: tuple[Id, ...] | None = None
+    """The ids of the only channels that it serves. By default, all."""
     people: tuple[Id, ...] | None = None
+    """The ids of the only people that it serves. By default, all."""
     hears: bool = False
+    """For a remote bot: tell it of messages that it may not answer, and show it the channel's history.
+    Otherwise it sees only its own exchanges with that person, and a thread that it is called into by name.
+    Hearing can cost money and change its state."""
     shares: bool = False
+    """For `http`: let it read and write the `shared` data of the other bots in a conversation. Otherwise it
+    has a copy of its own."""
     deadline_seconds: PositiveFloat | None = None
+    """How long a turn may take before the person gets a notice. A later answer is posted as a follow-up. The
+    default goes by kind: see docs/how-to/connectors.md."""
     concurrency: PositiveInt | None = None
+    """Calls at once: by default 16 if remote, else 256. The rest wait, and their deadline runs."""
     daily_calls: PositiveInt | None = None
+    """Calls a day, from midnight UTC: by default 2,000 if remote, else no cap."""
     probes: Ladder = Ladder()
+    """Overrides `[probes]` key by key."""
     interjections: Interjections = Field(default_factory=dict)
+    """Interjections for this bot alone."""
     connection: dict[str, Any] = Field(default_factory=dict)
     """The keys that belong to the kind's connector. In the file they stand beside the others."""
 
@@ -126,11 +183,21 @@ class BotSettings(Section):
 
 class ConfigFile(Section):
     hub: HubSettings = HubSettings()
+    """The hub as a whole."""
     predictor: PredictorSettings = PredictorSettings()
+    """The cold start. See docs/routing.md."""
     learning: LearningSettings = LearningSettings()
+    """See docs/how-to/learning.md."""
     simulation: SimulationSettings = SimulationSettings()
+    """See docs/how-to/simulation.md."""
     probes: ProbeSettings = ProbeSettings()
+    """See docs/how-to/probes.md."""
     interjections: Interjections = Field(default_factory=dict)
+    """See docs/how-to/interjections.md."""
     classifier: ClassifierSettings | None = None
+    """A language model that recognises interjections in the encoder's place."""
     channels: dict[str, ChannelSettings] = Field(default_factory=dict)
+    """Listing a channel's id enables it, as `FLOORKEEPER_CHANNELS` does."""
     bots: dict[str, BotSettings] = Field(default_factory=dict, max_length=MAX_BOTS)
+    """A key is up to 64 letters, digits, `_`, `-` or `.`. What is set here wins over what a bot says of
+    itself."""

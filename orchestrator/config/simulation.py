@@ -15,18 +15,26 @@ class Habits(Section):
     """How often people do each thing. The first four are per message, and the others per task."""
 
     typo: Partition = 0.05
+    """Mistypes a word of a message."""
     chat: Partition = 0.08
+    """Turns to a colleague, by name or not, who may answer "yes" while a bot's question is open."""
     probe: Partition = 0.015
+    """Probes one to four times in a row."""
     press_a_button: Partition = 0.25
+    """Presses a button that says what they meant to type."""
     name_the_bot: Partition = 0.1
+    """Addresses the bot in a request."""
     change_of_mind: Partition = 0.15
+    """Revises a detail of a task."""
     dislike: Partition = 0.15
+    """Dislikes a first offer, or has tried it already."""
 
 
 class GoalSettings(Section):
     """What people want from one of the operator's bots."""
 
     requests: tuple[Text, ...] = ()
+    """How people open a task."""
     slots: dict[Text, Wordings] = Field(default_factory=dict)
     """The values to choose from. The bot must confirm each chosen one when it finishes."""
 
@@ -35,8 +43,11 @@ class WriterSettings(Section):
     """An OpenAI-compatible model that rewords what the people say."""
 
     url: Address
+    """Its base address, ending in `/v1`."""
     model: Text
+    """The model's name."""
     api_key_env: Variable | None = None
+    """The environment variable that holds its key."""
 
 
 class SimulationSettings(Section):
@@ -45,5 +56,8 @@ class SimulationSettings(Section):
     history: str | None = None
     """A log or a hub's SQLite file, relative to the config, for the transition matrices."""
     habits: Habits = Habits()
+    """How often a person does each thing."""
     goals: dict[str, GoalSettings] = Field(default_factory=dict)
+    """What people want from each bot."""
     writer: WriterSettings | None = None
+    """An OpenAI-compatible model that rewords what the people say."""

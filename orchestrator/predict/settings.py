@@ -12,6 +12,7 @@ class PredictorSettings(Section):
     encoder: str = DEFAULT_ENCODER
     """A model's name on Hugging Face, or a local folder."""
     encoder_file: str = DEFAULT_ENCODER_FILE
+    """The ONNX file within it, beside which it needs `tokenizer.json`."""
     min_confidence: float = Field(default=0.5, gt=0, le=1)
     """How likely it must be that some bot is wanted. Higher means fewer interruptions and more misses."""
     tie_margin: float = Field(default=0.1, ge=0, le=1)

@@ -21,6 +21,7 @@ class Ladder(Section):
     """How one bot escalates. A bot's own table overrides the general one key by key."""
 
     count: Literal["consecutive", "total"] = "consecutive"
+    """Which count of a person's probes sets the level."""
     levels: dict[str, PositiveInt] = Field(default_factory=lambda: {"green": 1, "yellow": 3, "red": 4})
     """The count at which each level starts."""
     replies: dict[str, Wordings | dict[str, Wordings]] = Field(default_factory=dict)
@@ -54,14 +55,18 @@ class Ladder(Section):
 
 class Kind(Section):
     examples: tuple[Text, ...] = ()
+    """What such a probe sounds like."""
     counter: str = "probes"
     """Kinds with the same counter escalate together."""
 
 
 class ProbeSettings(Ladder):
     expire_seconds: PositiveFloat = 3600
+    """How long after the last probe a count lapses."""
     cooldown_seconds: PositiveFloat = 600
+    """How long probes get silence once a conversation has ended at red."""
     kinds: dict[str, Kind] = Field(default_factory=dict)
+    """Kinds of your own, or more for a built-in one."""
 
     def counter(self, kind: str) -> str:
         return self.kinds.get(kind, Kind()).counter

@@ -24,6 +24,8 @@ class LearningSettings(Section):
     policies: tuple[PolicyName, ...] = Field(default=("trained",), min_length=1)
     """In order of priority. Until there is a model, the cold policy stands in for those that need one."""
     combine: Literal["confidence", "cascade"] = "confidence"
+    """By confidence, the most confident policy decides and priority breaks ties. A cascade uses `k1` and
+    `k2`."""
     k1: float = Field(default=0.8, ge=0, le=1)
     """In a cascade, how sure the first policy must be."""
     k2: float = Field(default=0.8, ge=0, le=1)
@@ -31,6 +33,7 @@ class LearningSettings(Section):
     memoize: bool = True
     """Recall stories and corrections."""
     stories: tuple[Story, ...] = ()
+    """Dialogues that are recalled with certainty."""
 
     @model_validator(mode="after")
     def _cascade_has_two_steps(self) -> Self:
