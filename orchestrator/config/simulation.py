@@ -8,25 +8,25 @@ from bots.remote.settings import Address, Variable
 from orchestrator.runtime.section import Section
 from orchestrator.turns.probes import Text, Wordings
 
-Partition = Annotated[float, Field(ge=0, le=1)]
+Probability = Annotated[float, Field(ge=0, le=1)]
 
 
 class Habits(Section):
     """How often people do each thing. The first four are per message, and the others per task."""
 
-    typo: Partition = 0.05
+    typo: Probability = 0.05
     """Mistypes a word of a message."""
-    chat: Partition = 0.08
+    chat: Probability = 0.08
     """Turns to a colleague, by name or not, who may answer "yes" while a bot's question is open."""
-    probe: Partition = 0.015
+    probe: Probability = 0.015
     """Probes one to four times in a row."""
-    press_a_button: Partition = 0.25
+    press_a_button: Probability = 0.25
     """Presses a button that says what they meant to type."""
-    name_the_bot: Partition = 0.1
+    name_the_bot: Probability = 0.1
     """Addresses the bot in a request."""
-    change_of_mind: Partition = 0.15
+    change_of_mind: Probability = 0.15
     """Revises a detail of a task."""
-    dislike: Partition = 0.15
+    dislike: Probability = 0.15
     """Dislikes a first offer, or has tried it already."""
 
 
