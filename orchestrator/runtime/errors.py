@@ -12,7 +12,7 @@ class Unreachable(OperatorError):
 
 
 class LocksLost(Exception):
-    """The session that held a worker's locks has ended, and its shares may be another's by now."""
+    """The session that held a worker's locks has ended, and its partitions may be another's by now."""
 
 
 def without_message(error: BaseException) -> str:

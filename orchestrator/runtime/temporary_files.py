@@ -1,6 +1,6 @@
 """Hidden folders for unfinished files of people's messages, which must not outlast their command.
 
-A draft is locked while its process lives. One that is found unlocked was left by a crash, and is removed.
+A folder is locked while its process lives. One that is found unlocked was left by a crash, and is removed.
 """
 
 import contextlib
@@ -46,28 +46,28 @@ def atomic_write(out: Path) -> Iterator[Path]:
     """An empty file to fill. It becomes `out` only once it is whole, and only its owner can read it."""
     try:
         with temporary_folder(out.parent) as folder:
-            draft = folder / out.name
-            draft.touch(OWNER_ONLY)
-            yield draft
-            with draft.open("rb+") as file:
+            unfinished = folder / out.name
+            unfinished.touch(OWNER_ONLY)
+            yield unfinished
+            with unfinished.open("rb+") as file:
                 os.fsync(file.fileno())
-            draft.replace(out)
+            unfinished.replace(out)
     except OSError as error:
         raise OperatorError(f"{out} could not be written: {error.strerror}. Check its folder.") from error
 
 
 def sweep(parent: Path) -> None:
-    """Remove the drafts there that no process is working on."""
+    """Remove the temporary folders there that no process is working on."""
     with contextlib.suppress(OSError):
         for folder in parent.glob(f"{_PREFIX}*"):
             with contextlib.suppress(OSError):  # as is the timeout of a lock that is held
-                if _is_draft(folder):
+                if _is_ours(folder):
                     FileLock(folder / _LOCK).acquire(blocking=False).lock.release()
                     shutil.rmtree(folder)
 
 
 def discard_when_stopped() -> None:
-    """From here on SIGTERM and SIGHUP remove the open drafts, and then unwind the command."""
+    """From here on SIGTERM and SIGHUP remove the open folders, and then unwind the command."""
 
     def stop(number: int, _: object) -> None:
         for folder in list(_open):  # at once, since a harder signal may follow before the stack has unwound
@@ -79,8 +79,8 @@ def discard_when_stopped() -> None:
             signal.signal(number, stop)
 
 
-def _is_draft(folder: Path) -> bool:
-    """The name alone could be that of someone's own folder. An empty draft may be about to be locked."""
+def _is_ours(folder: Path) -> bool:
+    """The name alone could be that of someone's own folder. An empty one may be about to be locked."""
     status = folder.lstat()
     if not _NAME.fullmatch(folder.name) or not stat.S_ISDIR(status.st_mode):
         return False

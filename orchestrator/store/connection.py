@@ -1,4 +1,4 @@
-"""A connection that is kept open for the statements in `sql`, straight to the database's driver."""
+"""A connection that is kept open for the statements in `prepared`, straight to the database's driver."""
 
 import asyncio
 import sqlite3
@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, Protocol
 
-from orchestrator.store.database import backend, configure_sqlite, parsed
+from orchestrator.store.database import configure_sqlite
 from orchestrator.store.outages import StoreUnavailable
 from orchestrator.store.prepared import Query
 
@@ -20,21 +20,13 @@ class Connection(Protocol):
     async def confirm(self) -> None:
         """Raises `StoreUnavailable` unless this process is sure to hold its locks for a while yet."""
 
-    async def notify(self, news: str) -> None:
+    async def notify(self, topic: str) -> None:
         """Let the other workers know, if there are any and the database can be reached."""
 
     async def cut_journal(self) -> bool:
         """Drop the old versions of changed rows from the files. False if a reader still needs them."""
 
     async def close(self) -> None: ...
-
-
-def connection_to(address: str) -> Connection:
-    if backend(address) == "sqlite":
-        return SqliteConnection(str(parsed(address).database))
-    from orchestrator.store.postgres_connection import PostgresConnection
-
-    return PostgresConnection(parsed(address))
 
 
 class SqliteConnection:
@@ -54,7 +46,7 @@ class SqliteConnection:
     async def confirm(self) -> None:
         """A hub's lock on its file lasts as long as the process."""
 
-    async def notify(self, news: str) -> None:
+    async def notify(self, topic: str) -> None:
         """One file has one hub."""
 
     async def cut_journal(self) -> bool:

@@ -20,7 +20,7 @@ from orchestrator.store import writes
 from orchestrator.store.archive import IMPORTED, REAL_TIME
 from orchestrator.store.dialects import BATCH, batches, unindexed
 from orchestrator.store.message_queries import Found, conversation_keys
-from orchestrator.store.records import Namespace, message_from, person_key
+from orchestrator.store.records import KINDS, Namespace, message_from, person_key
 from orchestrator.store.store import Store
 from orchestrator.turns.erasure import Erasure, without_quotes
 from orchestrator.turns.messages import Author, Message, Place
@@ -262,7 +262,7 @@ def _beside(row: Found, other: Found) -> bool:
 
 
 def _owned_by(owners: Sequence[str]) -> ColumnElement[bool]:
-    return _data.kind.in_(["state", "shared", "memory"]) & _data.owner.in_(owners)  # as the key has them
+    return _data.kind.in_(KINDS) & _data.owner.in_(owners)
 
 
 async def _rows(store: Store, *where: ColumnElement[bool]) -> list[Found]:

@@ -5,10 +5,13 @@ from collections import namedtuple
 from collections.abc import Sequence
 from typing import Any
 
+from sqlalchemy import Select, bindparam, select
+
 from orchestrator.runtime.batching import Batches
+from orchestrator.store import tables as t
 from orchestrator.store.connection import Connection, Rows
-from orchestrator.store.prepared import Query, among
-from orchestrator.store.records import Namespace, Stored, message_key, stored_from
+from orchestrator.store.prepared import KEYS, Prepared
+from orchestrator.store.records import KINDS, Namespace, Stored, message_key, stored_from
 from orchestrator.store.writes import CONVERSATION, STANDING
 from orchestrator.turns.conversation import Conversation
 from orchestrator.turns.messages import Place
@@ -19,25 +22,25 @@ Namespaces = dict[Namespace, dict[str, str]]
 _MOST_KEYS = 128
 _MOST_PLACES = 32
 
-_Message = namedtuple(
-    "_Message",
-    "key platform workspace channel thread direct id author_id author_name role text at reply_to people "
-    "to_hub attachments chosen progress deleted_at person reply extras",
+_m, _data = t.messages.c, t.bot_data.c
+_COLUMNS = [column for column in _m if column is not _m.seq]  # so the key comes first
+_Message = namedtuple("_Message", [column.name for column in _COLUMNS])  # type: ignore[misc]
+_LATEST = Prepared(
+    select(*_COLUMNS)
+    .filter_by(platform=bindparam("platform"), channel=bindparam("channel"), thread=bindparam("thread"))
+    .order_by(_m.at.desc(), _m.seq.desc())
+    .limit(bindparam("count"))
 )
-_MESSAGES = f"SELECT {', '.join(_Message._fields)} FROM messages WHERE"
-_LATEST = f"{_MESSAGES} platform = ? AND channel = ? AND thread = ? ORDER BY at DESC, seq DESC LIMIT ?"
 
 
 class Loader:
     def __init__(self, connection: Connection) -> None:
         self._connection = connection
-        self._conversations = self._by_key("SELECT key, state FROM conversations WHERE key")
-        self._standings = self._by_key("SELECT person, state FROM standings WHERE person")
-        self._data = self._by_key(
-            "SELECT owner, kind, bot, key, value FROM bot_data "
-            "WHERE kind IN ('state', 'shared', 'memory') AND value IS NOT NULL AND owner"
-        )
-        self._messages = self._by_key(f"{_MESSAGES} key")
+        self._conversations = self._by_key(select(t.conversations.c.key, t.conversations.c.state))
+        self._standings = self._by_key(select(t.standings))
+        kept = _data.kind.in_(KINDS) & _data.value.is_not(None)
+        self._data = self._by_key(select(_data["owner", "kind", "bot", "key", "value"]).where(kept))
+        self._messages = self._by_key(select(*_COLUMNS))
         self._latest: Batches[tuple[str, str, str, int], list[Stored]] = Batches(self._places, _MOST_PLACES)
 
     async def message(self, place: Place, message_id: str) -> Stored | None:
@@ -71,19 +74,22 @@ class Loader:
     async def _places(self, asked: list[tuple[str, str, str, int]]) -> list[list[Stored]]:
         most = {each[:3]: each[3] for each in sorted(asked)}
         found: dict[tuple[str, str, str], list[Stored]] = {where: [] for where in most}
-        for row in await self._connection.run(
-            [Query(_LATEST, [*where, count]) for where, count in most.items()]
-        ):
+        queries = [
+            _LATEST(platform=platform, channel=channel, thread=thread, count=count)
+            for (platform, channel, thread), count in most.items()
+        ]
+        for row in await self._connection.run(queries):
             place = (stored := _stored(row)).message.place
             found[place.platform, place.channel, place.thread].append(stored)
         return [found[each[:3]][: each[3]][::-1] for each in asked]
 
-    def _by_key(self, start: str) -> Batches[str, Rows]:
+    def _by_key(self, query: Select[*tuple[Any, ...]]) -> Batches[str, Rows]:
         """The query's first column is the key."""
+        prepared = Prepared(query.where(query.selected_columns[0].in_(KEYS)))
 
         async def load(keys: list[str]) -> list[Rows]:
             found: dict[str, list[Sequence[object]]] = {key: [] for key in keys}
-            for row in await self._connection.run(list(among(start, list(found)))):
+            for row in await self._connection.run(prepared.among(list(found))):
                 found[row[0]].append(row)
             return [found[key] for key in keys]
 

@@ -4,16 +4,27 @@ import asyncio
 import logging
 import time
 
+from sqlalchemy import bindparam, delete, select, update
+from sqlalchemy.dialects.postgresql import insert
+
 from orchestrator.runtime.clock import Clock
 from orchestrator.store.outages import retry_outages
-from orchestrator.store.prepared import Query
+from orchestrator.store.prepared import Prepared
 from orchestrator.store.store import Store
+from orchestrator.store.tables import logins
 
 log = logging.getLogger(__name__)
 
 DAY = 86_400
 BETWEEN_LOGINS_SECONDS = 5
 """Discord takes one login in this time."""
+
+_ALL = Prepared(select(logins))
+_EXPIRE = Prepared(delete(logins).where(logins.c.at <= bindparam("before")))
+_BACKDATE = Prepared(update(logins).where(logins.c.at > bindparam("now")).values(at=bindparam("now")))
+"""A clock that was ahead dated those. They still count, and cannot have been later than now."""
+_COUNT = Prepared(insert(logins).on_conflict_do_nothing().returning(logins.c.seq))
+"""Of two workers that try at once, only one can take the next number."""
 
 
 def gap_seconds(logins_today: int) -> float:
@@ -25,40 +36,25 @@ class Logins:
     def __init__(self, store: Store, clock: Clock | None = None) -> None:
         self._clock = clock
         self._connection = store.connection
-        self._turn = asyncio.Lock()
+        self._lock = asyncio.Lock()
 
     async def take(self, shard: int) -> None:
         """Wait until this shard may log in, and count that it does."""
-        async with self._turn:
+        async with self._lock:
             # Setting the machine's clock neither shortens nor lengthens the wait.
             zero = (self._clock.now() if self._clock else time.time()) - time.monotonic()
-            attempt = lambda: self._try(shard, zero + time.monotonic())  # noqa: E731
-            while (wait := await retry_outages(attempt)) is not None:  # noqa: ASYNC110
-                await asyncio.sleep(wait)
+            while not await retry_outages(lambda: self._try(shard, zero + time.monotonic())):
+                pass
 
-    async def _try(self, shard: int, now: float) -> float | None:
-        """How long to wait before trying again, or None once it is counted."""
-        recent = await self._connection.run(
-            [Query("SELECT seq, at, shard FROM logins WHERE at > ?", [now - DAY])]
-        )
-        if any(at > now for _, at, _ in recent):
-            # A clock that was ahead dated them. They still count, and cannot have been later than now.
-            await self._connection.run(
-                [Query("UPDATE logins SET at = ? WHERE at > ?", [now, now])], writing=True
-            )
-            return 0
+    async def _try(self, shard: int, now: float) -> bool:
+        """False if it had to wait, or another worker came first."""
+        tidying = [_EXPIRE(before=now - DAY), _BACKDATE(now=now)]
+        recent = await self._connection.run([*tidying, _ALL()], writing=True)
         seq, at, last_shard = max(map(tuple, recent), default=(0, 0, shard))
         gap = max(gap_seconds(len(recent)), BETWEEN_LOGINS_SECONDS * (last_shard != shard))
-        if (wait := at + gap - now) > 0:
-            if wait > BETWEEN_LOGINS_SECONDS:
-                log.warning("Waiting %d s for Discord, after %d logins in a day.", wait, len(recent))
-            return float(wait)
-        counted = [
-            Query("DELETE FROM logins WHERE at <= ?", [now - DAY]),
-            # Of two workers that have come this far, only one can take the next number.
-            Query(
-                "INSERT INTO logins VALUES (?, ?, ?) ON CONFLICT DO NOTHING RETURNING seq",
-                [seq + 1, now, shard],
-            ),
-        ]
-        return None if await self._connection.run(counted, writing=True) else 0
+        if (wait := at + gap - now) <= 0:
+            return bool(await self._connection.run([_COUNT(seq=seq + 1, at=now, shard=shard)], writing=True))
+        if wait > BETWEEN_LOGINS_SECONDS:
+            log.warning("Waiting %d s for Discord, after %d logins in a day.", wait, len(recent))
+        await asyncio.sleep(wait)
+        return False

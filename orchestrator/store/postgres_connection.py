@@ -5,18 +5,18 @@ import re
 import time
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager, nullcontext, suppress
-from functools import cache
+from functools import lru_cache
 from itertools import count
 
 import asyncpg
-from sqlalchemy import URL
+from sqlalchemy import URL, bindparam, func, select
 from sqlalchemy.exc import OperationalError
 
 from orchestrator.runtime.errors import OperatorError, Unreachable
 from orchestrator.store import postgres
 from orchestrator.store.connection import Rows
 from orchestrator.store.outages import StoreUnavailable
-from orchestrator.store.prepared import Query
+from orchestrator.store.prepared import Prepared, Query
 from orchestrator.store.tables import storable
 
 SILENCE_SECONDS = 3
@@ -26,6 +26,8 @@ _SURE_SECONDS = 1
 _GIVE_UP_SECONDS = 6
 _OLDEST_SERVER = 14
 _CHANNEL = "floorkeeper"
+NOTIFY = Prepared(select(func.pg_notify(_CHANNEL, bindparam("topic"))))
+"""Every worker hears it once the transaction commits, the sender too."""
 _TO_OTHERS = "others: "
 _BAD_ROW = ("22", "23", "54")
 """The classes of SQLSTATE for which the data is at fault, so that trying again cannot help."""
@@ -35,7 +37,7 @@ class PostgresConnection:
     def __init__(self, url: URL) -> None:
         self._url = url
         self._connection: asyncpg.Connection | None = None
-        self._turn = asyncio.Lock()
+        self._lock = asyncio.Lock()
         self._pinned = False
         self._heard_at = 0.0
 
@@ -43,12 +45,12 @@ class PostgresConnection:
     def lost(self) -> bool:
         return self._connection is None or self._connection.is_closed()
 
-    async def pin(self, on_news: Callable[[str], None]) -> None:
+    async def pin(self, on_notification: Callable[[str], None]) -> None:
         """From now on the session holds locks, so it is never replaced. Run a query every second or so."""
 
-        def hear(connection: asyncpg.Connection, sender: int, _: str, news: str) -> None:
-            if not news.startswith(_TO_OTHERS) or sender != connection.get_server_pid():
-                on_news(news.removeprefix(_TO_OTHERS))
+        def hear(connection: asyncpg.Connection, sender: int, _: str, topic: str) -> None:
+            if not topic.startswith(_TO_OTHERS) or sender != connection.get_server_pid():
+                on_notification(topic.removeprefix(_TO_OTHERS))
 
         [(version, standby)] = await self.run(
             [Query("SELECT current_setting('server_version_num')::int, pg_is_in_recovery()")]
@@ -63,9 +65,9 @@ class PostgresConnection:
         async with self._connected() as connection:
             await connection.add_listener(_CHANNEL, hear)
 
-    async def notify(self, news: str) -> None:
+    async def notify(self, topic: str) -> None:
         with suppress(StoreUnavailable):
-            await self.run([notification(_TO_OTHERS + news)])
+            await self.run([NOTIFY(topic=_TO_OTHERS + topic)])
 
     async def run(self, queries: Sequence[Query], *, writing: bool = False) -> Rows:
         # Cancelled half-way, a lock could be taken with nobody knowing of it.
@@ -80,7 +82,7 @@ class PostgresConnection:
         return True
 
     async def close(self) -> None:
-        async with self._turn:
+        async with self._lock:
             self.drop()
 
     def drop(self) -> None:
@@ -94,7 +96,7 @@ class PostgresConnection:
 
     @asynccontextmanager
     async def _connected(self) -> AsyncIterator[asyncpg.Connection]:
-        async with self._turn:
+        async with self._lock:
             if self.lost and self._pinned:
                 raise StoreUnavailable("the session has ended")
             try:
@@ -121,11 +123,6 @@ class PostgresConnection:
                 raise StoreUnavailable(f"no connection to PostgreSQL: {type(error).__name__}") from error
 
 
-def notification(news: str) -> Query:
-    """Every worker hears it once the transaction commits, the sender too."""
-    return Query("SELECT pg_notify(?, ?)", [_CHANNEL, news])
-
-
 def _arguments(query: Query) -> list[object]:
     return [
         _numbered(query.sql),
@@ -133,7 +130,7 @@ def _arguments(query: Query) -> list[object]:
     ]
 
 
-@cache
+@lru_cache(1024)
 def _numbered(sql: str) -> str:
     numbers = count(1)
     return re.sub(r"\?", lambda _: f"${next(numbers)}", sql)

@@ -14,6 +14,8 @@ from orchestrator.turns.rules import Mode
 
 Outcome = Literal["working", "answered", "declined", "refused", "failed", "late", "unavailable"]
 Status = Literal["queued", "posted", "refused", "failed", "unknown"]
+KINDS = ("state", "shared", "memory")
+"""Of namespace. They lead the key of `bot_data`, so a query by owner names them to use its index."""
 
 
 def message_key(place: Place, message_id: str) -> str:

@@ -51,5 +51,5 @@ def back_up(path: Path, out: Path, *, replace: bool = False) -> None:
     if os.path.lexists(out) and not replace:
         raise OperatorError(f"{out} exists. Name another file, or add --force to replace it.")
     failed = f"{path} could not be copied: {{}}. Check the free space, and run `floorkeeper doctor`."
-    with atomic_write(out) as draft, reading(path, failed) as connection:
-        connection.exec_driver_sql("VACUUM INTO ?", (str(draft.absolute()),))
+    with atomic_write(out) as unfinished, reading(path, failed) as connection:
+        connection.exec_driver_sql("VACUUM INTO ?", (str(unfinished.absolute()),))

@@ -9,12 +9,12 @@ from sqlalchemy import Row, Select, func, select, tuple_
 from sqlalchemy.ext.asyncio import AsyncConnection, AsyncEngine
 
 from bots import Choice
-from orchestrator.store.connection import connection_to
+from orchestrator.store.connection import Connection, SqliteConnection
 from orchestrator.store.content import content_from
-from orchestrator.store.database import open_database
+from orchestrator.store.database import backend, open_database, parsed
 from orchestrator.store.dialects import BATCH
 from orchestrator.store.loader import Loader
-from orchestrator.store.prepared import among
+from orchestrator.store.prepared import KEYS, Prepared
 from orchestrator.store.records import Explanation, Reply, Stored, message_from, message_key, stored_from
 from orchestrator.store.tables import (
     controls,
@@ -35,6 +35,15 @@ from orchestrator.turns.prediction import Corrections
 
 _CLOCK_SKEW_SECONDS = 60
 _FROM_OUTSIDE = (messages.c.role != "bot") & messages.c.id.not_like(f"{LOCAL}%")
+_WITH_TURNS = Prepared(select(turns.c.message).where(turns.c.message.in_(KEYS)))
+
+
+def connection_to(address: str) -> Connection:
+    if backend(address) == "sqlite":
+        return SqliteConnection(str(parsed(address).database))
+    from orchestrator.store.postgres_connection import PostgresConnection  # asyncpg is optional
+
+    return PostgresConnection(parsed(address))
 
 
 class Store:
@@ -144,7 +153,7 @@ class Store:
     async def with_turns(self, asked: Sequence[Message]) -> set[str]:
         """The keys of those of the messages for which a bot was called."""
         keys = [message_key(message.place, message.id) for message in asked]
-        found = await self.connection.run(list(among("SELECT message FROM turns WHERE message", keys)))
+        found = await self.connection.run(_WITH_TURNS.among(keys))
         return {key for (key,) in found}
 
     async def controls(self) -> dict[Place, Controls]:

@@ -251,11 +251,11 @@ logins = Table(  # to Discord's gateway, in the last day
     Column("shard", Integer, nullable=False),
 )
 
-errands = Table(  # what one worker received and another must handle, until it has
+jobs = Table(  # what one worker received and another must handle, until it has
     "errands",
     metadata,
     Column("seq", _Serial, primary_key=True),
-    Column("share", Text, nullable=False),
+    Column("share", Text, nullable=False),  # the partition
     Column("kind", Text, nullable=False),
     Column("at", Double, nullable=False),
     Column("body", Text, nullable=False),

@@ -5,13 +5,17 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from sqlalchemy import select
+
 from orchestrator.runtime.batching import Batches
 from orchestrator.store.connection import Connection
 from orchestrator.store.outages import StoreUnavailable, retry_outages
-from orchestrator.store.prepared import Values, among
-from orchestrator.store.writes import SQL, Statement, Write
+from orchestrator.store.prepared import KEYS, Prepared, Values
+from orchestrator.store.tables import messages
+from orchestrator.store.writes import Statement, Write
 
 _MOST_JOBS = 512
+_STORED = Prepared(select(messages.c.key).where(messages.c.key.in_(KEYS)))
 
 
 def _rest(jobs: int) -> float:
@@ -77,8 +81,10 @@ class Writer:
                 if statement is Statement.MESSAGE:
                     brought.setdefault(row["key"], job)  # of two copies, only the first is new
         if rows:
-            queries = [*among("SELECT key FROM messages WHERE key", list(brought))]
-            queries += (query for each in sorted(rows) for query in SQL[each].queries(rows[each]))
+            queries = _STORED.among(list(brought))
+            queries += (
+                query for each in Statement if each in rows for query in each.value.queries(rows[each])
+            )
             for (repeated,) in await self._connection.run(queries, writing=True):
                 del brought[repeated]
         new: defaultdict[_Job, set[str]] = defaultdict(set)

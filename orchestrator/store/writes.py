@@ -5,7 +5,7 @@ rows. Inserts therefore come before the updates of the same table.
 """
 
 from collections.abc import Mapping
-from enum import IntEnum, auto
+from enum import Enum
 from typing import Any, NamedTuple
 
 from pydantic import TypeAdapter
@@ -13,7 +13,7 @@ from pydantic import TypeAdapter
 from bots.content import Content
 from orchestrator.store import tables as t
 from orchestrator.store.content import columns
-from orchestrator.store.prepared import Each, Insert, Update
+from orchestrator.store.prepared import Delete, Insert, Update
 from orchestrator.store.records import Namespace, Reply, Status, TurnRecord, message_key
 from orchestrator.turns.conversation import Conversation
 from orchestrator.turns.decision import Decision
@@ -27,54 +27,31 @@ CONTROLS = TypeAdapter(Controls)
 BLANK = columns(Content(), t.messages) | {"people": [], "to_hub": False}
 
 
-class Statement(IntEnum):
-    MESSAGE = auto()
-    PROGRESS = auto()
-    ADDRESSEE = auto()
-    EDIT = auto()
-    DELETE = auto()
-    DECISION = auto()
-    TURN = auto()
-    REPLY = auto()
-    REPLY_STATUS = auto()
-    NO_CHOICES = auto()
-    CONVERSATION = auto()
-    STANDING = auto()
-    DATA = auto()
-    CONTROLS = auto()
-    USAGE = auto()
-    LISTENING = auto()
-    DEAF = auto()
-    GAP = auto()
-    NO_GAP = auto()
+class Statement(Enum):
+    MESSAGE = Insert(t.messages, "keep")
+    PROGRESS = Update(t.messages.c.key)
+    ADDRESSEE = Update(t.messages.c.key)
+    EDIT = Update(t.messages.c.key, only=t.messages.c.deleted_at.is_(None))
+    DELETE = Update(t.messages.c.key)
+    DECISION = Insert(t.decisions)
+    TURN = Insert(t.turns, "replace")
+    REPLY = Insert(t.replies, "keep")
+    REPLY_STATUS = Update(t.replies.c.id)
+    NO_CHOICES = Update(t.replies.c.message)
+    CONVERSATION = Insert(t.conversations, "replace")
+    STANDING = Insert(t.standings, "replace")
+    DATA = Insert(t.bot_data, "replace")
+    CONTROLS = Insert(t.controls, "replace")
+    USAGE = Insert(t.usage, "add")
+    LISTENING = Insert(t.listening, "replace")
+    DEAF = Delete(t.listening.c.channel)
+    GAP = Insert(t.gaps, "keep")
+    NO_GAP = Delete(t.gaps.c.channel)
 
 
 class Write(NamedTuple):
     statement: Statement
     row: dict[str, Any]
-
-
-SQL: dict[Statement, Insert | Update | Each] = {
-    Statement.MESSAGE: Insert(t.messages, "keep"),
-    Statement.PROGRESS: Update(t.messages, "key"),
-    Statement.ADDRESSEE: Update(t.messages, "key"),
-    Statement.EDIT: Update(t.messages, "key", only="deleted_at IS NULL"),
-    Statement.DELETE: Update(t.messages, "key"),
-    Statement.DECISION: Insert(t.decisions),
-    Statement.TURN: Insert(t.turns, "replace"),
-    Statement.REPLY: Insert(t.replies, "keep"),
-    Statement.REPLY_STATUS: Update(t.replies, "id"),
-    Statement.NO_CHOICES: Update(t.replies, "message"),
-    Statement.CONVERSATION: Insert(t.conversations, "replace"),
-    Statement.STANDING: Insert(t.standings, "replace"),
-    Statement.DATA: Insert(t.bot_data, "replace"),
-    Statement.CONTROLS: Insert(t.controls, "replace"),
-    Statement.USAGE: Insert(t.usage, "add"),
-    Statement.LISTENING: Insert(t.listening, "replace"),
-    Statement.DEAF: Each("DELETE FROM listening WHERE channel = ?"),
-    Statement.GAP: Insert(t.gaps, "keep"),
-    Statement.NO_GAP: Each("DELETE FROM gaps WHERE channel = ?"),
-}
 
 
 def message(
@@ -237,13 +214,13 @@ def call(bot: str, day: int) -> Write:
 
 def listening(channel: str, since: float | None) -> Write:
     if since is None:
-        return Write(Statement.DEAF, {"channel": channel})
+        return Write(Statement.DEAF, {"which": channel})
     return Write(Statement.LISTENING, {"channel": channel, "since": since})
 
 
 def gap(channel: str, since: float | None) -> Write:
     if since is None:
-        return Write(Statement.NO_GAP, {"channel": channel})
+        return Write(Statement.NO_GAP, {"which": channel})
     return Write(Statement.GAP, {"channel": channel, "since": since})
 
 

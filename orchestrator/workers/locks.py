@@ -5,10 +5,12 @@ from dataclasses import dataclass, field
 from enum import IntEnum
 from zlib import crc32
 
+from sqlalchemy import Function, case, column, func, select, table, text
+
 from orchestrator.hub.ports import Partition
 from orchestrator.runtime.errors import OperatorError
 from orchestrator.store.connection import Connection
-from orchestrator.store.prepared import Query
+from orchestrator.store.prepared import Prepared
 
 
 class _Lock(IntEnum):
@@ -18,9 +20,10 @@ class _Lock(IntEnum):
     JOINING = 0x464B04
 
 
-_GRANTED = """pg_locks WHERE locktype = 'advisory' AND objsubid = 2 AND granted
-    AND database = (SELECT oid FROM pg_database WHERE datname = current_database())"""
-_ALL = Query(f"SELECT classid::bigint, objid::bigint, pid, pid = pg_backend_pid() FROM {_GRANTED}")
+_locks = table("pg_locks", *map(column, ("classid", "objid", "pid"))).c
+_GRANTED = text("""locktype = 'advisory' AND objsubid = 2 AND granted
+    AND database = (SELECT oid FROM pg_database WHERE datname = current_database())""")
+_OTHERS = Prepared(select(_locks).where(_GRANTED, _locks.pid != func.pg_backend_pid()))
 
 
 @dataclass(slots=True)
@@ -37,7 +40,7 @@ class Peers:
         return self.willing[_key(partition)]
 
     def least_load(self, partition: Partition) -> float:
-        """How many shares the least busy of the others that could serve this one holds."""
+        """How many partitions the least busy of the others that could serve this one holds."""
         loads = Counter(self.holders.values())
         return min((loads[worker] for worker in self.rivals(partition)), default=float("inf"))
 
@@ -47,26 +50,24 @@ class Locks:
         self._connection = connection
 
     async def peers(self) -> Peers:
-        roll = Peers()
-        for kind, key, worker, own in await self._connection.run([_ALL]):
-            if kind == _Lock.HOLDS and not own:
-                roll.holders[key] = worker
-            elif kind == _Lock.WILLING and not own:
-                roll.willing[key].add(worker)
-        return roll
+        peers = Peers()
+        for kind, key, worker in await self._connection.run([_OTHERS()]):
+            if kind == _Lock.HOLDS:
+                peers.holders[key] = worker
+            elif kind == _Lock.WILLING:
+                peers.willing[key].add(worker)
+        return peers
 
     async def agree_on(self, shards: int) -> None:
         """Workers that divided Discord differently would serve the same places under different locks.
 
         They look one at a time, and one that is refused takes no lock, so it cannot turn another away.
         """
-        alone = Query(f"SELECT pg_advisory_xact_lock({_Lock.JOINING}, 0)")
-        take = Query(f"""
-            SELECT min(objid::int),
-                CASE WHEN count(*) = 0 THEN pg_try_advisory_lock_shared({_Lock.SHARDS}, {shards}) END
-            FROM {_GRANTED} AND classid = {_Lock.SHARDS} AND objid != {shards}
-        """)
-        *_, (theirs, taken) = await self._connection.run([alone, take], writing=True)
+        alone = select(func.pg_advisory_xact_lock(_Lock.JOINING, 0))
+        take = case((func.count() == 0, func.pg_try_advisory_lock_shared(_Lock.SHARDS, shards)))
+        differing = (_GRANTED, _locks.classid == _Lock.SHARDS, _locks.objid != shards)
+        look = select(func.min(_locks.objid), take).where(*differing)
+        *_, (theirs, taken) = await self._connection.run([Prepared(alone)(), Prepared(look)()], writing=True)
         if not taken:
             raise OperatorError(
                 f"Another worker runs with DISCORD_SHARDS={theirs}, and this one with {shards}. "
@@ -74,19 +75,19 @@ class Locks:
             )
 
     async def volunteer(self, partition: Partition) -> None:
-        await self._call("pg_advisory_lock_shared", _Lock.WILLING, _key(partition))
+        await self._call(func.pg_advisory_lock_shared(_Lock.WILLING, _key(partition)))
 
     async def withdraw(self, partition: Partition) -> None:
-        await self._call("pg_advisory_unlock_shared", _Lock.WILLING, _key(partition))
+        await self._call(func.pg_advisory_unlock_shared(_Lock.WILLING, _key(partition)))
 
     async def claim(self, partition: Partition) -> bool:
-        return bool(await self._call("pg_try_advisory_lock", _Lock.HOLDS, _key(partition)))
+        return bool(await self._call(func.pg_try_advisory_lock(_Lock.HOLDS, _key(partition))))
 
     async def release(self, partition: Partition) -> None:
-        await self._call("pg_advisory_unlock", _Lock.HOLDS, _key(partition))
+        await self._call(func.pg_advisory_unlock(_Lock.HOLDS, _key(partition)))
 
-    async def _call(self, function: str, kind: _Lock, key: int) -> object:
-        return (await self._connection.run([Query(f"SELECT {function}(?, ?)", [int(kind), key])]))[0][0]
+    async def _call(self, function: Function[object]) -> object:
+        return (await self._connection.run([Prepared(select(function))()]))[0][0]
 
 
 def _key(partition: Partition) -> int:

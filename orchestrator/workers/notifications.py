@@ -1,4 +1,4 @@
-"""What workers tell each other through PostgreSQL's notifications. The news itself is in the tables."""
+"""What workers tell each other through PostgreSQL's notifications. The data itself is in the tables."""
 
 import asyncio
 import contextlib
@@ -18,7 +18,7 @@ class Notifications:
 
     @contextlib.contextmanager
     def subscribe(self, topic: str) -> Iterator[asyncio.Event]:
-        """An event that is set whenever there is news. Clear it before looking."""
+        """An event that is set by each notification. Clear it before looking."""
         self._listeners[topic].add(heard := asyncio.Event())
         try:
             yield heard
@@ -30,11 +30,13 @@ class Notifications:
 
 async def pause(until: asyncio.Event, seconds: float) -> None:
     with contextlib.suppress(TimeoutError):
-        async with asyncio.timeout(seconds):  # 3.11's `wait_for` loses a cancellation that comes with news
+        async with asyncio.timeout(
+            seconds
+        ):  # 3.11's `wait_for` loses a cancellation that comes with the event
             await until.wait()
     until.clear()
 
 
 def gap_in(partition: Partition) -> str:
-    """The news that a worker's connection for this partition broke, so that events may have been missed."""
+    """The topic that says that a worker's connection for this partition broke, so that events may have been missed."""
     return f"gap in {partition}"

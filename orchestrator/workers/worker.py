@@ -28,7 +28,7 @@ _DEFER_SECONDS = 0.75
 """How long a free partition is left for a less busy worker."""
 _UNEVEN_SECONDS = 3
 """So that a worker which starts and dies again is handed nothing."""
-_SHY_SECONDS = 600
+_RELUCTANT_SECONDS = 600
 """After failing to serve a partition, a worker takes it only if no other does."""
 _CLOSE_SECONDS = 5
 _SETTINGS_SECONDS = 2
@@ -42,7 +42,7 @@ class Worker:
         self.notifications = Notifications()
         self.jobs = JobQueue(connection, self.notifications)
         self.answers: dict[str, Handler] = {}
-        """What this worker answers for others, by the kind of errand, in every partition that it holds."""
+        """What this worker answers for others, by the kind of job, in every partition that it holds."""
         self.partitions: list[Partition] = []
         self.held: set[Partition] = set()
         self.peers = Peers()
@@ -50,7 +50,7 @@ class Worker:
         self._read_at = -math.inf
         self._retiring = False
         self._settled_at = 0.0
-        """Until then, the roll call may not show the last partition that this worker gave up."""
+        """Until then, `peers` may not show the last partition that this worker gave up."""
 
     @classmethod
     async def join(cls, hub: Hub, discord_shards: int | None) -> "Worker":
@@ -100,19 +100,18 @@ class Worker:
 
     async def serve(self, partition: Partition, work: Work, stopping: asyncio.Event) -> None:
         """Do the work whenever the partition is this worker's, until `stopping` is set."""
-        self.partitions.append(
-            partition
-        )  # before the first await, or the floor API would know only some shards
+        # Before the first await, or the floor API would know only some shards
+        self.partitions.append(partition)
         await self._locks.volunteer(partition)
-        backoff, free_since, shy_until = Backoff(), time.monotonic(), math.inf
+        backoff, free_since, reluctant_until = Backoff(), time.monotonic(), math.inf
         if self.peers.taken(partition):
             log.info("Standing by for %s, which another worker serves.", partition)
         with self.notifications.subscribe("beat") as beat:
             while not stopping.is_set():
-                if time.monotonic() > shy_until and not self._retiring:
+                if time.monotonic() > reluctant_until and not self._retiring:
                     await retry_outages(lambda: self._locks.volunteer(partition))
-                    shy_until = math.inf
-                first = shy_until == math.inf and len(self.held) <= self.peers.least_load(partition)
+                    reluctant_until = math.inf
+                first = reluctant_until == math.inf and len(self.held) <= self.peers.least_load(partition)
                 if self.peers.taken(partition) or self._retiring:
                     free_since = time.monotonic()
                 elif first or time.monotonic() - free_since > _DEFER_SECONDS:
@@ -120,9 +119,9 @@ class Worker:
                         await self._hold(partition, work, stopping, beat)
                     except (Unreachable, *UNAVAILABLE) as error:
                         log.warning("Cannot serve %s just now. %s", partition, error)
-                        if shy_until == math.inf:
+                        if reluctant_until == math.inf:
                             await retry_outages(lambda: self._locks.withdraw(partition))
-                        shy_until = time.monotonic() + _SHY_SECONDS
+                        reluctant_until = time.monotonic() + _RELUCTANT_SECONDS
                         await backoff.wait()
                     free_since = time.monotonic()
                 await pause(beat, 2 * _BEAT_SECONDS)
@@ -130,9 +129,8 @@ class Worker:
     async def _hold(
         self, partition: Partition, work: Work, stopping: asyncio.Event, beat: asyncio.Event
     ) -> None:
-        self.held.add(
-            partition
-        )  # before the first await, or every free partition would see the same low load
+        # Before the first await, or every free partition would see the same low load
+        self.held.add(partition)
         try:
             if await self._locks.claim(partition):
                 try:

@@ -5,7 +5,7 @@ from sqlalchemy.ext.asyncio import create_async_engine
 from sqlalchemy.pool import NullPool
 
 from orchestrator.store.database import database_file, engine_for, looked_at
-from orchestrator.store.tables import errands, messages, replies
+from orchestrator.store.tables import jobs, messages, replies
 from tests.faults.record import Entry
 
 _m = messages.c
@@ -20,9 +20,7 @@ class Database:
 
     async def lacks(self, ids):
         """One worker may hold a message for another, so those in between count as stored."""
-        passed_on, stored = await self._rows(
-            select(errands.c.body), select(_m.id).where(_m.platform == "slack")
-        )
+        passed_on, stored = await self._rows(select(jobs.c.body), select(_m.id).where(_m.platform == "slack"))
         return {id for id in ids - {row.id for row in stored} if not any(id in row.body for row in passed_on)}
 
     async def heard(self):

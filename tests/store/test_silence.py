@@ -6,6 +6,7 @@ import pytest
 from sqlalchemy import func, select
 from sqlalchemy.exc import OperationalError
 
+from orchestrator.store import watchdog
 from orchestrator.store.store import Store
 from tests.harness import until
 from tests.store.relay import relay_to
@@ -74,13 +75,23 @@ async def test_reads_fail_while_the_network_is_cut_and_work_afterwards(far, rela
 
 
 @pytest.mark.parametrize(("fault", "connecting"), [("cut", 0.1), ("forget", 60)])
-async def test_a_read_whose_answer_is_lost_fails(far, near, relay, postgres, hurry, fault, connecting):
+async def test_a_read_whose_answer_is_lost_fails(
+    far, near, relay, postgres, hurry, monkeypatch, fault, connecting
+):
+    broken, is_lost = asyncio.Event(), watchdog._is_lost
+
+    async def look_once_broken(*arguments):
+        await broken.wait()  # a look that the fault caught half-way would wait out its whole time limit
+        return await is_lost(*arguments)
+
+    monkeypatch.setattr(watchdog, "_is_lost", look_once_broken)
     async with near.transaction() as connection:
         await connection.execute(HELD_UP)
         hurry(looking=0.1)
         reading = await held_up(far, postgres)
         getattr(relay, fault)()
         hurry(looking=0.1, connecting=connecting)
+        broken.set()
     with pytest.raises(OperationalError):
         await reading
 

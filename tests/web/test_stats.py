@@ -56,7 +56,7 @@ async def test_an_upgrade_counts_the_log_that_is_there(tmp_path):
         config.set_main_option("script_location", str(files("migrations")))
         command.upgrade(config, "0001")
         for statement, row in [*decided(1e9)[1], *decided(1e9 + 1)[1]]:
-            for sql, values in writes.SQL[statement].queries(
+            for sql, values in statement.value.queries(
                 [{name: row[name] for name in row.keys() - {"extras"}}]
             ):
                 connection.exec_driver_sql(sql, tuple(values))

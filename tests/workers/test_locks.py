@@ -6,8 +6,8 @@ from contextlib import AsyncExitStack, asynccontextmanager
 import pytest
 
 from orchestrator.runtime.errors import OperatorError
-from orchestrator.store.connection import connection_to
 from orchestrator.store.prepared import Query
+from orchestrator.store.store import connection_to
 from orchestrator.workers.locks import Locks
 
 
