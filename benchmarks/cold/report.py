@@ -9,7 +9,6 @@ from pathlib import Path
 
 from benchmarks.cold.cache import cached_encoder
 from benchmarks.cold.material import corpus_config, corpus_logs
-from benchmarks.cold.rosters import Roster, with_more_examples
 from benchmarks.cold.train import SHARED_WITH_TRAVEL
 from orchestrator.config.deciders import build_decider
 from orchestrator.lab.evaluate import evaluate
@@ -18,6 +17,7 @@ from orchestrator.predict.cold import ColdPolicy
 from orchestrator.predict.predictor import PolicyPredictor
 from orchestrator.predict.settings import PredictorSettings
 from orchestrator.predict.weights import SHIPPED, Weights
+from tests.predict.roster_trials import Roster, with_more_examples
 
 CORPORA = ("travel", "services", "busy")
 ROSTERS = Path(__file__).parents[2] / "tests" / "predict" / "rosters"

@@ -31,12 +31,12 @@ def built(options) -> Path:
     path = options.cache.resolve() / f"log-{options.messages}.db"
     if not path.exists():
         path.parent.mkdir(parents=True, exist_ok=True)
-        (draft := path.with_suffix(".draft")).unlink(missing_ok=True)
+        (unfinished := path.with_suffix(".draft")).unlink(missing_ok=True)
         stages = (Slack(), InMemory())
         places = [Place(each.name, TEAM, *each.open_channels(1)) for _ in range(CHANNELS) for each in stages]
         bots = list(corpus_config(options.corpora, "travel").members)
-        asyncio.run(big_log.build(f"sqlite:///{draft}", bots, options.messages, DAYS, places))
-        draft.rename(path)
+        asyncio.run(big_log.build(f"sqlite:///{unfinished}", bots, options.messages, DAYS, places))
+        unfinished.rename(path)
     return path
 
 

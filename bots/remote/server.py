@@ -135,7 +135,7 @@ class _Endpoint:
 
     async def _lines(self, turn: Turn, *, hearing: bool) -> AsyncGenerator[tuple[bytes, bool]]:
         """A line whenever the handler waits after speaking, and the last when it returns."""
-        loop, news, sent = asyncio.get_running_loop(), asyncio.Event(), 0
+        loop, spoke, sent = asyncio.get_running_loop(), asyncio.Event(), 0
 
         async def run() -> bytes:
             try:
@@ -154,12 +154,12 @@ class _Endpoint:
                 log.exception("Turn %s failed", turn.id)
                 return protocol.Reply(error=f"it raised {type(error).__name__}").line()
 
-        turn.on_message = None if hearing else lambda: loop.call_soon_threadsafe(news.set)
+        turn.on_message = None if hearing else lambda: loop.call_soon_threadsafe(spoke.set)
         task = asyncio.create_task(run())
-        task.add_done_callback(lambda _: news.set())
+        task.add_done_callback(lambda _: spoke.set())
         try:
-            while await news.wait() and not task.done():
-                news.clear()
+            while await spoke.wait() and not task.done():
+                spoke.clear()
                 try:
                     line = protocol.Reply.of(turn, start=sent, finished=False).line()
                 except (TypeError, ValueError):  # the handler may yet mend its data

@@ -1,4 +1,4 @@
-"""Messages that answer nothing just said: a bot's later news, and the hub's own announcements."""
+"""Messages that answer nothing just said: a bot's later messages, and the hub's own announcements."""
 
 import contextlib
 from dataclasses import dataclass, replace

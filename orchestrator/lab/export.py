@@ -61,7 +61,7 @@ def _output(out: Path | None) -> Iterator[BinaryIO | BufferedIOBase]:
         return
     discard_when_stopped()
     with (
-        atomic_write(out) as draft,
-        gzip.open(draft, "wb", 6) if out.suffix.lower() == ".gz" else draft.open("wb") as file,
+        atomic_write(out) as unfinished,
+        gzip.open(unfinished, "wb", 6) if out.suffix.lower() == ".gz" else unfinished.open("wb") as file,
     ):
         yield file

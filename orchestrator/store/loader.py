@@ -3,7 +3,7 @@
 import json
 from collections import namedtuple
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, cast
 
 from sqlalchemy import Select, bindparam, select
 
@@ -24,7 +24,7 @@ _MOST_PLACES = 32
 
 _m, _data = t.messages.c, t.bot_data.c
 _COLUMNS = [column for column in _m if column is not _m.seq]  # so the key comes first
-_Message = namedtuple("_Message", [column.name for column in _COLUMNS])  # type: ignore[misc]
+_Message = cast(Any, namedtuple("_Message", [column.name for column in _COLUMNS]))
 _LATEST = Prepared(
     select(*_COLUMNS)
     .filter_by(platform=bindparam("platform"), channel=bindparam("channel"), thread=bindparam("thread"))
@@ -39,7 +39,9 @@ class Loader:
         self._conversations = self._by_key(select(t.conversations.c.key, t.conversations.c.state))
         self._standings = self._by_key(select(t.standings))
         kept = _data.kind.in_(KINDS) & _data.value.is_not(None)
-        self._data = self._by_key(select(_data["owner", "kind", "bot", "key", "value"]).where(kept))
+        self._data = self._by_key(
+            select(_data.owner, _data.kind, _data.bot, _data.key, _data.value).where(kept)
+        )
         self._messages = self._by_key(select(*_COLUMNS))
         self._latest: Batches[tuple[str, str, str, int], list[Stored]] = Batches(self._places, _MOST_PLACES)
 

@@ -24,7 +24,10 @@ UNAVAILABLE = (StoreUnavailable, OperationalError, PoolExhausted)
 
 
 async def retry_outages(work: Callable[[], Awaitable[T]]) -> T:
-    """Try for as long as it takes. This is for work that nobody will ask for again."""
+    """Try for as long as it takes. This is for work that nobody will ask for again.
+
+    A plain loop, since every turn passes through here several times and tenacity adds 40 µs to each call.
+    """
     while True:
         try:
             return await work()

@@ -1,6 +1,6 @@
 """SQLAlchemy statements that are compiled once and then run straight on the driver.
 
-This is for what runs for every message, where SQLAlchemy's execution costs several times the work itself
+This is for what runs for every message, where SQLAlchemy's execution takes about three times the CPU
 (`python -m benchmarks.statements`), and for what a worker must run on the session that holds its locks.
 Everything else uses `Store.rows` and `Store.transaction`.
 """
@@ -14,19 +14,31 @@ from operator import itemgetter
 from typing import Any, Literal, NamedTuple
 
 from pydantic_core import to_json
-from sqlalchemy import JSON, ClauseElement, Column, ColumnElement, Table, bindparam, delete, true, update
+from sqlalchemy import (
+    JSON,
+    BindParameter,
+    ClauseElement,
+    Column,
+    ColumnElement,
+    Table,
+    bindparam,
+    delete,
+    true,
+    update,
+)
 from sqlalchemy.dialects.postgresql import insert
 from sqlalchemy.dialects.postgresql.base import PGDialect
+from sqlalchemy.engine.interfaces import BindTyping
 
 from orchestrator.store.dialects import batches
 
 Values = Mapping[str, Any]
 
-KEYS = bindparam("keys", type_=None, expanding=True)
+KEYS: BindParameter[Any] = bindparam("keys", expanding=True)
 """For `column.in_(KEYS)` in a statement that is run with `Prepared.among`."""
 
 _DIALECT = PGDialect(paramstyle="qmark")  # type: ignore[no-untyped-call]
-"""Without a driver's casts, so that SQLite takes the same SQL."""
+_DIALECT.bind_typing = BindTyping.NONE  # without casts, SQLite takes the same SQL
 
 
 class Query(NamedTuple):

@@ -12,9 +12,8 @@ from bots import Choice
 from orchestrator.store.connection import Connection, SqliteConnection
 from orchestrator.store.content import content_from
 from orchestrator.store.database import backend, open_database, parsed
-from orchestrator.store.dialects import BATCH
+from orchestrator.store.dialects import BATCH, batches
 from orchestrator.store.loader import Loader
-from orchestrator.store.prepared import KEYS, Prepared
 from orchestrator.store.records import Explanation, Reply, Stored, message_from, message_key, stored_from
 from orchestrator.store.tables import (
     controls,
@@ -35,7 +34,6 @@ from orchestrator.turns.prediction import Corrections
 
 _CLOCK_SKEW_SECONDS = 60
 _FROM_OUTSIDE = (messages.c.role != "bot") & messages.c.id.not_like(f"{LOCAL}%")
-_WITH_TURNS = Prepared(select(turns.c.message).where(turns.c.message.in_(KEYS)))
 
 
 def connection_to(address: str) -> Connection:
@@ -153,8 +151,8 @@ class Store:
     async def with_turns(self, asked: Sequence[Message]) -> set[str]:
         """The keys of those of the messages for which a bot was called."""
         keys = [message_key(message.place, message.id) for message in asked]
-        found = await self.connection.run(_WITH_TURNS.among(keys))
-        return {key for (key,) in found}
+        queries = (select(turns.c.message).where(turns.c.message.in_(some)) for some in batches(keys))
+        return {row.message for query in queries for row in await self.rows(query)}
 
     async def controls(self) -> dict[Place, Controls]:
         return {

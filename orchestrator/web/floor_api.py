@@ -76,8 +76,8 @@ class _Api:
         try:
             bot, body = self._caller(request), model.model_validate_json(await request.read())
             if self._worker and (partition := await self._served_elsewhere(self._worker, bot, body)):
-                errand = {"action": action, "bot": bot, "body": body.model_dump()}
-                found = await self._worker.jobs.ask(partition, _JOB, errand, _JOB_SECONDS)
+                job = {"action": action, "bot": bot, "body": body.model_dump()}
+                found = await self._worker.jobs.ask(partition, _JOB, job, _JOB_SECONDS)
                 return web.json_response(found["answer"], status=found["status"])
             return web.json_response(await act(bot, body))
         except ValidationError as error:
@@ -87,10 +87,10 @@ class _Api:
         except _Refused as refused:
             return web.json_response({"error": refused.args[1]}, status=refused.args[0])
 
-    async def _for_another_worker(self, errand: dict[str, Any]) -> Answer:
-        model, act = self.actions[errand["action"]]
+    async def _for_another_worker(self, job: dict[str, Any]) -> Answer:
+        model, act = self.actions[job["action"]]
         try:
-            return {"status": 200, "answer": await act(errand["bot"], model.model_validate(errand["body"]))}
+            return {"status": 200, "answer": await act(job["bot"], model.model_validate(job["body"]))}
         except _Refused as refused:
             return {"status": refused.args[0], "answer": {"error": refused.args[1]}}
 

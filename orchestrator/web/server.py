@@ -47,8 +47,8 @@ async def serve(
     """`platforms` are those that have tokens."""
 
     def states() -> dict[str, State]:
-        attached, shares = hub.connections.by_partition, {"discord": env.discord_shards}
-        return {name: state_of(name, shares.get(name, 1), attached, worker) for name in platforms}
+        attached, counts = hub.connections.by_partition, {"discord": env.discord_shards}
+        return {name: state_of(name, counts.get(name, 1), attached, worker) for name in platforms}
 
     source = Source(hub, open_hub, live=True)
     async with listening(source, env, floor_routes(hub, worker), states):

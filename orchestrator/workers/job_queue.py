@@ -151,4 +151,4 @@ def _forget(seq: int, begun: _Begun, failing: set[int], _: object) -> None:
 
 
 def _topic(partition: Partition, kind: str) -> str:
-    return f"errand {kind} for {partition}"
+    return f"job {kind} for {partition}"

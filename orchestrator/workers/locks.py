@@ -23,7 +23,7 @@ class _Lock(IntEnum):
 _locks = table("pg_locks", *map(column, ("classid", "objid", "pid"))).c
 _GRANTED = text("""locktype = 'advisory' AND objsubid = 2 AND granted
     AND database = (SELECT oid FROM pg_database WHERE datname = current_database())""")
-_OTHERS = Prepared(select(_locks).where(_GRANTED, _locks.pid != func.pg_backend_pid()))
+_OTHERS = Prepared(select(*_locks).where(_GRANTED, _locks.pid != func.pg_backend_pid()))
 
 
 @dataclass(slots=True)

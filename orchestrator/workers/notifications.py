@@ -30,13 +30,12 @@ class Notifications:
 
 async def pause(until: asyncio.Event, seconds: float) -> None:
     with contextlib.suppress(TimeoutError):
-        async with asyncio.timeout(
-            seconds
-        ):  # 3.11's `wait_for` loses a cancellation that comes with the event
+        # 3.11's `wait_for` loses a cancellation that comes with the event.
+        async with asyncio.timeout(seconds):
             await until.wait()
     until.clear()
 
 
 def gap_in(partition: Partition) -> str:
-    """The topic that says that a worker's connection for this partition broke, so that events may have been missed."""
+    """The topic for a broken connection of this partition, after which events may have been missed."""
     return f"gap in {partition}"

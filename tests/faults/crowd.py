@@ -31,7 +31,7 @@ class Crowd:
         self.operator = chat.person("Olga")
         self._people = [chat.person(f"Person{number}") for number in range(_PEOPLE)]
         self._threads = defaultdict(lambda: deque(maxlen=3))
-        self._seats = deque(maxlen=5)
+        self._speakers = deque(maxlen=5)
 
     async def set_up(self):
         for channel in self.channels:
@@ -40,7 +40,7 @@ class Crowd:
 
     def speak(self):
         random, ticket = self._random, f"m{len(self._record.sent)}"
-        person, channel, thread = self._seat()
+        person, channel, thread = self._speaker()
         bot, way = self._draw(_REQUESTS), self._draw(_WAYS)
         opening = f"{bot}:" if bot else self.chat.mention(self.operator)
         said = self.chat.write(
@@ -70,18 +70,18 @@ class Crowd:
         if self._happens("sockets dropped", drops):
             self._tasks.spawn(self.chat.drop(hard=random.random() < 0.3))
 
-    def _seat(self):
+    def _speaker(self):
         """Often someone who has just spoken, so that conversations have an order to keep."""
         random = self._random
-        if self._seats and random.random() < 0.5:
-            return random.choice(self._seats)
+        if self._speakers and random.random() < 0.5:
+            return random.choice(self._speakers)
         channel = random.choice(
             (self.disabled, self.never_enabled) if random.random() < 0.04 else self.channels
         )
         threads = self._threads[channel]
         thread = random.choice(threads) if threads and random.random() < 0.4 else ""
-        self._seats.append((random.choice(self._people), channel, thread))
-        return self._seats[-1]
+        self._speakers.append((random.choice(self._people), channel, thread))
+        return self._speakers[-1]
 
     def _deliver(self, said, sent):
         def ended(task):

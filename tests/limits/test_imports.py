@@ -23,15 +23,19 @@ DAY = json.dumps([{"ts": "1700000000.000100", "user": "UA", "text": "hello"}])
 SLACK = {"channels.json": '[{"id": "C1", "name": "it"}]', "it/2023-11-14.json": DAY}
 
 values = st.recursive(
-    st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False) | st.text(),
+    st.none() | st.booleans() | st.integers(-(2**62), 2**62) | st.floats(-1e300, 1e300) | st.text(),
     lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.text(max_size=3), inner, max_size=3),
     max_leaves=6,
 )
 
 
 class Trickle(io.StringIO):
+    def __init__(self, text, block):
+        super().__init__(text)
+        self.block = block
+
     def read(self, size):
-        return super().read(1)
+        return super().read(min(size, self.block))
 
 
 def zipped(members):
@@ -50,12 +54,30 @@ def channel(messages, name="1"):
     return {"guild": {"id": name}, "channel": {"id": name}, "messages": messages}
 
 
-@given(st.lists(values, max_size=4), st.sampled_from([None, 1]), st.integers(1, 30))
-def test_a_stream_reads_what_json_does_wherever_its_blocks_end(items, indent, lost):
+@given(st.lists(values, max_size=4), st.sampled_from([None, 1]), st.integers(1, 30), st.integers(12, 30))
+def test_a_stream_reads_what_json_does_wherever_its_blocks_end(items, indent, lost, block):
     text = json.dumps(items, indent=indent)
-    assert list(JsonStream(Trickle(text)).items()) == items
+    assert list(JsonStream(Trickle(text, block)).items()) == items
     with pytest.raises(BadJson):
-        list(JsonStream(Trickle(text[:-lost])).items())
+        list(JsonStream(Trickle(text[:-lost], block)).items())
+
+
+@given(st.text(st.sampled_from("\ud83d\ude00\\ud83é😀")), st.integers(12, 30))
+def test_half_an_emoji_costs_no_other_character(text, block):
+    text = json.dumps(text)
+    assert JsonStream(Trickle(text, block)).value() == well_formed(json.loads(text))
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["", "7", "[" * 500_000, f"[{'9' * 5000}]", f"[1e{'9' * 30}]", '{"guild": {}} x', "[\x1b]"],
+    ids=["empty", "number", "deep", "long number", "huge number", "extra data", "control character"],
+)
+def test_odd_json_is_refused_in_printable_words(operator, text):
+    Path("a.zip").write_bytes(zipped({"a.json": text}))
+    with pytest.raises(OperatorError, match=r"a\.json") as refusal:
+        operator.run("import", "a.zip")
+    assert str(refusal.value).isprintable()
 
 
 def test_a_discord_file_is_never_held_whole(operator):

@@ -10,12 +10,12 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from benchmarks.cold.rosters import Roster
 from orchestrator.predict.encoder import Encoder, Reading
 from orchestrator.predict.settings import PredictorSettings
 from orchestrator.turns.prediction import Exchange, Situation
 from orchestrator.turns.roster import Profile
 from tests.predict.cold_start import build_predictor
+from tests.predict.roster_trials import Roster
 
 ROSTERS = Path(__file__).with_name("rosters")
 

@@ -60,7 +60,7 @@ class RecordingInbox:
     def allow(self, platform, workspace, channels):
         assert platform == "slack"
 
-    def attach(self, platform, share=None):
+    def attach(self, platform, partition=None):
         self.platform = platform
 
     def listens(self, place):

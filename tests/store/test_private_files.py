@@ -1,4 +1,4 @@
-"""Files of people's words are their owner's alone, and no draft outlasts its command."""
+"""Files of people's words are their owner's alone, and no unfinished one outlasts its command."""
 
 import os
 import signal
@@ -15,8 +15,8 @@ HALF_WRITTEN = """
 import os, sys, pathlib
 from orchestrator.runtime.temporary_files import discard_when_stopped, atomic_write
 discard_when_stopped()
-with atomic_write(pathlib.Path("log.jsonl")) as draft:
-    draft.write_text("zebra")
+with atomic_write(pathlib.Path("log.jsonl")) as unfinished:
+    unfinished.write_text("zebra")
     os.kill(os.getpid(), int(sys.argv[1]))
 """
 

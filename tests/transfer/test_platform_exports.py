@@ -42,7 +42,7 @@ def slack_export(operator, *days):
 MENTIONS = [
     said(0, "UB", "<@UB> has joined the channel", subtype="channel_join"),
     said(1, "UA", "<@UH> vpn &amp; wifi are down"),
-    said(2, "UB", "my printer is broken too"),
+    said(2, "UB", "my printer in <#C1> is broken too"),
     said(3, "UH", "", blocks=[{"type": "section", "text": {"type": "mrkdwn", "text": "Restart it."}}]),
     said(4, "UA", "<@UB> lunch?"),
     said(5, "UB", "<@UP> one day off"),
@@ -62,7 +62,7 @@ def test_slack_history_with_only_mentions_teaches_no_silence(operator, zipped):
     assert "Unmapped bots: 'People Pal' (1)" in report
     expected = [
         ("@it vpn & wifi are down", "it"),
-        ("my printer is broken too", GUESS),
+        ("my printer in #büro is broken too", GUESS),
         ("@bob lunch?", None),
         ("@People Pal one day off", GUESS),
         ("half an emoji ?", GUESS),

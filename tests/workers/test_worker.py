@@ -102,7 +102,7 @@ async def test_a_worker_that_is_leaving_a_partition_leaves_its_jobs_for_the_next
 
 
 async def test_a_channel_that_one_worker_enables_is_soon_read_by_the_others(join, monkeypatch):
-    monkeypatch.setattr("orchestrator.workers.worker._SETTINGS_SECONDS", 600)  # so only news can do it
+    monkeypatch.setattr("orchestrator.workers.worker._SETTINGS_SECONDS", 600)  # so polling can't do it
     first, second, place = await join(leave()), await join(leave()), Place("test", "east", "closed")
     for worker in (first, second):
         worker.hub.inbox.allow("test", "east")
@@ -111,23 +111,23 @@ async def test_a_channel_that_one_worker_enables_is_soon_read_by_the_others(join
     await until(lambda: second.hub.inbox.listens(place))
 
 
-async def test_an_event_that_outruns_the_news_of_its_channels_enabling_is_kept(join, monkeypatch):
+async def test_an_event_that_outruns_the_notification_of_its_channels_enabling_is_kept(join, monkeypatch):
     monkeypatch.setattr("orchestrator.workers.worker._SETTINGS_SECONDS", 600)
     worker, place = await join(leave()), Place("test", "east", "closed")
     worker.hub.inbox.allow("test", "east")
     store, forwarder = worker.hub.store, JobForwarder(worker, worker.hub.clock, EAST)
     await forwarder.forward({}, 1, lambda: worker.hub.inbox.listens(place))
-    await store.commit([writes.controls(place, Controls(enabled=True, by_command=True))])  # and no news
+    await store.commit([writes.controls(place, Controls(enabled=True, by_command=True))])  # unannounced
     await forwarder.forward({}, 2, lambda: worker.hub.inbox.listens(place))
     assert [at for (at,) in await store.connection.run([Query("SELECT at FROM errands")])] == [2]
 
 
 @pytest.mark.parametrize("steps", range(4))
-async def test_news_that_comes_with_a_cancellation_does_not_undo_it(steps):
-    waiting = asyncio.ensure_future(pause(news := asyncio.Event(), 60))
+async def test_a_notification_that_comes_with_a_cancellation_does_not_undo_it(steps):
+    waiting = asyncio.ensure_future(pause(notification := asyncio.Event(), 60))
     for _ in range(3):
         await asyncio.sleep(0)
-    news.set()
+    notification.set()
     for _ in range(steps):
         await asyncio.sleep(0)
     in_time = waiting.cancel()

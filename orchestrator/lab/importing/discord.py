@@ -79,8 +79,9 @@ def _head(file: File) -> _Head:
     """It stands before the messages, unless another tool has rewritten the file."""
     found = {}
     with file.stream() as stream:
-        if stream.peek() == "[":
-            next(stream.items(), None)  # it may be no JSON at all
+        if not stream.at_object:
+            if stream.at_list:
+                next(stream.items(), None)  # it may be no JSON at all
             raise file.not_as(_EXPECTED)
         for key in stream.members():
             if key in ("guild", "channel"):
@@ -96,13 +97,12 @@ def _messages(file: File) -> Iterator[_Message]:
     listed = False
     with file.stream() as stream:
         for key in stream.members():
-            if key == "messages" and stream.peek() == "[":
+            if key == "messages" and stream.at_list:
                 listed = True
                 for index, item in enumerate(stream.items()):
                     yield file.checked(_Message, item, _EXPECTED, key, index)
             else:
                 stream.skip()
-        stream.end()
     if not listed:
         raise file.not_as(_EXPECTED)
 

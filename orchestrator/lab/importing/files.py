@@ -65,11 +65,10 @@ class File:
     def items(self, shape: type[Model], expected: str) -> Iterator[Model]:
         """Those of a file that is one list."""
         with self.stream() as stream:
-            if stream.peek() == "{":
+            if not stream.at_list:
                 raise self.not_as(expected)
             for index, item in enumerate(stream.items()):
                 yield self.checked(shape, item, expected, index)
-            stream.end()
 
     def checked(self, shape: type[Model], value: object, expected: str, *place: str | int) -> Model:
         try:

@@ -1,109 +1,101 @@
-"""Reads a JSON file of any size, an entry at a time.
+"""Reads a JSON file of any size with ijson, an entry at a time and within limits."""
 
-Only the outer brackets are walked here. Each entry goes to Python's own decoder, which takes the
-half emoji that exports hold and stops at deep nesting.
-"""
-
-import json
 import re
 from collections.abc import Iterator
 from typing import Any, TextIO
 
-MAX_ENTRY_CHARACTERS = 25_000_000
+import ijson
 
-_BLOCK = 1 << 18
-_INK = re.compile(r"[^ \t\r\n]")
-_MAY_GO_ON = re.compile(r"[\d.eE+-]*\Z")
-_DECODER = json.JSONDecoder()
+MAX_ENTRY_CHARACTERS = 25_000_000
+MAX_DEPTH = 1000
+
+_BLOCK = 1 << 16
+_DEEPER = {"start_map": 1, "start_array": 1, "end_map": -1, "end_array": -1}
+_HIGH, _LOW = r"u[dD][89abAB]\w\w", r"u[dD][c-fC-F]\w\w"
+_ESCAPE = re.compile(rf"\\(?:(\\|{_HIGH}\\{_LOW})|{_HIGH}|{_LOW})", re.ASCII)
+"""The group is what may stay. The rest is half an emoji, which exports hold and ijson's C parser garbles."""
+_LONGEST_ESCAPE = 12
 
 
 class BadJson(Exception):
     """The message goes after the file's name."""
 
 
-class JsonStream:
+class _Source:
+    """The text as ijson reads it."""
+
     def __init__(self, file: TextIO) -> None:
         self._file = file
-        self._text = ""
-        self._at = 0
-        self._line = 1
-        """The one on which `_text` starts."""
+        self.line = 1
+        self.entry_characters = 0
 
-    def peek(self) -> str:
-        """The first character of what comes next. Empty at the end of the file."""
-        while not (found := _INK.search(self._text, self._at)):
-            self._at = len(self._text)
-            if not self._read_more():
-                return ""
-        self._at = found.start()
-        return found[0]
+    def read(self, size: int) -> bytes:
+        blocks = [self._take(size)]
+        while "\\" in blocks[-1][-_LONGEST_ESCAPE:]:  # so that no escape is cut in two
+            blocks.append(self._take(_LONGEST_ESCAPE))
+        text = "".join(blocks)
+        self.line += text.count("\n")
+        return _ESCAPE.sub(lambda escape: escape[0] if escape[1] else "?", text).encode()
+
+    def _take(self, size: int) -> str:
+        if self.entry_characters > MAX_ENTRY_CHARACTERS + _BLOCK:
+            raise BadJson(f"has an entry over the limit of {MAX_ENTRY_CHARACTERS:,} characters")
+        self.entry_characters += len(text := self._file.read(size))
+        return text
+
+
+class JsonStream:
+    def __init__(self, file: TextIO) -> None:
+        self._source = _Source(file)
+        self._events = self._parse()
+        self._event, self._content = next(self._events)
+
+    @property
+    def at_list(self) -> bool:
+        return self._event == "start_array"
+
+    @property
+    def at_object(self) -> bool:
+        return self._event == "start_map"
 
     def value(self) -> Any:
-        self.peek()
-        while True:
-            try:
-                value, end = _DECODER.raw_decode(self._text, self._at)
-            except json.JSONDecodeError as error:
-                fault = self._fault(error.msg, error.pos)
-                if len(self._text) - self._at > MAX_ENTRY_CHARACTERS:
-                    raise BadJson(
-                        f"{fault}, or has an entry over the limit of {MAX_ENTRY_CHARACTERS:,} characters"
-                    ) from None
-                if not self._read_more():
-                    raise fault from None
-            except (ValueError, RecursionError):
-                raise self._fault("Too deep a nesting or too long a number", self._at) from None
-            else:
-                cut_number = isinstance(value, int | float) and _MAY_GO_ON.match(self._text, end)
-                if not (cut_number and end - self._at < _BLOCK and self._read_more()):
-                    self._at = end
-                    return value
+        builder, depth = ijson.ObjectBuilder(), _DEEPER.get(self._event, 0)
+        builder.event(self._event, self._content)
+        while depth:
+            event, content = next(self._events)
+            builder.event(event, content)
+            if (depth := depth + _DEEPER.get(event, 0)) >= MAX_DEPTH:
+                raise BadJson(f"is not valid JSON (it nests {MAX_DEPTH:,} levels deep)")
+        self._advance()
+        return builder.value
 
     def items(self) -> Iterator[Any]:
         """Those of the list that comes next."""
-        for _ in self._entries("[", "]"):
+        self._advance()
+        while self._event != "end_array":
             yield self.value()
+        self._advance()
 
-    def members(self) -> Iterator[Any]:
+    def members(self) -> Iterator[str]:
         """The keys of the object that comes next. After each, the caller reads or skips its value."""
-        for _ in self._entries("{", "}"):
-            key = self.value()
-            self._take(":")
+        self._advance()
+        while self._event != "end_map":
+            key = self._content
+            self._advance()
             yield key
+        self._advance()
 
     def skip(self) -> None:
-        if self.peek() == "[":
-            for _ in self.items():
-                pass
-        else:
-            self.value()
+        for _ in self.items() if self.at_list else [self.value()]:
+            pass
 
-    def end(self) -> None:
-        if self.peek():
-            raise self._fault("Extra data", self._at)
+    def _advance(self) -> None:
+        self._source.entry_characters = 0
+        self._event, self._content = next(self._events, ("", None))
 
-    def _entries(self, opening: str, closing: str) -> Iterator[None]:
-        self._take(opening)
-        if self.peek() != closing:
-            yield
-            while self.peek() == ",":
-                self._take(",")
-                yield
-        self._take(closing)
-
-    def _take(self, mark: str) -> None:
-        if self.peek() != mark:
-            raise self._fault(f"Expecting {mark!r}", self._at)
-        self._at += 1
-
-    def _read_more(self) -> bool:
-        """What is held doubles, so a long entry is decoded only a few times."""
-        held = len(self._text) - self._at
-        if more := self._file.read(max(_BLOCK, min(held, MAX_ENTRY_CHARACTERS - held))):
-            self._line += self._text.count("\n", 0, self._at)
-            self._text, self._at = self._text[self._at :] + more, 0
-        return bool(more)
-
-    def _fault(self, cause: str, at: int) -> BadJson:
-        line = self._line + self._text.count("\n", 0, at)
-        return BadJson(f"is not valid JSON ({cause}: line {line})")
+    def _parse(self) -> Iterator[tuple[str, Any]]:
+        try:
+            yield from ijson.basic_parse(self._source, buf_size=_BLOCK, use_float=True)
+        except ijson.JSONError as error:
+            cause = str(error).partition("\n")[0]  # the other lines quote the file
+            raise BadJson(f"is not valid JSON ({cause}, at or before line {self._source.line})") from None

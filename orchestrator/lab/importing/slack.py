@@ -15,7 +15,7 @@ from bots.content import Content
 from orchestrator.lab.importing.attribution import Chat, History
 from orchestrator.lab.importing.bots import BotMap
 from orchestrator.lab.importing.files import File, Name, Part, Words
-from orchestrator.platforms.slack.markup import read
+from orchestrator.platforms.slack.markup import CHANNEL, read
 from orchestrator.platforms.slack.platform import METADATA_TYPE
 from orchestrator.platforms.slack.translation import PLATFORM
 from orchestrator.runtime.errors import OperatorError
@@ -97,7 +97,7 @@ def refuse_dumps(files: Sequence[File]) -> None:
 def _is_dump(file: File) -> bool:
     keys = set()
     with file.stream() as stream:
-        for key in stream.members() if stream.peek() == "{" else ():
+        for key in stream.members() if stream.at_object else ():
             keys.add(key)
             if "guild" in keys or keys >= _DUMP_KEYS:  # the first marks a Discord export, which may be huge
                 break
@@ -124,7 +124,9 @@ def chats(files: Sequence[File], bots: BotMap) -> Iterator[Chat]:
                 listed[folder / normalize("NFC", channel.name or channel.id)] = channel, name
         elif _DAY.fullmatch(file.path.stem):
             days[folder].append(file)
-    reader = _Reader(users, bots)
+    names = {id: user.names[0] for id, user in users.items()}
+    names |= {CHANNEL + each.id: each.name for each, listing in listed.values() if listing == _PUBLIC}
+    reader = _Reader(users, names, bots)
     workspace = next((user.team_id for user in users.values() if user.team_id), "")
     for folder, its_days in days.items():
         channel, listing = listed.get(folder, (_Channel(id=folder.name), ""))
@@ -137,6 +139,8 @@ def chats(files: Sequence[File], bots: BotMap) -> Iterator[Chat]:
 @dataclass(frozen=True, slots=True)
 class _Reader:
     users: dict[str, _User]
+    names: dict[str, str]
+    """Of people and public channels, as `read` asks for them."""
     bots: BotMap
 
     def history(self, channel: Place, days: Sequence[File]) -> History:
@@ -156,7 +160,7 @@ class _Reader:
         text = source.text
         if not text and author.role != "person":
             text = "\n".join(dict.fromkeys(_texts([source.blocks, source.attachments]))) or "…"
-        reading = read(text, "", lambda user: self.users[user].names[0] if user in self.users else None)
+        reading = read(text, "", self.names.get)
         apps = {user for user in reading.people if user in self.users and self.users[user].is_bot}
         if None in [self.bots.key(*self.users[app].names) for app in apps]:
             history.to_strangers.add(ts)

@@ -54,7 +54,7 @@ def run(open_hub: OpenHub, source: Source, config: Config, plan: Plan) -> Simula
     bar = Progress(console=console, transient=True, redirect_stdout=False, disable=not console.is_terminal)
     with bar, ProcessPoolExecutor(parts, get_context("spawn")) as pool:
         task = bar.add_task("Simulating", total=plan.dialogues / parts)
-        elsewhere = [pool.submit(_simulate_part, open_hub, source, share) for share in others]
+        elsewhere = [pool.submit(_simulate_part, open_hub, source, part) for part in others]
         simulation = asyncio.run(simulate(open_hub, config, own, lambda count: bar.advance(task, count)))
         return reduce(Simulation.joined, (future.result() for future in elsewhere), simulation)
 

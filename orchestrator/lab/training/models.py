@@ -62,8 +62,8 @@ class Trainer:
             )
         rival, before = self._incumbent(held)
         folder = self._config.models_folder
-        with _writing_to(folder), temporary_folder(folder) as draft:
-            model = draft / "model"
+        with _writing_to(folder), temporary_folder(folder) as unfinished:
+            model = unfinished / "model"
             self.write(learned, model)
             found = Comparison.of(conversations, before, self._score(model, held))
             scores = (
