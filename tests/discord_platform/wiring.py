@@ -100,6 +100,9 @@ class Recorder:
     async def delete_place(self, place):
         self.deleted_places.append(place)
 
+    async def unread(self):
+        return {}
+
     async def logged(self, place, since):
         return []
 

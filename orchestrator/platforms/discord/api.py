@@ -5,18 +5,19 @@ and the second hides the wait from the outbox. A webhook's path holds its token,
 error, which would quote the path, leaves this module.
 """
 
-import asyncio
 import json
 import re
 import time
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
 from enum import IntEnum
-from typing import Any
+from typing import Any, cast
 
 import aiohttp
+from tenacity import AsyncRetrying, retry_if_exception_type, stop_before_delay
 
 from orchestrator.hub.ports import PostDeferred, PostRefused, PostUncertain
+from orchestrator.platforms.retrying import error_of
 
 PAGE = 100
 """The most messages that one request lists."""
@@ -137,14 +138,13 @@ class Api:
 
 async def when_allowed(request: Callable[[], Awaitable[Any]], seconds: float) -> Any:
     """Repeats a request that certainly was not taken, for no longer than this."""
-    deadline = time.monotonic() + seconds
-    while True:
-        try:
-            return await request()
-        except PostDeferred as deferred:
-            if time.monotonic() + deferred.seconds > deadline:
-                raise
-            await asyncio.sleep(deferred.seconds)
+    retrying = AsyncRetrying(
+        retry=retry_if_exception_type(PostDeferred),
+        wait=lambda attempt: cast(PostDeferred, error_of(attempt)).seconds,
+        stop=stop_before_delay(seconds),
+        reraise=True,
+    )
+    return await retrying(request)
 
 
 def _decode(raw: bytes) -> Any:

@@ -5,6 +5,7 @@ import logging
 import time
 from bisect import bisect_right
 from collections.abc import AsyncIterator, Sequence
+from functools import partial
 from typing import Any
 
 import discord
@@ -105,6 +106,5 @@ class Deletions:
         turn = max(now, self._next_request)
         self._next_request = turn + BETWEEN_REQUESTS_SECONDS * (self._client.shard_count or 1)
         await asyncio.sleep(turn - now)
-        return await when_allowed(
-            lambda: self._api.request("GET", path, query=query, background=True), _LONGEST_WAIT_SECONDS
-        )
+        request = partial(self._api.request, "GET", path, query=query, background=True)
+        return await when_allowed(request, _LONGEST_WAIT_SECONDS)

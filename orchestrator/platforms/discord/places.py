@@ -3,17 +3,17 @@
 An event with no server's id proves nothing: the echo of a private answer in a server has none.
 """
 
-import asyncio
 from collections import OrderedDict
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 import discord
+from tenacity import retry, retry_if_exception_type
 
 from orchestrator.hub.ports import PostDeferred, PostUncertain
 from orchestrator.platforms.discord.api import Api, Rejected
 from orchestrator.platforms.discord.translation import PLATFORM
-from orchestrator.runtime.backoff import growing_delays
+from orchestrator.platforms.retrying import GROWING_WAIT
 from orchestrator.turns.messages import Place
 
 _REMEMBERED = 10_000
@@ -69,14 +69,10 @@ class Places:
             return self.remember(Place(PLATFORM, guild_id, channel["parent_id"], str(channel_id)))
         return self.remember(Place(PLATFORM, guild_id, str(channel_id)))
 
-    async def find_patiently(self, channel_id: int) -> Place | None:
+    @retry(retry=retry_if_exception_type((PostDeferred, PostUncertain)), wait=GROWING_WAIT)
+    async def find_retrying(self, channel_id: int) -> Place | None:
         """Outlasts an outage of Discord's API."""
-        delays = growing_delays()
-        while True:
-            try:
-                return await self.find(channel_id)
-            except (PostDeferred, PostUncertain):
-                await asyncio.sleep(next(delays))
+        return await self.find(channel_id)
 
     @contextmanager
     def commanding(self, channel: object) -> Iterator[None]:

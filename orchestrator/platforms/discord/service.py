@@ -71,7 +71,7 @@ async def serve(
         finally:
             running.cancel()
             stopped.cancel()
-            await client.intake.close()
+            await client.events.close()
             await asyncio.gather(running, stopped, return_exceptions=True)
 
 

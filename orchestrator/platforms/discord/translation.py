@@ -3,7 +3,7 @@
 import asyncio
 import logging
 import re
-from collections.abc import AsyncIterator
+from collections.abc import Iterable
 from contextlib import suppress
 
 import discord
@@ -11,7 +11,7 @@ import discord
 from bots import Attachment
 from bots.content import Content
 from orchestrator.platforms.discord.access import READ_ERRORS, name_of
-from orchestrator.platforms.discord.api import Code
+from orchestrator.platforms.discord.api import PAGE
 from orchestrator.platforms.discord.markup import read_words
 from orchestrator.platforms.discord.webhooks import Webhooks
 from orchestrator.turns.messages import Author, Message, Place
@@ -30,10 +30,10 @@ class Translator:
         self._client = client
         self._webhooks = webhooks
 
-    async def spoken(self, place: Place, source: discord.Message) -> Message | None:
-        """None also where there are no words, as with a file alone."""
-        message = await self.translate(place, source)
-        return message if message and (message.text or message.to_hub) else None
+    async def spoken(self, sources: Iterable[tuple[Place, discord.Message]]) -> list[Message]:
+        """Without those that have no words, as with a file alone."""
+        messages = [await self.translate(place, source) for place, source in sources]
+        return [message for message in messages if message and (message.text or message.to_hub)]
 
     async def translate(self, place: Place, source: discord.Message) -> Message | None:
         """None for the hub's own echoes, and for joins, pins and the like."""
@@ -65,20 +65,13 @@ class Translator:
             to_hub=words.to_hub,
         )
 
-    def since(self, place: Place, message_id: int) -> AsyncIterator[discord.Message]:
-        """Oldest first, fetched a page at a time."""
+    async def page(self, place: Place, after: int) -> list[discord.Message]:
+        """Oldest first."""
         channel = self._channel(place, place.thread or place.channel)
-        return channel.history(limit=None, after=discord.Object(message_id))
+        return [message async for message in channel.history(limit=PAGE, after=discord.Object(after))]
 
     async def fetch(self, place: Place, message_id: int) -> discord.Message:
         return await self._channel(place, place.thread or place.channel).fetch_message(message_id)
-
-    async def is_deleted(self, place: Place, message_id: int) -> bool:
-        try:
-            await self.fetch(place, message_id)
-        except discord.NotFound as error:
-            return error.code == Code.UNKNOWN_MESSAGE
-        return False
 
     async def thread_history(self, place: Place) -> list[Message]:
         found: dict[int, Message | None] = {}

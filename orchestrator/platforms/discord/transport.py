@@ -13,10 +13,12 @@ import aiohttp
 import discord
 
 from orchestrator.hub.ports import Inbox, Partition
+from orchestrator.platforms.catch_up.scheduler import CatchUp
 from orchestrator.platforms.dates import date_tracing
 from orchestrator.platforms.discord.access import invite_link, warn_of_gaps
 from orchestrator.platforms.discord.api import Api
-from orchestrator.platforms.discord.events import Intake
+from orchestrator.platforms.discord.events import Events
+from orchestrator.platforms.discord.history import DiscordHistory
 from orchestrator.platforms.discord.interactions import Interactions
 from orchestrator.platforms.discord.places import Places, place_of
 from orchestrator.platforms.discord.platform import DiscordPlatform
@@ -67,9 +69,10 @@ class Client(discord.Client):
         self._webhooks = Webhooks(self, api)
         translator = Translator(self, self._webhooks)
         self._places = Places(self, api)
-        self.intake = Intake(self, translator, self._places, inbox)
         self._inbox = inbox
         self._platform = DiscordPlatform(self, api, self._webhooks, translator, self._places)
+        history = DiscordHistory(self, translator, self._places, self._platform, inbox)
+        self.events = Events(inbox, translator, self._places, CatchUp(inbox, history))
         self._interactions = Interactions(self, inbox, self._places)
         self._partition = partition
         self._before_login = before_login
@@ -115,7 +118,7 @@ class Client(discord.Client):
             await self._backoff.wait()
 
     async def on_connect(self) -> None:
-        self.intake.session_started(before=self._wait_for_servers, after=self._attach)
+        self.events.session_started(before=self._wait_for_servers, after=self._attach)
 
     async def on_guild_available(self, guild: discord.Guild) -> None:
         self._inbox.allow(PLATFORM, str(guild.id), _channel_ids(guild))
@@ -145,22 +148,22 @@ class Client(discord.Client):
         await self._interactions.handle(interaction)
 
     async def on_message(self, message: discord.Message) -> None:
-        self.intake.created(message)
+        self.events.created(message)
 
     async def on_raw_message_edit(self, event: discord.RawMessageUpdateEvent) -> None:
-        self.intake.edited(event.message)
+        self.events.edited(event.message)
 
     async def on_listed_edit(self, payload: Any) -> None:
         """The check for deletions has met an edited message, which may have changed during downtime."""
         if place := self._places.known(channel_id := int(payload["channel_id"])):
             channel = self.get_partial_messageable(channel_id, guild_id=int(place.workspace or 0) or None)
-            self.intake.edited(discord.Message(state=self._connection, channel=channel, data=payload))
+            self.events.edited(discord.Message(state=self._connection, channel=channel, data=payload))
 
     async def on_raw_message_delete(self, event: discord.RawMessageDeleteEvent) -> None:
-        self.intake.deleted(event.guild_id, event.channel_id, [event.message_id])
+        self.events.deleted(event.guild_id, event.channel_id, [event.message_id])
 
     async def on_raw_bulk_message_delete(self, event: discord.RawBulkMessageDeleteEvent) -> None:
-        self.intake.deleted(event.guild_id, event.channel_id, event.message_ids)
+        self.events.deleted(event.guild_id, event.channel_id, event.message_ids)
 
     async def on_thread_update(self, _: discord.Thread, thread: discord.Thread) -> None:
         if thread.archived:
@@ -168,10 +171,10 @@ class Client(discord.Client):
 
     async def on_raw_thread_delete(self, event: discord.RawThreadDeleteEvent) -> None:
         thread = Place(PLATFORM, str(event.guild_id), str(event.parent_id), str(event.thread_id))
-        self.intake.place_deleted(thread)
+        self.events.place_deleted(thread)
 
     async def on_guild_channel_delete(self, channel: discord.abc.GuildChannel) -> None:
-        self.intake.place_deleted(place_of(channel))
+        self.events.place_deleted(place_of(channel))
 
     async def _wait_for_servers(self) -> None:
         """`on_ready` only waits for a pause in their arrival, which is either slow or too early."""

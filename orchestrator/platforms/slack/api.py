@@ -4,7 +4,7 @@ import re
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 from urllib.parse import urlsplit
 from urllib.request import proxy_bypass
 
@@ -12,8 +12,10 @@ import aiohttp
 from slack_sdk.errors import SlackApiError, SlackRequestError
 from slack_sdk.web.async_client import AsyncWebClient
 from slack_sdk.web.async_slack_response import AsyncSlackResponse
+from tenacity import RetryCallState, retry_if_exception
 
 from orchestrator.platforms.dates import date_tracing
+from orchestrator.platforms.retrying import GROWING_WAIT, error_of
 from orchestrator.platforms.slack.logs import sdk_log
 from orchestrator.runtime.clock import Clock
 
@@ -43,8 +45,20 @@ class ApiError(Exception):
         return self.retry_seconds is None and not self.uncertain
 
 
+UNLESS_FINAL = retry_if_exception(lambda error: isinstance(error, ApiError) and not error.final)
+
+
+def failure(attempt: RetryCallState) -> ApiError:
+    return cast(ApiError, error_of(attempt))
+
+
+def as_slack_asks(attempt: RetryCallState) -> float:
+    """A growing wait, and never a shorter one than Slack has asked for."""
+    return max(failure(attempt).retry_seconds or 0, GROWING_WAIT(attempt))
+
+
 @dataclass(frozen=True, slots=True)
-class Page:
+class Listing:
     messages: list[Payload]
     cursor: str | None
     """Where the next page starts, if there is one."""
@@ -92,7 +106,7 @@ class Api:
 
     async def page(
         self, channel: str, thread: str, *, oldest: str | None, cursor: str | None, latest: str | None = None
-    ) -> Page:
+    ) -> Listing:
         """Part of a channel, which Slack lists newest first, or of a thread, which it lists oldest first."""
         response = await self.call(
             "conversations_replies" if thread else "conversations_history",
@@ -107,7 +121,7 @@ class Api:
         )
         messages: list[Payload] = response.get("messages") or []
         cursor = next_cursor(response)
-        return Page(
+        return Listing(
             [each for each in messages if each.get("ts")], cursor, bool(cursor or response.get("has_more"))
         )
 

@@ -13,7 +13,9 @@ from collections import deque
 from collections.abc import Sequence
 from decimal import Decimal
 
-from orchestrator.platforms.slack.api import Api, ApiError, Page, Payload
+from tenacity import retry, retry_if_exception, stop_after_attempt
+
+from orchestrator.platforms.slack.api import Api, ApiError, Listing, Payload, failure
 from orchestrator.platforms.slack.translation import TICK, moment
 
 log = logging.getLogger(__name__)
@@ -23,14 +25,13 @@ SURELY_SHOWN_SECONDS = 30 * 86_400
 CALLS_PER_MINUTE = 12
 """Of Slack's 50 for history, and as many for replies."""
 
-_ATTEMPTS = 3
 _MESSAGE_ID = re.compile(r"[1-9]\d{8,}\.\d{6}")
 
 
 class Deletions:
     def __init__(self, api: Api) -> None:
         self._api = api
-        self._turn = asyncio.Lock()
+        self._lock = asyncio.Lock()
         self._calls: dict[bool, deque[float]] = {False: deque(), True: deque()}
         """When the latest were made, by whether they read a thread."""
 
@@ -96,23 +97,23 @@ class Deletions:
 
     async def _page(
         self, channel: str, thread: str = "", *, oldest: Decimal | None = None, latest: Decimal | None = None
-    ) -> Page:
+    ) -> Listing:
         after, before = str(oldest) if oldest else None, str(latest) if latest else None
-        async with self._turn:
-            for _ in range(_ATTEMPTS):
-                await self._pace(self._calls[bool(thread)])
-                try:
-                    return await self._api.page(channel, thread, oldest=after, latest=before, cursor=None)
-                except ApiError as error:
-                    if error.code != "ratelimited":
-                        raise
-                    await asyncio.sleep(2 * (error.retry_seconds or 0))  # catching up goes first
-        raise ApiError("ratelimited")
+        async with self._lock:
+            return await self._paced(channel, thread, after, before)
 
-    async def _pace(self, calls: deque[float]) -> None:
+    @retry(
+        retry=retry_if_exception(lambda error: isinstance(error, ApiError) and error.code == "ratelimited"),
+        wait=lambda attempt: 2 * (failure(attempt).retry_seconds or 0),  # catching up goes first
+        stop=stop_after_attempt(3),
+        reraise=True,
+    )
+    async def _paced(self, channel: str, thread: str, oldest: str | None, latest: str | None) -> Listing:
+        calls = self._calls[bool(thread)]
         if len(calls) >= CALLS_PER_MINUTE:
             await asyncio.sleep(calls.popleft() + 60 - time.monotonic())
         calls.append(time.monotonic())
+        return await self._api.page(channel, thread, oldest=oldest, latest=latest, cursor=None)
 
 
 def _proves_its_age(payload: Payload) -> bool:

@@ -1,4 +1,8 @@
-"""Hands Slack's events to the hub, each channel's in the order they came."""
+"""Hands Slack's events to the hub, each channel's in the order they came.
+
+Slack wants each acknowledged within 3 s, and only once it is stored, so events wait only briefly. It tries
+one again only three times, and does not reliably deliver what was said with no socket open.
+"""
 
 import asyncio
 from collections import Counter, deque
@@ -9,9 +13,12 @@ from functools import partial
 from typing import NamedTuple
 
 from orchestrator.hub.ports import Inbox
-from orchestrator.platforms.catching_up import persist
+from orchestrator.platforms.catch_up.port import Gap
+from orchestrator.platforms.catch_up.scheduler import CatchUp
+from orchestrator.platforms.queues import ChannelQueues
+from orchestrator.platforms.retrying import persist
 from orchestrator.platforms.slack.api import Payload
-from orchestrator.platforms.slack.catch_up import CatchUp
+from orchestrator.platforms.slack.history import LOOK_BACK_SECONDS
 from orchestrator.platforms.slack.translation import Translator, has_content
 from orchestrator.runtime.batching import settle
 from orchestrator.runtime.tasks import Tasks
@@ -19,7 +26,7 @@ from orchestrator.store.outages import UNAVAILABLE, StoreUnavailable
 from orchestrator.turns.messages import Place
 
 HOLD_SECONDS = 1.5
-"""The longest an event waits for names and for catching up. Slack wants it acknowledged within 3 s."""
+"""The longest an event waits for names and for catching up."""
 MAX_HELD = 100
 """In one channel. Past that the oldest goes ahead: a flood that waited would overflow and be sent again."""
 MAX_WAITING = 1000
@@ -34,14 +41,15 @@ _CHANNEL_EVENTS = {
 
 
 class _Held(NamedTuple):
-    message_id: str
+    place: Place
+    at: float
     named: Sequence[str]
     deadline: float
     released: asyncio.Future[None]
 
 
 @dataclass(slots=True)
-class _Line:
+class _Queue:
     held: deque[_Held] = field(default_factory=deque)
     hold: asyncio.Timeout | None = None
     """On the first of them."""
@@ -53,7 +61,7 @@ class Events:
         self._translator = translator
         self._catch_up = catch_up
         self._tasks = Tasks()
-        self._lines: dict[str, _Line] = {}
+        self._queues = ChannelQueues(self._tasks, _Queue, self._release)
         self._waiting: Counter[str] = Counter()
 
     async def handle(self, body: Payload) -> None:
@@ -65,14 +73,16 @@ class Events:
             await self._change_channel(event)
         elif deletion := _as_deletion(event):
             place = _place(self._translator, deletion, deletion["previous_message"])
-            async with self._turn(place, deletion["deleted_ts"], [], changes=True):
+            async with self._in_order(place, deletion["deleted_ts"], [], changes=True):
                 await self._inbox.delete(place, deletion["deleted_ts"])
         else:
             edited = event.get("subtype") == "message_changed"
             payload: Payload = event.get("message") or {} if edited else event
             if self._translator.is_speech(payload) and (edited or has_content(payload)):
                 place = _place(self._translator, event, payload)
-                async with self._turn(place, payload["ts"], self._translator.named(payload), changes=edited):
+                async with self._in_order(
+                    place, payload["ts"], self._translator.named(payload), changes=edited
+                ):
                     deliver = self._inbox.edit if edited else self._inbox.receive
                     await deliver(self._translator.message(place, payload))
 
@@ -85,7 +95,7 @@ class Events:
         new = event.get("new_channel_id")
         change = partial(self._move, place, new) if new else partial(self._delete, place)
         try:
-            async with self._turn(place, f"{self._inbox.clock.now():.6f}", [], changes=False):
+            async with self._in_order(place, f"{self._inbox.clock.now():.6f}", [], changes=False):
                 await change()
         except UNAVAILABLE:
             self._tasks.spawn(persist(change))
@@ -107,63 +117,64 @@ class Events:
         await self._inbox.delete_place(channel)
 
     @asynccontextmanager
-    async def _turn(
+    async def _in_order(
         self, place: Place, message_id: str, named: Sequence[str], *, changes: bool
     ) -> AsyncIterator[None]:
         """Around the call to the inbox. Slack's retries come minutes apart, so a failure is caught up on."""
         if not self._inbox.listens(place):  # so there is nothing to wait for, or to catch up on
             yield
             return
-        channel = place.channel
+        channel, at = place.channel, float(message_id)
+        # An old message that was changed is not worth reading the channel again from there.
+        gap = Gap.of([place], at) if at > self._inbox.clock.now() - LOOK_BACK_SECONDS else None
         self._waiting[channel] += 1
         try:
             if self._waiting[channel] > MAX_WAITING:
                 raise StoreUnavailable(f"{MAX_WAITING} events from channel {channel} are waiting already")
-            await self._queue(place, message_id, named)
-            if changes:
-                self._catch_up.changed(place, message_id)
+            await self._wait(place, at, named)
+            if changes and gap:
+                self._catch_up.changed(gap)
             yield
         except UNAVAILABLE:
-            self._catch_up.missed(place, message_id)
+            if gap:
+                self._catch_up.missed(gap)
             raise
         finally:
             self._waiting[channel] -= 1
             if not self._waiting[channel]:
                 del self._waiting[channel]
 
-    async def _queue(self, place: Place, message_id: str, named: Sequence[str]) -> None:
+    async def _wait(self, place: Place, at: float, named: Sequence[str]) -> None:
         """Wait behind the channel's earlier events. The caller must go to the inbox with no other await."""
         loop = asyncio.get_running_loop()
         self._translator.names.ask(named, place.channel)
-        if not (line := self._lines.get(place.channel)):
-            line = self._lines[place.channel] = _Line()
-            self._tasks.spawn(self._release(place, line))
-        line.held.append(held := _Held(message_id, named, loop.time() + HOLD_SECONDS, loop.create_future()))
-        if len(line.held) > MAX_HELD and line.hold and not line.hold.expired():
-            line.hold.reschedule(0)
-            line.hold = None
+        queue = self._queues.open(place.channel)
+        queue.held.append(held := _Held(place, at, named, loop.time() + HOLD_SECONDS, loop.create_future()))
+        if len(queue.held) > MAX_HELD and queue.hold and not queue.hold.expired():
+            queue.hold.reschedule(0)
+            queue.hold = None
         await held.released
 
-    async def _release(self, place: Place, line: _Line) -> None:
+    async def _release(self, channel: str, queue: _Queue) -> None:
         """Lets go of all that are ready at once. A lock would pass on one for each turn of the event loop."""
         try:
-            while line.held:
-                message_id, named, deadline, released = line.held[0]
+            while queue.held:
+                place, at, named, deadline, released = queue.held[0]
                 fault = None
                 try:
-                    if len(line.held) <= MAX_HELD and deadline > released.get_loop().time():
+                    if len(queue.held) <= MAX_HELD and deadline > released.get_loop().time():
                         with suppress(TimeoutError):
-                            async with asyncio.timeout_at(deadline) as line.hold:
-                                await self._catch_up.wait(place, message_id)
+                            async with asyncio.timeout_at(deadline) as queue.hold:
+                                await self._catch_up.discover(place)
+                                await self._catch_up.wait(channel, at)
                                 await self._translator.names.wait(named)
-                    line.hold = None
+                    queue.hold = None
                     await self._catch_up.overtake(place)
                 except Exception as error:
-                    fault, line.hold = error, None
-                settle(line.held.popleft().released, fault)
+                    fault, queue.hold = error, None
+                settle(queue.held.popleft().released, fault)
         finally:
-            del self._lines[place.channel]
-            for held in line.held:
+            for held in queue.held:
                 held.released.cancel()
 
 

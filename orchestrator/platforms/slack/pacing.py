@@ -6,8 +6,9 @@ import time
 from collections.abc import Awaitable, Callable
 from typing import TypeVar
 
-from orchestrator.platforms.slack.api import ApiError
-from orchestrator.runtime.backoff import growing_delays
+from tenacity import RetryCallState, retry
+
+from orchestrator.platforms.slack.api import UNLESS_FINAL, as_slack_asks, failure
 
 log = logging.getLogger(__name__)
 
@@ -25,21 +26,20 @@ class Pacing:
         self._other = asyncio.Semaphore(1)
         self._limited_until: dict[str, float] = {}
 
-    async def insist(self, method: str, call: Callable[[], Awaitable[T]], *, urgent: bool) -> T:
+    async def call(self, method: str, call: Callable[[], Awaitable[T]], *, urgent: bool) -> T:
         """Raises `ApiError` only if Slack refuses for good. Each `method` has a rate limit of its own."""
-        delays = growing_delays()
-        while True:
-            try:
-                async with self._urgent if urgent else self._other:
-                    if until := self._limited_until.get(method):
-                        await asyncio.sleep(until + (0 if urgent else COURTESY_SECONDS) - time.monotonic())
-                    return await call()
-            except ApiError as error:
-                if error.final:
-                    raise
-                delay = max(error.retry_seconds or 0, next(delays))
-                if error.code == "ratelimited":
-                    self._limited_until[method] = time.monotonic() + delay
-                else:
-                    log.warning("Cannot catch up on Slack yet (%s).", error)
-                    await asyncio.sleep(delay)
+
+        def note(attempt: RetryCallState) -> None:
+            if (error := failure(attempt)).code == "ratelimited":
+                self._limited_until[method] = time.monotonic() + attempt.upcoming_sleep
+            else:
+                log.warning("Cannot catch up on Slack yet (%s).", error)
+
+        @retry(retry=UNLESS_FINAL, wait=as_slack_asks, before_sleep=note)
+        async def paced() -> T:
+            async with self._urgent if urgent else self._other:
+                if until := self._limited_until.get(method):
+                    await asyncio.sleep(until + (0 if urgent else COURTESY_SECONDS) - time.monotonic())
+                return await call()
+
+        return await paced()

@@ -1,6 +1,5 @@
 """What the hub asks of Slack: posting, finding a post again, and reading what is there."""
 
-import asyncio
 import logging
 import re
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
@@ -8,9 +7,11 @@ from contextlib import asynccontextmanager
 from functools import partial
 from typing import TypeVar
 
+from tenacity import retry, retry_if_exception, stop_after_attempt
+
 from orchestrator.hub.ports import Post, PostDeferred, PostRefused, PostUncertain
 from orchestrator.platforms.slack.access import members_among
-from orchestrator.platforms.slack.api import Api, ApiError, Page, Payload
+from orchestrator.platforms.slack.api import Api, ApiError, Listing, Payload, as_slack_asks
 from orchestrator.platforms.slack.blocks import SECTION_LIMIT, with_buttons
 from orchestrator.platforms.slack.deletions import Deletions
 from orchestrator.platforms.slack.markup import read
@@ -130,12 +131,12 @@ class SlackPlatform:
         if workspace != self._translator.installation.workspace or not USER_ID.fullmatch(person):
             return False
         try:
-            direct = await _unhurried(partial(self._api.open_direct, person))
+            direct = await _retry_once(partial(self._api.open_direct, person))
             send = partial(
                 self._api.call, "chat_postMessage", channel=direct, unfurl_links=False, unfurl_media=False
             )
             for part in split(text, TEXT_LIMIT, to_mrkdwn):
-                await _unhurried(partial(send, text=to_mrkdwn(part)))
+                await _retry_once(partial(send, text=to_mrkdwn(part)))
         except ApiError as error:
             log.warning("Slack took no direct message for %s (%s).", person, error)
             return False
@@ -166,7 +167,7 @@ class SlackPlatform:
                 break
         return [root, *tail]
 
-    async def _read(self, place: Place, oldest: str | None, first: Page | None = None) -> list[Payload]:
+    async def _read(self, place: Place, oldest: str | None, first: Listing | None = None) -> list[Payload]:
         found: dict[str, Payload] = {}
         cursor = None
         for _ in range(MAX_PAGES):
@@ -206,14 +207,14 @@ class SlackPlatform:
         return link(address, label)
 
 
-async def _unhurried(call: Callable[[], Awaitable[T]]) -> T:
-    """Once more after a short wait, if Slack certainly did not take the first call."""
-    try:
-        return await call()
-    except ApiError as error:
-        if error.retry_seconds is None or error.retry_seconds > PATIENCE_SECONDS:
-            raise
-        await asyncio.sleep(error.retry_seconds)
+def _worth_waiting(error: BaseException) -> bool:
+    seconds = error.retry_seconds if isinstance(error, ApiError) else None
+    return seconds is not None and seconds <= PATIENCE_SECONDS
+
+
+@retry(retry=retry_if_exception(_worth_waiting), wait=as_slack_asks, stop=stop_after_attempt(2), reraise=True)
+async def _retry_once(call: Callable[[], Awaitable[T]]) -> T:
+    """After a short wait, if Slack certainly did not take the first call."""
     return await call()
 
 

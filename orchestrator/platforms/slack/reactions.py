@@ -10,10 +10,10 @@ import time
 from collections import Counter, deque
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
-from itertools import islice
 
-from orchestrator.platforms.slack.api import Api, ApiError, Payload
-from orchestrator.runtime.backoff import growing_delays
+from tenacity import RetryCallState, retry, stop_after_attempt
+
+from orchestrator.platforms.slack.api import UNLESS_FINAL, Api, ApiError, Payload, as_slack_asks
 from orchestrator.runtime.tasks import Tasks
 
 log = logging.getLogger(__name__)
@@ -105,16 +105,24 @@ class Reactions:
         return True
 
     async def _remove(self, key: _Key) -> None:
-        for delay in islice(growing_delays(), _ATTEMPTS):
+        def hold_back(attempt: RetryCallState) -> None:
+            self._limited_until = time.monotonic() + attempt.upcoming_sleep
+
+        @retry(
+            retry=UNLESS_FINAL,
+            wait=as_slack_asks,
+            stop=stop_after_attempt(_ATTEMPTS),
+            before_sleep=hold_back,
+            reraise=True,
+        )
+        async def remove() -> None:
             await asyncio.sleep(self._limited_until - time.monotonic())
-            try:
-                await self._call("reactions_remove", key)
-                break
-            except ApiError as error:
-                if error.final:
-                    log.debug("Slack removed no reaction (%s).", error)
-                    break
-                self._limited_until = time.monotonic() + (error.retry_seconds or delay)
+            await self._call("reactions_remove", key)
+
+        try:
+            await remove()
+        except ApiError as error:
+            log.debug("Slack removed no reaction (%s).", error)
         self._removed_at.append(time.monotonic())
 
     async def _call(self, method: str, key: _Key) -> None:

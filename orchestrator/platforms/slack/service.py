@@ -16,10 +16,11 @@ from slack_bolt.middleware.async_middleware import AsyncMiddleware
 
 from orchestrator.config.environment import Environment
 from orchestrator.hub.ports import Inbox, Partition
+from orchestrator.platforms.catch_up.scheduler import CatchUp
 from orchestrator.platforms.forwarding import Forwarder, Forwarding, Receiver
 from orchestrator.platforms.slack.api import Api, Payload, open_api
-from orchestrator.platforms.slack.catch_up import CatchUp
 from orchestrator.platforms.slack.events import Events, concerns, to_forward
+from orchestrator.platforms.slack.history import SlackHistory
 from orchestrator.platforms.slack.installation import identify, read_credentials
 from orchestrator.platforms.slack.interactions import Interactions
 from orchestrator.platforms.slack.logs import sdk_log
@@ -130,8 +131,8 @@ class _Workspace:
     async def handling(self) -> AsyncIterator[_Handling]:
         inbox, api, translator = self._inbox, self._api, self._translator
         app, tasks, reactions = self._app(), Tasks(), Reactions(api, translator.installation.user_id)
-        catch_up = CatchUp(inbox, api, translator, reactions)
         platform = SlackPlatform(api, translator, reactions, self._is_connected)
+        catch_up = CatchUp(inbox, SlackHistory(inbox, api, translator, reactions, platform))
         events = Events(inbox, translator, catch_up)
         Interactions(inbox, api, translator, tasks).register(app)
 

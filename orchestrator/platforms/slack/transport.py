@@ -17,9 +17,10 @@ from slack_sdk.socket_mode.aiohttp import SocketModeClient
 from slack_sdk.socket_mode.async_client import AsyncBaseSocketModeClient
 from slack_sdk.socket_mode.request import SocketModeRequest
 from slack_sdk.socket_mode.response import SocketModeResponse
+from tenacity import AsyncRetrying, RetryCallState, retry, retry_if_exception_type
 
 from orchestrator.platforms.forwarding import Receiver
-from orchestrator.platforms.slack.api import Api, ApiError
+from orchestrator.platforms.slack.api import Api, ApiError, failure
 from orchestrator.platforms.slack.installation import socket_address
 from orchestrator.platforms.slack.logs import sdk_log
 from orchestrator.runtime.backoff import Backoff
@@ -58,6 +59,11 @@ def verification(signing_secret: str, clock: Clock) -> AsyncRequestVerification:
     return check
 
 
+def _rate_limit_seconds(attempt: RetryCallState) -> float:
+    error = failure(attempt)
+    return (error.retry_seconds or 0) if error.code == "ratelimited" else 0
+
+
 class _Socket(SocketModeClient):
     """The SDK reconnects with no pause, or retries one address for ever although an address soon expires."""
 
@@ -71,22 +77,26 @@ class _Socket(SocketModeClient):
         link = self.current_session
         return not (self.closed or self.stale or link is None or link.closed)
 
+    @retry(
+        retry=retry_if_exception_type(ApiError),
+        wait=_rate_limit_seconds,
+        before_sleep=lambda attempt: log.warning(
+            "Slack gave no new socket (%s). Trying again.", failure(attempt)
+        ),
+    )
     async def issue_new_wss_url(self) -> str:
-        while True:
-            await self._backoff.wait()
-            try:
-                return str((await self._api.call("apps_connections_open", app_token=self.app_token))["url"])
-            except ApiError as error:
-                log.warning("Slack gave no new socket (%s). Trying again.", error)
-                await asyncio.sleep((error.retry_seconds or 0) if error.code == "ratelimited" else 0)
+        await self._backoff.wait()
+        return str((await self._api.call("apps_connections_open", app_token=self.app_token))["url"])
 
     async def connect(self) -> None:
-        while not self.closed:
-            with suppress(TimeoutError):
+        async for attempt in AsyncRetrying(retry=retry_if_exception_type(TimeoutError)):
+            if self.closed:
+                return
+            if attempt.retry_state.attempt_number > 1:
+                self.wss_uri = await self.issue_new_wss_url()
+            with attempt:
                 async with asyncio.timeout(CONNECT_SECONDS):
                     await super().connect()  # type: ignore[no-untyped-call]
-                return
-            self.wss_uri = await self.issue_new_wss_url()
 
 
 @asynccontextmanager
