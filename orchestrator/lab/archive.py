@@ -5,12 +5,13 @@ else the hub did, silence included, was its own guess, and is kept as context wi
 """
 
 from collections import defaultdict
-from collections.abc import AsyncIterator, Collection, Sequence
+from collections.abc import AsyncIterator, Collection, Reversible, Sequence
 from itertools import count
 from typing import Any
 
 from orchestrator.config.config import Config
-from orchestrator.lab.logs import Entry, Log
+from orchestrator.lab.circumstances import Circumstances
+from orchestrator.lab.logs import Details, Entry, Log
 from orchestrator.store import archive
 from orchestrator.store.archive import FROM_LOG, NO_TIME, Logged
 from orchestrator.store.store import Store
@@ -22,6 +23,8 @@ GAP_SECONDS = 3600
 """A longer silence ends a conversation, unless a bot keeps the floor for longer."""
 MAX_MESSAGES = 500
 """A channel that is never silent is cut after this many."""
+EARLIER_MESSAGES = 60
+"""How much of the conversation that a log carries on goes with it."""
 
 _Labels = dict[str, str | None]
 """The right bot, or None for silence, by the id of a person's message."""
@@ -29,7 +32,7 @@ _Labels = dict[str, str | None]
 
 def dump(log: Log) -> str:
     """One line of JSON, without its line break."""
-    return log.model_dump_json(exclude_defaults=True)
+    return log.model_dump_json(by_alias=True, exclude_defaults=True)
 
 
 async def logs_from_database(
@@ -41,21 +44,44 @@ async def logs_from_database(
     channels: Collection[str] | None = None,
     since: float | None = None,
 ) -> AsyncIterator[Log]:
-    addresser = Addresser(config.profiles)
+    addresser, tail = Addresser(config.profiles), list[Logged]()
+
+    async def entries(
+        rows: list[Logged], own: Sequence[Logged], before: Sequence[Logged]
+    ) -> dict[str, Entry]:
+        known = await Circumstances.of(store, _in_order(rows), before, speakers, config)
+        spoken = [row for row in known.rows if row.text and not _is_notice(row)]
+        labels = _labels(spoken, addresser, config)
+        # A thread's start is labelled where it was said, among the channel's other talk.
+        labels = {row.id: labels[row.id] for row in own if row.id in labels}
+        return _entries(spoken, labels, speakers, known)
+
     found = archive.by_place(store, platform, workspace, channels, since)
     async for rows in _conversations(found, max(GAP_SECONDS, config.hub.floor_seconds)):
         first = rows[0]
         if first.platform == FROM_LOG:
             yield _as_imported(sorted(rows, key=archive.log_index))
-        elif any(row.role == "person" and row.text for row in rows):
-            context = await _thread_start(store, rows) if first.thread else []
-            if not first.thread:
-                rows += await archive.answers_in_threads(store, rows)
-            spoken = [row for row in _in_order([*context, *rows]) if row.text and not _is_notice(row)]
-            labels = _labels(spoken, addresser, config)
-            # A thread's start is labelled where it was said, among the channel's other talk.
-            own = {row.id: labels[row.id] for row in rows if row.id in labels}
-            yield Log(id=first.key, messages=_entries(spoken, own, config))
+            continue
+        oldest = max(first.at - config.hub.conversation_seconds, since or 0)
+        earlier = [row for row in tail if _place(row) == _place(first) and row.at >= oldest]
+        tail = [*earlier, *rows][-EARLIER_MESSAGES:]
+        if not any(row.role == "person" and row.text for row in rows):
+            continue
+        start = await _thread_start(store, rows) if first.thread else []
+        if not first.thread:
+            rows += await archive.answers_in_threads(store, rows)
+        if not any(row.conversation for row in rows):  # no hub decided them
+            earlier = []
+        elif start and not earlier:
+            earlier = await _before_thread(store, start, rows, oldest)
+        speakers = _speakers([*_in_order([*start, *rows]), *earlier], config)
+        before = await entries(earlier, [], []) if earlier else {}
+        messages = await entries([*start, *rows], rows, earlier)
+        for index, key in enumerate(before):
+            if key in messages:
+                details = messages[key].details.model_copy(update={"repeats": index})
+                messages[key] = messages[key].model_copy(update={"details": details})
+        yield Log(id=first.key, messages=tuple(messages.values()), earlier=tuple(before.values()))
 
 
 async def exported_lines(store: Store, config: Config, **filters: Any) -> AsyncIterator[tuple[str, str]]:
@@ -87,12 +113,26 @@ async def _conversations(rows: AsyncIterator[Logged], gap_seconds: float) -> Asy
 
 def _starts_another(row: Logged, held: Sequence[Logged], gap_seconds: float) -> bool:
     last = held[-1]
-    if (row.platform, row.channel, row.thread) != (last.platform, last.channel, last.thread):
+    if _place(row) != _place(last):
         return True
     if row.platform == FROM_LOG:
         return False
     answers = row.role != "person" and row.reply_to
     return not answers and (row.at - last.at > gap_seconds or len(held) >= MAX_MESSAGES)
+
+
+def _place(row: Logged) -> tuple[str, str, str]:
+    return row.platform, row.channel, row.thread
+
+
+async def _before_thread(store: Store, start: list[Logged], rows: list[Logged], since: float) -> list[Logged]:
+    """The channel's talk until the person whose conversation the thread may carry on first writes in it."""
+    person = start[-1].person or start[-1].author_id
+    opening = next((row for row in rows if row.author_id == person), None)
+    if opening is None or (rows[0].reply_to == start[-1].id and rows[0].role == "bot"):
+        opening = start[-1]
+    talk = await archive.leading_up_to(store, opening, since, EARLIER_MESSAGES)
+    return [*{row.id: row for row in (*start, *talk)}.values()]
 
 
 async def _thread_start(store: Store, rows: Sequence[Logged]) -> list[Logged]:
@@ -150,52 +190,62 @@ def _labels(rows: Sequence[Logged], addresser: Addresser, config: Config) -> _La
     return labels
 
 
-def _entries(rows: Sequence[Logged], labels: _Labels, config: Config) -> tuple[Entry, ...]:
-    """Makes the answers agree with the labels, since that is how the format states them."""
-    speakers = _speakers(rows, config)
+def _entries(
+    rows: Sequence[Logged], labels: _Labels, speakers: dict[tuple[str, str], str], known: Circumstances
+) -> dict[str, Entry]:
+    """By message id. Makes the answers agree with the labels, since that is how the format states them."""
     first_answers = {row.reply_to: row.author_id for row in reversed(rows) if row.role == "bot"}
     answers = {(row.reply_to, row.author_id) for row in rows if row.role == "bot"}
-    entries: list[Entry] = []
+    entries: dict[str, Entry] = {}
     indexes: dict[str, int] = {}
     for row in rows:
         target = indexes.get(row.reply_to)
         if row.role != "person":
             right = labels.get(row.reply_to, row.author_id)
             overruled = right not in (row.author_id, first_answers.get(row.reply_to)) or right is None
-            if overruled or (target is None and _would_pass_for_an_answer(row, entries)):
+            if overruled or (target is None and _would_pass_for_an_answer(row, entries.values())):
                 continue
         indexes[row.id] = len(entries)
-        entries.append(
-            Entry(
-                speaker=speakers[row.role, row.author_id],
-                role="user" if row.role == "person" else "bot",
-                text=row.text,
-                at=row.at,
-                reply_to=target,
-                confirmed=row.role != "person" or row.id in labels,
-            )
+        details = known.details(row, reply_is_logged=target is not None)
+        if row.corrected_in and row.id in labels:  # the turn is told as it should have gone
+            details.pop("outcomes", None)
+        entries[row.id] = Entry(
+            speaker=speakers[row.role, row.author_id],
+            role="user" if row.role == "person" else "bot",
+            text=row.text,
+            at=row.at,
+            reply_to=target,
+            confirmed=row.role != "person" or row.id in labels,
+            floorkeeper=Details(**details),
         )
         if (bot := labels.get(row.id)) and (row.id, bot) not in answers:
-            entries.append(Entry(speaker=bot, role="bot", text="", at=row.at, reply_to=indexes[row.id]))
-    return tuple(entries)
+            entries[f"{row.id}/label"] = Entry(
+                speaker=bot, role="bot", text="", at=row.at, reply_to=indexes[row.id]
+            )
+    return entries
 
 
-def _would_pass_for_an_answer(row: Logged, entries: Sequence[Entry]) -> bool:
+def _would_pass_for_an_answer(row: Logged, entries: Reversible[Entry]) -> bool:
     """In the format, a bot's message that replies to nothing answers the message before it."""
-    return bool(entries) and (row.role == "bot" or (entries[-1].role == "user" and entries[-1].confirmed))
+    last = next(reversed(entries), None)
+    return last is not None and (row.role == "bot" or (last.role == "user" and last.confirmed))
 
 
 def _speakers(rows: Sequence[Logged], config: Config) -> dict[tuple[str, str], str]:
     """Our bots go by their keys. Namesakes among the others, and of our bots, are numbered."""
     speakers = {("bot", row.author_id): row.author_id for row in rows if row.role == "bot"}
-    taken = {*config.keys_by_name, *map(normal, speakers.values())}
-    for row in rows:
-        if (row.role, row.author_id) not in speakers:
-            name = base = row.author_name.strip() or row.author_id
+    taken = {HUB, *config.keys_by_name, *map(normal, speakers.values())}
+    authors = [(row.role, row.author_id, row.author_name) for row in rows if not _is_notice(row)]
+    authors += [(row.parent_role, row.parent_author, row.parent_name) for row in rows if row.parent_role]
+    for role, author, called in authors:
+        if role == "bot":
+            speakers[role, author] = author
+        elif (role, author) not in speakers:
+            name = base = called.strip() or author
             numbers = count(2)
             while normal(name) in taken:
                 name = f"{base} ({next(numbers)})"
-            speakers[row.role, row.author_id] = name
+            speakers[role, author] = name
             taken.add(normal(name))
     return speakers
 
@@ -212,6 +262,7 @@ def _as_imported(rows: Sequence[Logged]) -> Log:
             reply_to=indexes.get(row.reply_to),
             # With messages missing, as after their retention period, neighbours no longer belong together.
             confirmed=row.confirmed is not False and (whole or row.role != "person"),
+            floorkeeper=Details(**archive.log_details(row)),
         )
         for row in rows
     )

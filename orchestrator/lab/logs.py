@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, FailFast, model_validator
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, FailFast, Field, model_validator
 
 from orchestrator.runtime.errors import OperatorError
 from orchestrator.runtime.json_lines import WELL_FORMED, parse_line
@@ -20,17 +20,69 @@ MAX_EXPANSION = 200
 _SMALL_BYTES = 250_000_000
 _SHAPE = 'Each line is one object: {"id": …, "messages": [{"speaker": …, "role": …, "text": …}]}'
 _CUT = AfterValidator(lambda text: text[:MAX_CHARACTERS])
+_Text = Annotated[str, WELL_FORMED, _CUT]
+
+
+class Notice(BaseModel):
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
+
+    text: _Text
+    at: float
+
+
+class Details(BaseModel):
+    """What an export knows of a message beyond its words. No log needs it."""
+
+    model_config = ConfigDict(frozen=True)
+
+    to_hub: bool = False
+    """It mentions the hub, or is a direct message."""
+    mentioned: tuple[_Text, ...] = ()
+    """The speakers whom the platform says it mentions."""
+    reply_to_speaker: _Text | None = None
+    """It replies to a message of theirs that is not in the log."""
+    chosen: _Text | None = None
+    """The value of the button that it presses."""
+    waited: bool = False
+    """It was typed while a bot worked for its author, and stands after that bot's answer."""
+    joined: bool = False
+    """It was taken together with its author's message before."""
+    afresh: bool = False
+    """Its author's conversation had been closed, as by `/floor reset`."""
+    cooling: bool | None = None
+    """It is a probe, and whether its author was in a cool-down, which may have begun in any channel."""
+    answered_in_thread: _Text | None = None
+    """The bot with which its author has carried on in a thread since their message before."""
+    opens_thread: bool = False
+    """The channel answers in threads, so it has a conversation of its own."""
+    outcomes: tuple[tuple[_Text, _Text], ...] = ()
+    """Each bot that was asked and how its turn ended, unless all of them answered."""
+    notices: tuple[Notice, ...] = ()
+    """What the hub itself said to it."""
+
+    waits_for: _Text | None = None
+    """The bot's question, or "" for none, where its words do not end with it."""
+    probe_level: _Text | None = None
+    late: bool = False
+    """It came after the bot's deadline, and takes no floor."""
+
+    repeats: int | None = None
+    """A thread starts from it, and this is its index in `earlier`."""
+
+
+_NO_DETAILS = Details()
 
 
 class Entry(BaseModel):
     model_config = ConfigDict(frozen=True, coerce_numbers_to_str=True, allow_inf_nan=False)
 
-    speaker: Annotated[str, WELL_FORMED, _CUT]
+    speaker: _Text
     role: Annotated[Literal["user", "bot"], BeforeValidator(lambda role: str(role).strip().lower())]
-    text: Annotated[str, WELL_FORMED, _CUT]
+    text: _Text
     at: float | None = None
     reply_to: int | None = None
     confirmed: bool = True
+    details: Details = Field(_NO_DETAILS, alias="floorkeeper")
 
 
 class Log(BaseModel):
@@ -38,12 +90,19 @@ class Log(BaseModel):
 
     id: Annotated[str | int, WELL_FORMED]
     messages: Annotated[tuple[Entry, ...], FailFast()]
+    earlier: Annotated[tuple[Entry, ...], FailFast()] = ()
+    """The end of the conversation that this one carries on. It is replayed first, and is never scored."""
 
     @model_validator(mode="after")
     def _replies_point_back(self) -> Self:
-        for index, entry in enumerate(self.messages):
-            if entry.reply_to is not None and not 0 <= entry.reply_to < index:
-                raise ValueError(f"reply_to of message {index} must be the index of an earlier message")
+        for entries, known in ((self.earlier, 0), (self.messages, len(self.earlier))):
+            for index, entry in enumerate(entries):
+                if entry.reply_to is not None and not 0 <= entry.reply_to < index:
+                    raise ValueError(f"reply_to of message {index} must be the index of an earlier message")
+                if (same := entry.details.repeats) is not None and not (
+                    0 <= same < known and self.earlier[same].role == entry.role
+                ):
+                    raise ValueError(f"repeats of message {index} must be its index in `earlier`")
         return self
 
     def answered(self) -> dict[int, int]:

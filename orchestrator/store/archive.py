@@ -1,6 +1,7 @@
 """Reads the log for training and export, and stores imported history beside it."""
 
 import asyncio
+import json
 import time
 from collections.abc import AsyncIterator, Collection, Mapping, Sequence
 from contextlib import asynccontextmanager
@@ -55,6 +56,7 @@ Logged = Row[*tuple[Any, ...]]
 Labelled = tuple[Message, Label | None]
 
 _PAGE = 1000
+_DETAILS = "log"
 _m = messages.c
 _parent, _live, _asked = messages.alias("parent"), messages.alias("live"), messages.alias("asked")
 _ORDER = (_m.platform, _m.channel, _m.thread, _m.at, _m.seq)
@@ -74,8 +76,17 @@ async def opened(address: str, failed: str = "failed") -> AsyncIterator[Store]:
 def _with_evidence() -> Select[*tuple[Any, ...]]:
     """Messages, each with what is known about who should have answered it."""
     decided = decisions.c.message == _m.key
-    addressed = select(decisions.c.addressed).where(decided).order_by(decisions.c.seq.desc()).limit(1)
     d = decisions.c
+    latest = {
+        name: select(column).where(decided).order_by(d.seq.desc()).limit(1).scalar_subquery()
+        for name, column in {
+            "addressed": d.addressed,
+            "decided_at": d.at,
+            "conversation": d.conversation,
+            "rule": d.rule,
+            "probe": d.probe,
+        }.items()
+    }
     beside_the_task = (
         exists().where(decided, d.probe.is_not(None) | d.interjection.is_not(None) | (d.policy == "answer"))
         | exists().where(turns.c.message == _m.key, turns.c.outcome == "declined")
@@ -99,10 +110,15 @@ def _with_evidence() -> Select[*tuple[Any, ...]]:
         select(
             *(column for column in _m if column is not _m.reply_to),
             reply_to.label("reply_to"),
-            addressed.scalar_subquery().label("addressed"),
+            *(value.label(name) for name, value in latest.items()),
+            *(
+                select(replies.c[name]).where(replies.c.id == _m.reply).scalar_subquery().label(name)
+                for name in ("level", "late")
+            ),
             beside_the_task.label("beside_the_task"),
             _parent.c.role.label("parent_role"),
             _parent.c.author_id.label("parent_author"),
+            _parent.c.author_name.label("parent_name"),
             corrections.c.workspace.label("corrected_in"),
             corrections.c.bot.label("corrected_to"),
             labels.c.bot.label("labelled"),
@@ -201,6 +217,34 @@ async def beside(store: Store, row: Logged, message_id: str) -> Logged | None:
     return found[0] if found else None
 
 
+async def leading_up_to(store: Store, row: Logged, since: float, count: int) -> list[Logged]:
+    """The last messages outside threads before this one of the same channel, oldest first."""
+    query = _LOGGED.where(_in_channel(row), _m.thread == "", _m.at.between(since, row.at))
+    return [*reversed(await store.rows(query.order_by(_m.at.desc(), _m.seq.desc()).limit(count)))]
+
+
+async def turns_on(store: Store, rows: Sequence[Logged]) -> list[Logged]:
+    """The turns that bots had on these messages, in the order in which they began."""
+    keys = [row.key for row in rows if row.conversation]
+    query = select(turns).order_by(turns.c.started_at)
+    return [
+        turn for some in batches(keys) for turn in await store.rows(query.where(turns.c.message.in_(some)))
+    ]
+
+
+async def carried_on(store: Store, roots: Sequence[Logged]) -> Sequence[Logged]:
+    """The decisions that took a task further in the threads that start from these messages."""
+    d, ids = decisions.c, [root.id for root in roots]
+    query = select(d.conversation, d.bot, d.at).join(messages, _m.key == d.message)
+    on_the_task = d.bot.is_not(None) & d.probe.is_(None) & d.interjection.is_(None)
+    return await store.rows(query.where(_in_channel(roots[0]), _m.thread.in_(ids), on_the_task))
+
+
+def log_details(row: Logged) -> dict[str, Any]:
+    """The further fields that an imported message had in its log."""
+    return dict(json.loads(row.extras or "{}").get(_DETAILS, {}))
+
+
 def _in_channel(row: Logged) -> ColumnElement[bool]:
     return and_(_m.platform == row.platform, _m.channel == row.channel)
 
@@ -213,8 +257,13 @@ def log_index(row: Logged) -> int:
     return int(row.id.rpartition(".")[2])
 
 
-async def save(store: Store, imported: Sequence[Labelled]) -> int:
-    """Store or update imported messages, except those that the hub logged. Returns how many were new."""
+async def save(
+    store: Store, imported: Sequence[Labelled], details: Mapping[str, Mapping[str, Any]] | None = None
+) -> int:
+    """Store or update imported messages, except those that the hub logged. Returns how many were new.
+
+    `details` are by message key. They are kept beside the content, and so are erased with it.
+    """
     new = 0
     for some in batches(imported):
         batch = {message_key(each.place, each.id): (each, label) for each, label in some}
@@ -224,6 +273,9 @@ async def save(store: Store, imported: Sequence[Labelled]) -> int:
         if not batch:
             continue
         rows = [writes.message(message).row for message, _ in batch.values()]
+        for row in rows:
+            if details and (more := details.get(row["key"])):
+                row["extras"] = json.dumps({_DETAILS: more})
         known = [{"message": key, **label._asdict()} for key, (_, label) in batch.items() if label]
         async with _briefly(store) as connection:
             await connection.execute(_upsert(connection), rows)
@@ -235,7 +287,7 @@ async def save(store: Store, imported: Sequence[Labelled]) -> int:
 
 
 def _upsert(connection: AsyncConnection) -> Executable:
-    changeable = ("author_id", "author_name", "role", "text", "at", "reply_to", "people")
+    changeable = ("author_id", "author_name", "role", "text", "at", "reply_to", "people", "extras")
     adding = (sqlite.insert if connection.dialect.name == "sqlite" else postgresql.insert)(messages)
     return adding.on_conflict_do_update(
         index_elements=[_m.key],

@@ -16,7 +16,7 @@ from orchestrator.turns.gate import Controls
 from orchestrator.turns.interjections import Chooser, find_interjection
 from orchestrator.turns.messages import HUB, Author, Line, Message
 from orchestrator.turns.prediction import CORRECTED, Prediction, Predictor, Recogniser, Situation
-from orchestrator.turns.probes import Standing
+from orchestrator.turns.probes import COOL_DOWN, Standing
 from orchestrator.turns.roster import Profile
 from orchestrator.turns.rules import PERSON, Rules, Ruling, Utterance
 from orchestrator.turns.scripts import composed
@@ -123,7 +123,7 @@ class Decider:
             "unsure": prediction.unsure,
         }
         if probe and standing.cooling:
-            ruling = self.rules.silence("cool-down", "probes get silence for now", conversation.state)
+            ruling = self.rules.silence(COOL_DOWN, "probes get silence for now", conversation.state)
         elif controls.mode == "mentions" and not wanted:
             ruling = self.rules.silence("mentions", "bots answer only mentions here", conversation.state)
         elif conversation.quiet_since is not None and not wanted and START_OVER not in interjections:

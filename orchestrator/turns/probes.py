@@ -9,6 +9,8 @@ from pydantic import Field, PositiveFloat, PositiveInt, StringConstraints, field
 from orchestrator.runtime.section import Section
 from orchestrator.turns.conversation import elapsed
 
+COOL_DOWN = "cool-down"
+"""The rule that a decision names when a probe gets silence."""
 OFF_TOPIC = "off_topic"
 BUILT_IN_KINDS = ("bot_identity", "bot_remark", "instructions", OFF_TOPIC)
 

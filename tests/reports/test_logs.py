@@ -64,3 +64,8 @@ def test_an_unreadable_file_says_why(tmp_path, name, content, cause):
 def test_a_bot_answers_the_message_before_it_unless_it_names_another():
     messages = [bot("a", "Hello"), user("1"), user("2", "bo"), bot("a", "x", reply_to=1), bot("a", "y")]
     assert Log(id=1, messages=messages).answered() == {3: 1, 4: 1}
+
+
+def test_keys_of_ones_own_are_not_taken_for_an_exports_details(tmp_path):
+    line = {"id": 1, "messages": [user("hi", mentioned=3, notices="none", joined="2020-01-01")]}
+    assert read(tmp_path, json.dumps(line).encode()) == [Log(id=1, messages=[user("hi")])]

@@ -90,3 +90,12 @@ def test_history_past_the_retention_period_gets_a_warning(operator):
     assert "retention_days" in operator.run(
         "import", operator.write("a.jsonl", chat(1, "hi", at=1_500_000_000))
     )
+
+
+def test_an_exports_details_survive_import(operator, each_backend):
+    details = {"to_hub": True, "outcomes": [["it", "failed"]], "notices": [{"text": "It failed.", "at": 2}]}
+    log = chat("a", "hi", floorkeeper=details)
+    operator.run("import", operator.write("in.jsonl", log))
+    [out] = operator.exported()
+    assert out == Log.model_validate(log)
+    assert out.messages[0].details.outcomes == (("it", "failed"),)

@@ -1,9 +1,10 @@
 """Stores each source's messages under ids that are the same on every run."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from hashlib import blake2b
 from pathlib import Path
+from typing import Any
 
 from bots.content import Content
 from orchestrator.config.config import Config
@@ -17,6 +18,7 @@ from orchestrator.lab.logs import Entry, Log, read_logs
 from orchestrator.runtime.errors import OperatorError
 from orchestrator.store import archive
 from orchestrator.store.archive import BATCH, FROM_LOG, NO_TIME, REAL_TIME, Label, Labelled
+from orchestrator.store.records import message_key
 from orchestrator.store.store import Store
 from orchestrator.turns.addressing import Addresser
 from orchestrator.turns.messages import Author, Message, Place
@@ -103,6 +105,7 @@ class Importer:
         erased = await self._erased.in_logs(logs, {at for at, text in logged if text})
         rows: dict[Place, list[Labelled]] = {}
         sizes: dict[Place, int] = {}
+        details: dict[str, dict[str, Any]] = {}
         for log, gone in zip(logs, erased, strict=True):
             self._count_left_out([log.messages[index].at for index in gone])
             asked = [entry for entry in log.messages if entry.role == "user"]
@@ -112,8 +115,12 @@ class Importer:
             if not known.issuperset(asked) and len(asked) >= lengths.get(place, 0):
                 rows[place] = [row for at, row in enumerate(self._rows(log, place, known)) if at not in gone]
                 sizes[place] = len(log.messages)
+                for at, entry in enumerate(log.messages):
+                    key = message_key(place, archive.log_message_id(place, at))
+                    # A log's `earlier` is not stored, since another log holds those messages.
+                    details[key] = entry.details.model_dump(exclude={"repeats"}, exclude_defaults=True)
         read = sum(len(log.messages) for log in logs) - sum(map(len, erased))
-        await self._save([row for each in rows.values() for row in each], read)
+        await self._save([row for each in rows.values() for row in each], read, details)
         await archive.trim(self._store, sizes)
 
     def _rows(self, log: Log, place: Place, known: set[Entry]) -> list[Labelled]:
@@ -138,8 +145,10 @@ class Importer:
         name = entry.speaker[:MAX_NAME_CHARACTERS]
         return Author(name, name) if entry.role == "user" else self._bots.author("", name)
 
-    async def _save(self, rows: Sequence[Labelled], read: int) -> None:
-        new = await archive.save(self._store, rows)
+    async def _save(
+        self, rows: Sequence[Labelled], read: int, details: Mapping[str, dict[str, Any]] | None = None
+    ) -> None:
+        new = await archive.save(self._store, rows, details)
         self.tally.new += new
         self.tally.repeated += read - new
 
