@@ -145,10 +145,10 @@ class Intake:
         # What retention has dropped must not be read from the platform again.
         return max(self._channels.since(channel), self._current.config.hub.retained_since(self.clock.now()))
 
-    async def unread(self) -> Mapping[str, float]:
+    async def gap_marks(self) -> Mapping[str, float]:
         return await self._store.gaps()
 
-    async def note_unread(self, channel: str, since: float | None) -> None:
+    async def mark_gap(self, channel: str, since: float | None) -> None:
         await self._store.try_commit([writes.gap(channel, since)])
 
     async def last_seen(self, platform: str) -> Sequence[tuple[Place, str]]:

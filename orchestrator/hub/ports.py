@@ -157,10 +157,10 @@ class Inbox(Protocol):
     def listening_since(self, channel: str) -> float:
         """When a channel or `DIRECT_MESSAGES` was enabled, restarts aside. Read nothing older."""
 
-    async def unread(self) -> Mapping[str, float]:
+    async def gap_marks(self) -> Mapping[str, float]:
         """By channel, the start of a gap that newer stored messages would hide."""
 
-    async def note_unread(self, channel: str, since: float | None) -> None:
+    async def mark_gap(self, channel: str, since: float | None) -> None:
         """Store such a start, unless the channel has one. None removes it. Raises as `receive` does."""
 
     async def receive(self, message: Message) -> None:

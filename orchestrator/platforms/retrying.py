@@ -24,6 +24,6 @@ def error_of(attempt: RetryCallState) -> BaseException | None:
     wait=wait_exponential(0.2, exp_base=5),
     retry_error_callback=lambda attempt: log.error("Gave up on an event", exc_info=error_of(attempt)),
 )
-async def persist(job: Job) -> None:
+async def keep_trying(job: Job) -> None:
     """The platform will not offer this again, so it waits for the database however long that takes."""
     await retry_outages(job)

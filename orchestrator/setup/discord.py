@@ -3,7 +3,6 @@
 import asyncio
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 import discord
 from sqlalchemy import Connection, inspect, select
@@ -12,7 +11,8 @@ from sqlalchemy.exc import SQLAlchemyError
 from orchestrator.config.environment import Environment
 from orchestrator.platforms.dates import date_tracing
 from orchestrator.platforms.discord import access
-from orchestrator.platforms.discord.service import NO_GATEWAY, prepare, stay_connected
+from orchestrator.platforms.discord.internals import NO_GATEWAY, BaseClient
+from orchestrator.platforms.discord.service import prepare, stay_connected
 from orchestrator.platforms.discord.translation import PLATFORM
 from orchestrator.runtime.clock import Clock, describe_skew
 from orchestrator.runtime.errors import OperatorError
@@ -25,18 +25,15 @@ _READY_SECONDS = 45
 _HARMLESS_SKEW_SECONDS = 5
 
 
-class _Visitor(discord.Client):
+class _Visitor(BaseClient):
     def __init__(self) -> None:
         self.clock = Clock()
         intents = discord.Intents(guilds=True, message_content=True)
         super().__init__(intents=intents, guild_ready_timeout=1, http_trace=date_tracing(self.clock))
         self.arrived = asyncio.Event()
 
-    def dispatch(self, event: str, /, *args: Any, **kwargs: Any) -> None:
-        if event == "ready":
-            self.arrived.set()
-        elif event == "disconnect" and not self.ws:
-            raise OperatorError(NO_GATEWAY) from None
+    async def on_ready(self) -> None:
+        self.arrived.set()
 
 
 async def check_discord(env: Environment, channels: Sequence[str], findings: Findings) -> None:

@@ -1,4 +1,5 @@
 import asyncio
+from unittest.mock import AsyncMock
 
 import pytest
 
@@ -115,3 +116,22 @@ async def test_the_check_leaves_most_of_a_rate_limit(discord, inbox, alice):
     discord.requests.clear()
     assert await missing(inbox, other, said) == []
     assert discord.statuses("list_messages") == [200, 200]
+
+
+async def test_what_a_gap_no_longer_lists_is_erased_and_live_messages_do_not_wait(discord, general, alice):
+    seen, kept, gone = (alice.say(general, text, ago=ago) for text, ago in zip("abc", (3, 2, 1), strict=True))
+    discord.delete(gone)
+    recorder, release = Recorder(discord, general, last_seen=[seen]), asyncio.Event()
+    recorder.logged = AsyncMock(return_value=[(place_of(general), each.id) for each in (kept, gone)])
+    delete = recorder.delete
+
+    async def slowly(place, message_id):
+        await release.wait()
+        await delete(place, message_id)
+
+    recorder.delete = slowly
+    async with connected(discord, recorder) as inbox:
+        await inbox.heard(alice.say(general, "live"))
+        release.set()
+        await discord.until(lambda: inbox.deleted)
+    assert inbox.deleted == [(place_of(general), gone.id)]

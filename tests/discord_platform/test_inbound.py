@@ -7,7 +7,8 @@ from discord import Message as LibraryMessage
 
 from orchestrator.hub.ports import Partition
 from orchestrator.platforms.discord import events
-from orchestrator.platforms.discord.markup import Words, read_words
+from orchestrator.platforms.discord.markup import read_words
+from orchestrator.platforms.markup import ParsedText
 from orchestrator.turns.messages import Author, Place
 from tests.discord_platform.wiring import Recorder, connected, place_of
 from tests.loopback.discord_model import Message
@@ -16,15 +17,15 @@ from tests.loopback.discord_model import Message
 @pytest.mark.parametrize(
     ("content", "words"),
     [
-        ("<@1> hotel_bot: hi", Words("hotel_bot: hi", (), True)),
-        ("<@!1>, hello", Words("hello", (), True)),
-        ("ask <@2>, or <@&3> in <#4>", Words("ask @Bob, or @staff in #help", ("2", "3"), False)),
-        ("<@9> nice <a:wave:77>", Words("@unknown nice :wave:", ("9",), False)),
-        ("@here lunch?", Words("@here lunch?", ("here",), False)),
-        ("`<@1>` and ``a ` <@2>``", Words("`@Hub` and ``a ` @Bob``", (), False)),
-        ("```\n<@1>\n>>> x\n``` <@2>", Words("```\n@Hub\n>>> x\n``` @Bob", ("2",), False)),
-        ("> <@1> said\n<@2> look", Words("> @Hub said\n@Bob look", ("2",), False)),
-        ("see\n>>> one\n<@1> <@2>", Words("see\n> one\n> @Hub @Bob", (), False)),
+        ("<@1> hotel_bot: hi", ParsedText("hotel_bot: hi", (), True)),
+        ("<@!1>, hello", ParsedText("hello", (), True)),
+        ("ask <@2>, or <@&3> in <#4>", ParsedText("ask @Bob, or @staff in #help", ("2", "3"), False)),
+        ("<@9> nice <a:wave:77>", ParsedText("@unknown nice :wave:", ("9",), False)),
+        ("@here lunch?", ParsedText("@here lunch?", ("here",), False)),
+        ("`<@1>` and ``a ` <@2>``", ParsedText("`@Hub` and ``a ` @Bob``", (), False)),
+        ("```\n<@1>\n>>> x\n``` <@2>", ParsedText("```\n@Hub\n>>> x\n``` @Bob", ("2",), False)),
+        ("> <@1> said\n<@2> look", ParsedText("> @Hub said\n@Bob look", ("2",), False)),
+        ("see\n>>> one\n<@1> <@2>", ParsedText("see\n> one\n> @Hub @Bob", (), False)),
     ],
 )
 def test_mentions_become_words(content, words):

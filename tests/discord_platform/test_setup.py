@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from yarl import URL
 
-from orchestrator.platforms.discord import serve, service
+from orchestrator.platforms.discord import internals, serve
 from orchestrator.platforms.discord.access import INVITED
 from orchestrator.runtime.errors import OperatorError
 from tests.discord_platform.wiring import Recorder, connected, environment
@@ -77,7 +77,7 @@ async def test_the_gateway_cannot_be_reached(discord, closed_port):
 
 
 async def test_with_only_an_api_url_the_gateway_is_the_one_that_it_names(discord, closed_port, monkeypatch):
-    monkeypatch.setattr(service, "_GATEWAY_URL", URL(f"ws://127.0.0.1:{closed_port}/"))
+    monkeypatch.setattr(internals, "GATEWAY_URL", URL(f"ws://127.0.0.1:{closed_port}/"))
     async with connected(discord, Recorder(discord), discord_gateway_url=None):
         assert discord.gateway.online
 

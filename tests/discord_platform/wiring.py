@@ -100,7 +100,7 @@ class Recorder:
     async def delete_place(self, place):
         self.deleted_places.append(place)
 
-    async def unread(self):
+    async def gap_marks(self):
         return {}
 
     async def logged(self, place, since):

@@ -72,10 +72,10 @@ class RecordingInbox:
     def listening_since(self, channel):
         return self.since
 
-    async def unread(self):
+    async def gap_marks(self):
         return dict(self.marks)
 
-    async def note_unread(self, channel, since):
+    async def mark_gap(self, channel, since):
         if since is None:
             del self.marks[channel]
         else:

@@ -4,7 +4,8 @@ import pytest
 from hypothesis import given, seed, settings
 from hypothesis import strategies as st
 
-from orchestrator.platforms.slack.markup import Words, read
+from orchestrator.platforms.markup import ParsedText
+from orchestrator.platforms.slack.markup import read
 from orchestrator.platforms.slack.mrkdwn import to_mrkdwn
 from tests.loopback.slack_server import pings_in
 
@@ -66,24 +67,27 @@ def test_no_markdown_pings_anyone(markdown):
 @pytest.mark.parametrize(
     ("text", "reading"),
     [
-        ("B&amp;B &lt; £80 &amp;lt;", Words("B&B < £80 &lt;", (), False)),
-        ("*big* _old_ ~inn~, 2*3*4", Words("**big** _old_ ~~inn~~, 2*3*4", (), False)),
-        ("<@UHUB>: hotel_bot: hi", Words("hotel_bot: hi", (), True)),
-        ("thanks <@UHUB|floorkeeper> a lot", Words("thanks a lot", (), True)),
-        ("<@UHUB>", Words("", (), True)),
-        ("<@U1> or <@U2>? <@U1>!", Words("@Ana or @U2? @Ana!", ("U1", "U2"), False)),
-        ("<!subteam^S1|@ops> <!here>", Words("@ops @here", ("S1", "here"), False)),
-        ("&lt;@U1&gt;", Words("<@U1>", (), False)),
-        ("&gt; <@U1> <@UHUB>\nmine", Words("> @Ana @hub\n\nmine", (), False)),
-        ("&gt;&gt;&gt; a\n<@U1>", Words("> a\n> @Ana", (), False)),
-        ("see `<@U1> *x*`", Words("see `@Ana *x*`", (), False)),
-        ("see ```<@UHUB> *x*``` <@U1>", Words("see\n```\n@hub *x*\n```\n@Ana", ("U1",), False)),
-        ("<#C1|travel> <!date^1^{date}|1 May>", Words("#travel 1 May", (), False)),
-        ("<#C2> <#C3|> <!subteam^S2>", Words("#r&d #unknown-channel @unknown-group", ("S2",), False)),
-        ("<!date^86400^{date_long} at {time}|2 Jan, 12am>", Words("2 Jan, 12am", (), False)),
-        ("<!date^86400^due {date} {time}^https://a.example>", Words("due 1970-01-02 00:00 UTC", (), False)),
-        ("<http://a.example|a.example> <mailto:b@c.de|b@c.de>", Words("a.example b@c.de", (), False)),
-        ("<https://a.example/~b~/?c&amp;d|map>", Words("[map](https://a.example/~b~/?c&d)", (), False)),
+        ("B&amp;B &lt; £80 &amp;lt;", ParsedText("B&B < £80 &lt;", (), False)),
+        ("*big* _old_ ~inn~, 2*3*4", ParsedText("**big** _old_ ~~inn~~, 2*3*4", (), False)),
+        ("<@UHUB>: hotel_bot: hi", ParsedText("hotel_bot: hi", (), True)),
+        ("thanks <@UHUB|floorkeeper> a lot", ParsedText("thanks a lot", (), True)),
+        ("<@UHUB>", ParsedText("", (), True)),
+        ("<@U1> or <@U2>? <@U1>!", ParsedText("@Ana or @U2? @Ana!", ("U1", "U2"), False)),
+        ("<!subteam^S1|@ops> <!here>", ParsedText("@ops @here", ("S1", "here"), False)),
+        ("&lt;@U1&gt;", ParsedText("<@U1>", (), False)),
+        ("&gt; <@U1> <@UHUB>\nmine", ParsedText("> @Ana @hub\n\nmine", (), False)),
+        ("&gt;&gt;&gt; a\n<@U1>", ParsedText("> a\n> @Ana", (), False)),
+        ("see `<@U1> *x*`", ParsedText("see `@Ana *x*`", (), False)),
+        ("see ```<@UHUB> *x*``` <@U1>", ParsedText("see\n```\n@hub *x*\n```\n@Ana", ("U1",), False)),
+        ("<#C1|travel> <!date^1^{date}|1 May>", ParsedText("#travel 1 May", (), False)),
+        ("<#C2> <#C3|> <!subteam^S2>", ParsedText("#r&d #unknown-channel @unknown-group", ("S2",), False)),
+        ("<!date^86400^{date_long} at {time}|2 Jan, 12am>", ParsedText("2 Jan, 12am", (), False)),
+        (
+            "<!date^86400^due {date} {time}^https://a.example>",
+            ParsedText("due 1970-01-02 00:00 UTC", (), False),
+        ),
+        ("<http://a.example|a.example> <mailto:b@c.de|b@c.de>", ParsedText("a.example b@c.de", (), False)),
+        ("<https://a.example/~b~/?c&amp;d|map>", ParsedText("[map](https://a.example/~b~/?c&d)", (), False)),
     ],
 )
 def test_slack_text_becomes_markdown(text, reading):

@@ -22,7 +22,7 @@ class Marks:
     async def load(self) -> dict[str, float]:
         """Those left by a crash or a refusal. The others are this process's own, and are being read."""
         async with self._lock:
-            marks = await retry_outages(self._inbox.unread)
+            marks = await retry_outages(self._inbox.gap_marks)
             self._stored -= self.refused
             self.refused.clear()
             left = {channel: marks[channel] for channel in marks.keys() - self._stored}
@@ -33,11 +33,11 @@ class Marks:
         if channel in self.starts and channel not in self._stored:
             async with self._lock:
                 if channel in self.starts and channel not in self._stored:
-                    await self._inbox.note_unread(channel, self.starts[channel])
+                    await self._inbox.mark_gap(channel, self.starts[channel])
                     self._stored.add(channel)
 
     async def remove(self, channel: str) -> None:
         async with self._lock:
             if channel in self._stored - self.refused and channel not in self.starts:
                 self._stored.remove(channel)
-                await self._inbox.note_unread(channel, None)
+                await self._inbox.mark_gap(channel, None)

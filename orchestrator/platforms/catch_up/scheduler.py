@@ -19,7 +19,7 @@ from orchestrator.platforms.catch_up.marks import Marks
 from orchestrator.platforms.catch_up.port import Gap, History, enabled_since
 from orchestrator.platforms.catch_up.sweep import Sweep
 from orchestrator.platforms.queues import ChannelQueues
-from orchestrator.platforms.retrying import Job, persist
+from orchestrator.platforms.retrying import Job, keep_trying
 from orchestrator.runtime.tasks import Tasks
 from orchestrator.store.outages import retry_outages
 from orchestrator.turns.messages import Place
@@ -96,7 +96,7 @@ class CatchUp:
 
     async def _find_gaps(self, prepare: Job | None) -> None:
         if prepare:
-            await persist(prepare)
+            await keep_trying(prepare)
         with self._logging_faults():
             # Storing anything before this is known would hide the gap, so it does not give up.
             last_seen = await retry_outages(partial(self._inbox.last_seen, self._history.platform))

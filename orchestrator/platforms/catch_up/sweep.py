@@ -10,7 +10,7 @@ from typing import Generic
 from orchestrator.hub.ports import Inbox
 from orchestrator.platforms.catch_up.marks import Marks
 from orchestrator.platforms.catch_up.port import BATCH, Gap, History, Page, T, enabled_since
-from orchestrator.platforms.retrying import persist
+from orchestrator.platforms.retrying import keep_trying
 from orchestrator.store.outages import retry_outages
 from orchestrator.turns.messages import Message, Place
 
@@ -42,7 +42,7 @@ class Sweep(Generic[T]):
             unlisted[self._unlisted[message_id]].append(message_id)
         for place, ids in unlisted.items():
             async for message_id in self._history.missing(place, ids):  # asked, as erasing cannot be undone
-                await persist(partial(self._inbox.delete, place, message_id))
+                await keep_trying(partial(self._inbox.delete, place, message_id))
 
     async def _read(self, urgent: bool) -> AsyncIterator[Page[T]]:
         since = self._since()
@@ -88,4 +88,4 @@ async def store_messages(inbox: Inbox, messages: Sequence[Message], edited: Sequ
         for message in edited:
             await inbox.edit(message)
 
-    await persist(store)
+    await keep_trying(store)

@@ -4,7 +4,7 @@ import asyncio
 import logging
 import time
 from bisect import bisect_right
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Callable, Sequence
 from functools import partial
 from typing import Any
 
@@ -28,7 +28,10 @@ class Deletions:
     that a thread starts from. So what a thread lacks is looked for in its channel too.
     """
 
-    def __init__(self, client: discord.Client, api: Api, places: Places) -> None:
+    def __init__(
+        self, client: discord.Client, api: Api, places: Places, on_edited: Callable[[Any], None]
+    ) -> None:
+        self._on_edited = on_edited
         self._client = client
         self._api = api
         self._places = places
@@ -86,7 +89,7 @@ class Deletions:
             end = bisect_right(wanted, max(listed), start + 1) if len(listed) == PAGE else len(wanted)
             for message_id in listed.keys() & wanted[start:end]:
                 if listed[message_id].get("edited_timestamp"):
-                    self._client.dispatch("listed_edit", listed[message_id])
+                    self._on_edited(listed[message_id])
             for message_id in wanted[start:end]:
                 if message_id not in listed:
                     yield message_id

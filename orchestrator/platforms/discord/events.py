@@ -20,7 +20,7 @@ from orchestrator.platforms.discord.history import Source
 from orchestrator.platforms.discord.places import Places
 from orchestrator.platforms.discord.translation import Translator
 from orchestrator.platforms.queues import ChannelQueues
-from orchestrator.platforms.retrying import Job, persist
+from orchestrator.platforms.retrying import Job, keep_trying
 from orchestrator.runtime.tasks import Tasks
 from orchestrator.turns.messages import Place
 
@@ -51,7 +51,7 @@ class Events:
 
         async def follow() -> None:
             await self._catch_up.found.wait()
-            await persist(after)
+            await keep_trying(after)
 
         if not self._closed:
             self._catch_up.start(before)
@@ -115,7 +115,7 @@ class Events:
                 queue.gap = None
                 self._catch_up.missed(gap)
             else:
-                await persist(self._next_job(queue))
+                await keep_trying(self._next_job(queue))
 
     def _next_job(self, queue: _Queue) -> Job:
         batch: list[Source] = []

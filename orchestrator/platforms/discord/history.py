@@ -13,8 +13,8 @@ from orchestrator.hub.ports import Inbox
 from orchestrator.platforms.catch_up.port import BATCH, Entry, Gap, Page
 from orchestrator.platforms.discord.access import READ_ERRORS
 from orchestrator.platforms.discord.api import PAGE
+from orchestrator.platforms.discord.deletions import Deletions
 from orchestrator.platforms.discord.places import Places
-from orchestrator.platforms.discord.platform import DiscordPlatform
 from orchestrator.platforms.discord.translation import PLATFORM, Translator
 from orchestrator.platforms.retrying import GROWING_WAIT, error_of
 from orchestrator.turns.messages import Message, Place
@@ -46,14 +46,14 @@ class DiscordHistory:
         client: discord.Client,
         translator: Translator,
         places: Places,
-        platform: DiscordPlatform,
+        deletions: Deletions,
         inbox: Inbox,
     ) -> None:
         self._client = client
         self._translator = translator
         self._places = places
         self._inbox = inbox
-        self.missing = platform.missing
+        self.missing = deletions.among
 
     def time_of(self, message_id: str) -> float:
         return ((int(message_id) >> 22) + discord.utils.DISCORD_EPOCH) / 1000 if message_id.isdecimal() else 0

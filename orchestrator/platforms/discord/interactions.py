@@ -12,6 +12,7 @@ from orchestrator.hub.command_port import Answer, Caller, Commands, Parameter, R
 from orchestrator.hub.ports import Inbox, PostDeferred, PostUncertain
 from orchestrator.platforms.discord import rendering
 from orchestrator.platforms.discord.access import READ_ERRORS, can_see
+from orchestrator.platforms.discord.internals import BaseClient
 from orchestrator.platforms.discord.places import Places, place_of
 from orchestrator.platforms.discord.translation import PLATFORM
 from orchestrator.turns.messages import Author, Place
@@ -61,7 +62,7 @@ def _option(parameter: Parameter) -> Payload:
 
 
 class Interactions:
-    def __init__(self, client: discord.Client, inbox: Inbox, places: Places) -> None:
+    def __init__(self, client: BaseClient, inbox: Inbox, places: Places) -> None:
         self._places = places
         self._client = client
         self._inbox = inbox
@@ -69,8 +70,7 @@ class Interactions:
     async def register(self) -> None:
         if self._inbox.commands and (application := self._client.application_id):
             try:
-                payloads: list[Any] = definitions(self._inbox.commands.specs)
-                await self._client.http.bulk_upsert_global_commands(application, payloads)
+                await self._client.put_commands(application, definitions(self._inbox.commands.specs))
             except READ_ERRORS as error:
                 log.warning(
                     "Discord did not take the /floor command (%s). A restart tries again.", _cause(error)

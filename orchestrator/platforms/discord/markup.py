@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
+
+from orchestrator.platforms.markup import ParsedText
 
 _MARKUP = r"<(?P<kind>@[!&]?|#)(?P<id>\d+)>(?P<gap>[,:]? ?)|<a?(?P<emoji>:\w+:)\d+>|@(?P<all>everyone|here)\b"
 _CODE = r"```(?s:.+?)```|``.+?``|`[^`]+`"
@@ -24,15 +25,7 @@ _PAGES = {
 }
 
 
-@dataclass(frozen=True, slots=True)
-class Words:
-    text: str
-    mentioned: tuple[str, ...]
-    """Ids of people and roles, or "everyone" or "here". Never from a quote or from code."""
-    to_hub: bool
-
-
-def read_words(content: str, names: Mapping[str, str], hub_ids: Collection[str]) -> Words:
+def read_words(content: str, names: Mapping[str, str], hub_ids: Collection[str]) -> ParsedText:
     mentioned: list[str] = []
 
     def spell(match: re.Match[str]) -> str:
@@ -51,7 +44,7 @@ def read_words(content: str, names: Mapping[str, str], hub_ids: Collection[str])
 
     text = _ANY.sub(replace, _CODE_OR_LONG_QUOTE.sub(_quote_each_line, _SYMBOL.sub(_spell_symbol, content)))
     others = tuple(target for target in mentioned if target not in hub_ids)
-    return Words(text.strip(), others, to_hub=len(others) < len(mentioned))
+    return ParsedText(text.strip(), others, to_hub=len(others) < len(mentioned))
 
 
 def _spell_symbol(match: re.Match[str]) -> str:

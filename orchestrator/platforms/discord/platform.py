@@ -33,7 +33,13 @@ class DiscordPlatform:
     name = PLATFORM
 
     def __init__(
-        self, client: discord.Client, api: Api, webhooks: Webhooks, translator: Translator, places: Places
+        self,
+        client: discord.Client,
+        api: Api,
+        webhooks: Webhooks,
+        translator: Translator,
+        places: Places,
+        deletions: Deletions,
     ) -> None:
         self.connected = False
         self._client = client
@@ -41,7 +47,7 @@ class DiscordPlatform:
         self._webhooks = webhooks
         self._translator = translator
         self._places = places
-        self._deletions = Deletions(client, api, places)
+        self._deletions = deletions
         self._people = People(client, api, places)
 
     def split(self, post: Post) -> Sequence[str]:

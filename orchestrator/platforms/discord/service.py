@@ -6,23 +6,18 @@ from contextlib import suppress
 
 import aiohttp
 import discord
-from discord.gateway import DiscordWebSocket
-from discord.http import Route
 from yarl import URL
 
 from orchestrator.config.environment import Environment
 from orchestrator.hub.ports import Inbox, Partition
 from orchestrator.platforms.dates import date_tracing
+from orchestrator.platforms.discord import internals
 from orchestrator.platforms.discord.api import Api
 from orchestrator.platforms.discord.translation import PLATFORM
-from orchestrator.platforms.discord.transport import NO_GATEWAY, BeforeLogin, Client
+from orchestrator.platforms.discord.transport import BeforeLogin, Client
 from orchestrator.runtime.errors import OperatorError, Unreachable
 
-__all__ = ["NO_GATEWAY", "prepare", "serve", "stay_connected"]
-
 _WHOLE = Partition(PLATFORM)
-_API_URL = Route.BASE
-_GATEWAY_URL = DiscordWebSocket.DEFAULT_GATEWAY
 _PORTAL = "https://discord.com/developers/applications"
 _BAD_TOKEN = (
     f"Discord does not accept DISCORD_TOKEN. Open your application at {_PORTAL}, choose Bot, then "
@@ -40,10 +35,7 @@ def prepare(env: Environment) -> str:
         )
     if not re.fullmatch(r"[!-~]+", token):
         raise OperatorError(_BAD_TOKEN)
-    # discord.py keeps both addresses on its classes, and has no setting for either.
-    Route.BASE = (env.discord_api_url or _API_URL).rstrip("/")
-    DiscordWebSocket.DEFAULT_GATEWAY = _gateway_url(env.discord_gateway_url)
-    discord.VoiceClient.warn_nacl = discord.VoiceClient.warn_dave = False
+    internals.configure(_api_url(env), _gateway_url(env.discord_gateway_url))
     return token
 
 
@@ -59,9 +51,9 @@ async def serve(
     token = prepare(env)
     async with (
         aiohttp.ClientSession(trace_configs=[date_tracing(inbox.clock)]) as session,
-        Client(inbox, Api(session, Route.BASE, token), partition, before_login) as client,
+        Client(inbox, Api(session, _api_url(env), token), partition, before_login) as client,
     ):
-        session.headers["User-Agent"] = client.http.user_agent
+        session.headers["User-Agent"] = client.user_agent
         running = asyncio.create_task(stay_connected(client, token, env))
         stopped = asyncio.create_task(stopping.wait())
         try:
@@ -75,22 +67,26 @@ async def serve(
             await asyncio.gather(running, stopped, return_exceptions=True)
 
 
+def _api_url(env: Environment) -> str:
+    return (env.discord_api_url or internals.API_URL).rstrip("/")
+
+
 def _gateway_url(setting: str | None) -> URL:
     if setting is None:
-        return _GATEWAY_URL
+        return internals.GATEWAY_URL
     with suppress(ValueError):
         if (url := URL(setting)).host:
             return url
     raise OperatorError("DISCORD_GATEWAY_URL is not an address. Unset it, or write it as wss://host/.")
 
 
-async def stay_connected(client: discord.Client, token: str, env: Environment) -> None:
+async def stay_connected(client: internals.BaseClient, token: str, env: Environment) -> None:
     try:
         async with asyncio.timeout(_LOGIN_SECONDS):
             await client.login(token)
             if env.discord_api_url and not env.discord_gateway_url:
                 # The token of a test server must not be sent to Discord's own gateway.
-                DiscordWebSocket.DEFAULT_GATEWAY = URL((await client.http.get_bot_gateway())[1])
+                await client.use_advertised_gateway()
     except discord.LoginFailure:
         raise OperatorError(_BAD_TOKEN) from None
     except (discord.DiscordException, aiohttp.ClientError, OSError, TypeError, KeyError) as error:

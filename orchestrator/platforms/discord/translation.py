@@ -42,7 +42,7 @@ class Translator:
         is_app = source.author.bot or source.webhook_id is not None
         content = source.content or (_embedded_text(source) if is_app else "")
         words = read_words(content, self._names(source, content), self._hub_ids(place))
-        people = list(words.mentioned)
+        people = list(words.people)
         reply_to = None
         # Forwards, pins and crossposts carry a reference too.
         if source.type is discord.MessageType.reply and source.reference and source.reference.message_id:

@@ -2,11 +2,9 @@
 
 import asyncio
 import logging
-import sys
 import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from functools import partial
 from typing import Any
 
 import aiohttp
@@ -17,24 +15,21 @@ from orchestrator.platforms.catch_up.scheduler import CatchUp
 from orchestrator.platforms.dates import date_tracing
 from orchestrator.platforms.discord.access import invite_link, warn_of_gaps
 from orchestrator.platforms.discord.api import Api
+from orchestrator.platforms.discord.deletions import Deletions
 from orchestrator.platforms.discord.events import Events
 from orchestrator.platforms.discord.history import DiscordHistory
 from orchestrator.platforms.discord.interactions import Interactions
+from orchestrator.platforms.discord.internals import BaseClient
 from orchestrator.platforms.discord.places import Places, place_of
 from orchestrator.platforms.discord.platform import DiscordPlatform
 from orchestrator.platforms.discord.translation import PLATFORM, Translator
 from orchestrator.platforms.discord.webhooks import Webhooks
 from orchestrator.runtime.backoff import Backoff
-from orchestrator.runtime.errors import Unreachable
 from orchestrator.store.logins import BETWEEN_LOGINS_SECONDS
 from orchestrator.turns.messages import Place
 
 log = logging.getLogger(__name__)
 
-NO_GATEWAY = (
-    "Cannot reach Discord's gateway. Check that the network allows WebSocket connections, "
-    "and DISCORD_GATEWAY_URL if it is set."
-)
 _SERVERS_SECONDS = 5
 _RESUME_ATTEMPTS = 3
 
@@ -46,7 +41,7 @@ class _SessionOver(Exception):
     """Raised through discord.py, which would log in again unpaced, or retry a dead host for ever."""
 
 
-class Client(discord.Client):
+class Client(BaseClient):
     """Each handler runs as a task of its own, so it queues its event before any await to keep the order."""
 
     def __init__(
@@ -63,15 +58,13 @@ class Client(discord.Client):
             max_messages=None,  # The cache would hold messages from channels that are not enabled.
             guild_ready_timeout=0.05,
         )
-        parsers = self._connection.parsers
-        for event in "GUILD_CREATE", "CHANNEL_CREATE", "CHANNEL_UPDATE":
-            parsers[event] = partial(_parse_hidden_too, parsers[event])
         self._webhooks = Webhooks(self, api)
         translator = Translator(self, self._webhooks)
         self._places = Places(self, api)
         self._inbox = inbox
-        self._platform = DiscordPlatform(self, api, self._webhooks, translator, self._places)
-        history = DiscordHistory(self, translator, self._places, self._platform, inbox)
+        deletions = Deletions(self, api, self._places, self._edit_listed)
+        self._platform = DiscordPlatform(self, api, self._webhooks, translator, self._places, deletions)
+        history = DiscordHistory(self, translator, self._places, deletions, inbox)
         self.events = Events(inbox, translator, self._places, CatchUp(inbox, history))
         self._interactions = Interactions(self, inbox, self._places)
         self._partition = partition
@@ -98,19 +91,16 @@ class Client(discord.Client):
         self._platform.connected = False
         await super().close()
 
-    def dispatch(self, event: str, /, *args: Any, **kwargs: Any) -> None:
-        if event in ("connect", "resumed", "disconnect"):
-            self._platform.connected = event != "disconnect"
-        if event in ("connect", "resumed"):
-            self._failures = self._fruitless = 0
-        elif event == "disconnect" and not self.ws:
-            # discord.py would try to resume a session that never began, and crash.
-            raise Unreachable(NO_GATEWAY) from None
-        elif event == "disconnect" and not isinstance(sys.exception(), discord.ConnectionClosed):
-            self._failures += 1  # that exception is a code which discord.py goes on to raise
-            if self._failures > _RESUME_ATTEMPTS or self.ws.session_id is None:
+    def socket_opened(self) -> None:
+        self._platform.connected = True
+        self._failures = self._fruitless = 0
+
+    def socket_closed(self, *, retrying: bool, resumable: bool) -> None:
+        self._platform.connected = False
+        if retrying:
+            self._failures += 1
+            if self._failures > _RESUME_ATTEMPTS or not resumable:
                 raise _SessionOver
-        super().dispatch(event, *args, **kwargs)
 
     async def _before_request(self, _: object, __: object, request: aiohttp.TraceRequestStartParams) -> None:
         """After most closes discord.py opens the next socket with no pause, however often that fails."""
@@ -140,10 +130,6 @@ class Client(discord.Client):
         """After a move, Discord does not promise to name the channel that the webhook left."""
         self._webhooks.look_again(_channel_ids(channel.guild))
 
-    async def on_attached(self) -> None:
-        if self._partition.shard == 0:
-            await self._interactions.register()
-
     async def on_interaction(self, interaction: discord.Interaction) -> None:
         await self._interactions.handle(interaction)
 
@@ -152,12 +138,6 @@ class Client(discord.Client):
 
     async def on_raw_message_edit(self, event: discord.RawMessageUpdateEvent) -> None:
         self.events.edited(event.message)
-
-    async def on_listed_edit(self, payload: Any) -> None:
-        """The check for deletions has met an edited message, which may have changed during downtime."""
-        if place := self._places.known(channel_id := int(payload["channel_id"])):
-            channel = self.get_partial_messageable(channel_id, guild_id=int(place.workspace or 0) or None)
-            self.events.edited(discord.Message(state=self._connection, channel=channel, data=payload))
 
     async def on_raw_message_delete(self, event: discord.RawMessageDeleteEvent) -> None:
         self.events.deleted(event.guild_id, event.channel_id, [event.message_id])
@@ -176,6 +156,11 @@ class Client(discord.Client):
     async def on_guild_channel_delete(self, channel: discord.abc.GuildChannel) -> None:
         self.events.place_deleted(place_of(channel))
 
+    def _edit_listed(self, payload: Any) -> None:
+        """The check for deletions has met an edited message, which may have changed during downtime."""
+        if place := self._places.known(int(payload["channel_id"])):
+            self.events.edited(self.parse_message(payload, int(place.workspace or 0) or None))
+
     async def _wait_for_servers(self) -> None:
         """`on_ready` only waits for a pause in their arrival, which is either slow or too early."""
         with suppress(TimeoutError):
@@ -191,17 +176,10 @@ class Client(discord.Client):
         warn_of_gaps(self, own if self._partition.shards > 1 else self._inbox.channels())
         self._inbox.attach(self._platform, self._partition)
         self._attached = True
-        self.dispatch("attached")
         log.info("Discord is ready as %s. Invite it to a server: %s", self.user, invite_link(self))
+        if self._partition.shard == 0:
+            await self._interactions.register()
 
 
 def _channel_ids(guild: discord.Guild) -> list[str]:
     return [str(channel.id) for channel in guild.channels]
-
-
-def _parse_hidden_too(parse: Callable[[Any], None], data: dict[str, Any]) -> None:
-    """discord.py needs two fields of a voice channel that Discord does not promise for a hidden one."""
-    for channel in data.get("channels", [data]):
-        channel.setdefault("bitrate", 0)
-        channel.setdefault("user_limit", 0)
-    parse(data)

@@ -16,7 +16,7 @@ from orchestrator.hub.ports import Inbox
 from orchestrator.platforms.catch_up.port import Gap
 from orchestrator.platforms.catch_up.scheduler import CatchUp
 from orchestrator.platforms.queues import ChannelQueues
-from orchestrator.platforms.retrying import persist
+from orchestrator.platforms.retrying import keep_trying
 from orchestrator.platforms.slack.api import Payload
 from orchestrator.platforms.slack.history import LOOK_BACK_SECONDS
 from orchestrator.platforms.slack.translation import Translator, has_content
@@ -98,7 +98,7 @@ class Events:
             async with self._in_order(place, f"{self._inbox.clock.now():.6f}", [], changes=False):
                 await change()
         except UNAVAILABLE:
-            self._tasks.spawn(persist(change))
+            self._tasks.spawn(keep_trying(change))
             raise
 
     async def _move(self, old: Place, channel: str) -> None:
@@ -110,7 +110,7 @@ class Events:
     async def _delete(self, channel: Place) -> None:
         async def again() -> None:
             await asyncio.wait(reading)
-            await persist(partial(self._inbox.delete_place, channel))
+            await keep_trying(partial(self._inbox.delete_place, channel))
 
         if reading := self._catch_up.reading(channel.channel):  # and may yet store what it has read
             self._tasks.spawn(again())

@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
 from datetime import UTC, datetime
+
+from orchestrator.platforms.markup import ParsedText
 
 _TOKEN = re.compile(r"<(!date\^[^<>|]*|[^<>|\s]+)(?:\|([^<>]*))?>")
 _NAMED = re.compile(r"<(?:@(\w+)|(#\w+)|(!subteam\^\w+)(?=\|?>))(?:\|[^<>]*)?>")
@@ -22,13 +23,6 @@ CHANNEL, GROUP = "#", "!subteam^"
 """Come before the id when the name of a channel or user group is asked for. A person's id is bare."""
 
 
-@dataclass(frozen=True, slots=True)
-class Words:
-    text: str
-    people: tuple[str, ...]
-    to_hub: bool
-
-
 def named_in(text: str) -> list[str]:
     """The people, channels and user groups whose names `read` will ask for."""
     return ["".join(found) for found in _NAMED.findall(text)]
@@ -39,17 +33,17 @@ def ids_in_place(text: str) -> str:
     return _unescape(_TOKEN.sub(lambda token: token[1].lstrip("@#"), text))
 
 
-def read(text: str, hub: str, name_of: Callable[[str], str | None]) -> Words:
+def read(text: str, hub: str, name_of: Callable[[str], str | None]) -> ParsedText:
     """Mentions inside quotes and code are spelt out like any other, but address nobody."""
     if not any(mark in text for mark in "<>`*~") and "&gt;" not in text:
-        return Words(_unescape(text).strip(), (), False)
+        return ParsedText(_unescape(text).strip(), (), False)
     converter = _Converter(hub, name_of)
     blocks = [
         converter.fence(piece) if index % 2 else converter.prose(piece)
         for index, piece in enumerate(_FENCE.split(text))
     ]
     markdown = "\n".join(block.strip("\n ") for block in blocks if block.strip())
-    return Words(_unescape(markdown).strip(), tuple(dict.fromkeys(converter.people)), converter.to_hub)
+    return ParsedText(_unescape(markdown).strip(), tuple(dict.fromkeys(converter.people)), converter.to_hub)
 
 
 class _Converter:

@@ -5,9 +5,10 @@ from decimal import Decimal
 from functools import partial
 
 from bots.content import Attachment, Content
+from orchestrator.platforms.markup import ParsedText
 from orchestrator.platforms.slack.api import Payload
 from orchestrator.platforms.slack.installation import Installation
-from orchestrator.platforms.slack.markup import Words, named_in, read
+from orchestrator.platforms.slack.markup import named_in, read
 from orchestrator.platforms.slack.names import Names, name_in
 from orchestrator.turns.messages import Author, Message, Place
 
@@ -60,7 +61,7 @@ class Translator:
         named = dict.fromkeys([*author, *named_in(_text(payload))])
         return [each for each in named if each != self.installation.user_id][:MAX_LOOKUPS]
 
-    def read(self, text: str, place: Place) -> Words:
+    def read(self, text: str, place: Place) -> ParsedText:
         return read(text, self.installation.user_id, partial(self._name, within=place.channel))
 
     def message(self, place: Place, payload: Payload) -> Message:
