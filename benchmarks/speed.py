@@ -86,9 +86,9 @@ class TimedDecider:
     def __getattr__(self, name: str):
         return getattr(self._decider, name)
 
-    def decide(self, message, *rest):
+    def decide(self, message, *rest, **named):
         with self._watch.timing(message.text):
-            return self._decider.decide(message, *rest)
+            return self._decider.decide(message, *rest, **named)
 
 
 def floorkeeper(config_path: Path, logs: list[Log], model: Path | None) -> Result:

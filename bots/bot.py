@@ -47,6 +47,8 @@ class Bot(ABC):
     name: str
     description: str
     examples: Sequence[str] = ()
+    counter_examples: Sequence[str] = ()
+    """Messages that it is not for."""
     display_name: str = ""
     aliases: Sequence[str] = ()
     avatar_url: str = ""

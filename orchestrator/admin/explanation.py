@@ -8,6 +8,7 @@ from orchestrator.store import message_queries
 from orchestrator.store.message_queries import Found, Trail
 from orchestrator.store.store import Store
 from orchestrator.turns.messages import LOCAL
+from orchestrator.turns.restraints import ASK_FIRST
 
 _SHOWN_SCORES = 4
 _MIN_SCORE = 0.005
@@ -54,7 +55,9 @@ async def explain(store: Store, config: Config, message: Found) -> str:
 
 
 def _decision(config: Config, decision: Found, trail: Trail, *, edited: bool) -> Iterator[str]:
-    if decision.bot:
+    if decision.rule == ASK_FIRST:
+        verdict = f"It was held for {name(config, decision.bot)}"
+    elif decision.bot:
         verdict = (
             f"The turn {'would have gone' if decision.shadow else 'went'} to {name(config, decision.bot)}"
         )

@@ -21,6 +21,7 @@ class Fault(Exception):
 
 def check(config: Config) -> None:
     _check_names(config)
+    _check_restraints(config)
     _check_probes(config)
     for profile in config.profiles:
         _check_interjections(profile.interjections, list(config.members))
@@ -61,6 +62,29 @@ def _check_names(config: Config) -> None:
         for role in profile.roles:
             if role in RESERVED or role in config.members or role.startswith("$"):
                 raise Fault(("bots", profile.key, "roles"), f"{role!r} already has a meaning in rules")
+
+
+def _check_restraints(config: Config) -> None:
+    owners: dict[str, str] = {}
+    for bot in config.profiles:
+        place, prefix = ("bots", bot.key), normal(bot.prefix)
+        if prefix and (owner := owners.setdefault(prefix, bot.key)) != bot.key:
+            raise Fault((*place, "prefix"), f"{owner} has the same prefix. Change one of them")
+        if prefix.split()[:1] == ["/floor"]:
+            raise Fault((*place, "prefix"), "/floor is the hub's own command. Choose another")
+        if bot.addressed_only and bot.key == config.hub.fallback:
+            cause = "the fallback bot gets messages that do not address it. Remove this, or name another"
+            raise Fault((*place, "addressed_only"), cause)
+        if bot.addressed_only and (bot.ask_first or bot.threshold):
+            cause = "such a bot is never predicted, so ask_first and threshold would do nothing. Keep one"
+            raise Fault((*place, "addressed_only"), cause)
+        if bot.ask_first and bot.accounts:
+            cause = "a self-hosted bot cannot be given a request later. Use addressed_only or threshold"
+            raise Fault((*place, "ask_first"), cause)
+        examples = set(map(normal, bot.examples))
+        for number, text in enumerate(bot.counter_examples):
+            if normal(text) in examples:
+                raise Fault((*place, "counter_examples", number), "it is also an example. Remove one")
 
 
 def _check_probes(config: Config) -> None:

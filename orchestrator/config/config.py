@@ -13,6 +13,7 @@ from orchestrator.config.settings import (
     ChannelSettings,
     ClassifierSettings,
     HubSettings,
+    SecondOpinionSettings,
 )
 from orchestrator.config.simulation import SimulationSettings
 from orchestrator.predict.learned.settings import LearningSettings
@@ -109,6 +110,7 @@ class Config:
     simulation: SimulationSettings
     probes: ProbeSettings
     classifier: ClassifierSettings | None
+    second_opinion: SecondOpinionSettings | None
     channels: dict[str, ChannelSettings]
     members: dict[str, Member]
     environ: Mapping[str, str] = field(repr=False)

@@ -6,6 +6,7 @@ from pathlib import Path
 from orchestrator.config.config import Config
 from orchestrator.config.rulesets import load_rules
 from orchestrator.predict.cold import ColdPolicy
+from orchestrator.predict.counter_examples import CounterExamples
 from orchestrator.predict.encoder import Encoder
 from orchestrator.predict.learned.ensemble import Ensemble
 from orchestrator.predict.learned.memory import Memoizing, read_stories
@@ -15,6 +16,7 @@ from orchestrator.predict.policy import Policy
 from orchestrator.predict.probes import ProbeRecogniser
 from orchestrator.predict.weights import Weights
 from orchestrator.turns.decide import Decider
+from orchestrator.turns.ignoring import Ignored
 from orchestrator.turns.prediction import Corrections, Predictor, Recogniser
 
 
@@ -29,6 +31,8 @@ def build_decider(
     """With no `model` it starts cold. `corrections` is read afresh for every message."""
     encoder = encoder or Encoder.load(config.predictor.encoder, config.predictor.encoder_file)
     predictor = predictor or model_predictor(config, cold_policy(config, encoder), model)
+    if any(profile.counter_examples for profile in config.profiles):
+        predictor = CounterExamples(predictor, config.profiles, encoder)
     if config.learning.memoize:
         stories = read_stories(config.learning.stories, config.keys_by_name, str(config.path or "The config"))
         predictor = Memoizing(predictor, config.members, stories, {} if corrections is None else corrections)
@@ -62,6 +66,12 @@ def decider_with(config: Config, predictor: Predictor, recogniser: Recogniser) -
         fallback=config.hub.fallback,
         floor_seconds=config.hub.floor_seconds,
         conversation_seconds=config.hub.conversation_seconds,
+        ignored={
+            key: Ignored(channel.ignore_prefixes, channel.ignore_patterns)
+            for key, channel in config.channels.items()
+            if channel.ignore_prefixes or channel.ignore_patterns
+        },
+        step_back=config.hub.step_back,
     )
 
 

@@ -29,7 +29,8 @@ from orchestrator.turns.roster import Profile
 from orchestrator.turns.scripts import composed
 
 _KEY = re.compile(r"\w[\w.-]{0,63}")
-_DESCRIBED = ("description", "examples", "display_name", "aliases", "avatar_url")
+_EXAMPLES = ("examples", "counter_examples")
+_DESCRIBED = ("description", *_EXAMPLES, "display_name", "aliases", "avatar_url")
 _DESCRIBE_SECONDS = 10
 
 
@@ -66,6 +67,7 @@ def build_config(file: ConfigFile, path: Path | None = None, code: dict[str, Bot
             file.simulation,
             file.probes,
             file.classifier,
+            file.second_opinion,
             file.channels,
             members,
             environ,
@@ -143,8 +145,8 @@ def _member(
     if not merged.description:
         raise Fault(("bots", key), 'add a description, such as description = "Resets passwords."')
     # Accents are composed as in a message, so that both score alike.
-    examples = tuple(map(composed, merged.examples or ()))
-    merged = merged.model_copy(update={"description": composed(merged.description), "examples": examples})
+    lists = {name: tuple(map(composed, getattr(merged, name) or ())) for name in _EXAMPLES}
+    merged = merged.model_copy(update={"description": composed(merged.description), **lists})
     declared = _interjections(("bots", key, "interjections"), table.interjections, folder)
     by_name: dict[str, Interjection] = {}
     for each in (*declared, *(code.interjections if code else ()), *common):  # the most particular wins
@@ -153,6 +155,10 @@ def _member(
         key,
         roles=table.roles,
         accounts=table.accounts,
+        prefix=table.prefix or "",
+        threshold=table.threshold,
+        addressed_only=table.addressed_only,
+        ask_first=table.ask_first,
         interjections=tuple(by_name.values()),
         **merged.model_dump(include=set(_DESCRIBED), exclude_none=True),
     )

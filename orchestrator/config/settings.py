@@ -3,7 +3,15 @@
 from typing import Annotated, Any, Literal, Self
 from zoneinfo import ZoneInfo
 
-from pydantic import BeforeValidator, Field, PositiveFloat, PositiveInt, StringConstraints, model_validator
+from pydantic import (
+    BeforeValidator,
+    Field,
+    PositiveFloat,
+    PositiveInt,
+    StringConstraints,
+    field_validator,
+    model_validator,
+)
 
 from bots.remote import KINDS, connector
 from bots.turn import MAX_MESSAGES
@@ -12,13 +20,16 @@ from orchestrator.predict.learned.settings import LearningSettings
 from orchestrator.predict.settings import PredictorSettings
 from orchestrator.runtime.section import Section, suggest
 from orchestrator.turns.built_ins import BUILT_IN
+from orchestrator.turns.ignoring import Ignored
 from orchestrator.turns.probes import Ladder, ProbeSettings, Text
 
 MAX_BOTS = 500
 MAX_EXAMPLES = 1000
 MAX_INTERJECTIONS = 100
+MAX_IGNORED = 100
 
 Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=80)]
+Pattern = Annotated[str, StringConstraints(min_length=1, max_length=500)]
 Url = Annotated[str, StringConstraints(pattern=r"^https?://", max_length=2048)]
 Examples = Annotated[tuple[Text, ...], Field(max_length=MAX_EXAMPLES)]
 Id = Annotated[Name, BeforeValidator(lambda value: str(value) if type(value) is int else value)]
@@ -63,6 +74,8 @@ class HubSettings(Section):
     """In one turn. The turn of a bot that says more fails."""
     max_hand_offs: int = Field(default=3, ge=0)
     """For one message."""
+    step_back: bool = True
+    """Once a colleague helps someone in a thread, the bots keep quiet there until one is addressed."""
 
     def retained_since(self, now: float) -> float:
         """What is older has outlived `retention_days`. 0 where the log is kept for ever."""
@@ -72,6 +85,16 @@ class HubSettings(Section):
 class ChannelSettings(Section):
     threads: bool = False
     """Answer each request in a new thread on it, which is a conversation of its own."""
+    ignore_prefixes: tuple[Name, ...] = Field(default=(), max_length=MAX_IGNORED)
+    """A message that starts with one gets silence, unless it addresses a bot. Letter case is ignored."""
+    ignore_patterns: tuple[Pattern, ...] = Field(default=(), max_length=MAX_IGNORED)
+    """The same for regular expressions, in RE2's syntax, found in a message's first 2,000 characters."""
+
+    @field_validator("ignore_patterns")
+    @classmethod
+    def _compile(cls, patterns: tuple[str, ...]) -> tuple[str, ...]:
+        Ignored(patterns=patterns)
+        return patterns
 
 
 class InterjectionSettings(Section):
@@ -100,13 +123,25 @@ class InterjectionSettings(Section):
 Interjections = Annotated[dict[Name, InterjectionSettings], Field(max_length=MAX_INTERJECTIONS)]
 
 
-class ClassifierSettings(Section):
+class ChatModelSettings(Section):
     url: Url
     """The base address of an OpenAI-compatible API, ending in `/v1`."""
     model: Text
     """The model's name."""
     api_key_env: str | None = None
     """The environment variable that holds its key."""
+    deadline_seconds: PositiveFloat
+
+
+class SecondOpinionSettings(ChatModelSettings):
+    deadline_seconds: PositiveFloat = 2
+    """After this, the predictor's own opinion stands."""
+    margin: float = Field(default=0.25, gt=0, le=1)
+    """A message is sent if the chance that a bot is wanted is within this of `min_confidence`, or if the two
+    likeliest bots are closer than this."""
+
+
+class ClassifierSettings(ChatModelSettings):
     question: Text = "Which of these is true of the person's message?"
     """What the model is asked."""
     last_answer: Text = "None of the above."
@@ -125,6 +160,16 @@ class BotSettings(Section):
     """What it is for. With the examples, all that the predictor knows on day one."""
     examples: Examples | None = None
     """One for each thing that it does, worded as people open a request."""
+    counter_examples: Examples | None = None
+    """Messages that it is not for. It does not get similar ones either, unless it is addressed."""
+    threshold: float | None = Field(default=None, gt=0, le=1)
+    """The score that it needs for a message that does not address it, in place of `min_confidence`."""
+    addressed_only: bool = False
+    """It gets only messages that address it, and answers to its own questions."""
+    prefix: Name | None = None
+    """A message that starts with this, such as `"!deploy"`, addresses it. It gets the whole message."""
+    ask_first: bool = False
+    """Ask the person "Shall I pass this to …?" before it gets a request that was only predicted."""
     display_name: Name | None = None
     """The name on its posts. By default, the key."""
     aliases: tuple[Name, ...] | None = None
@@ -195,6 +240,9 @@ class ConfigFile(Section):
     interjections: Interjections = Field(default_factory=dict)
     """See docs/how-to/interjections.md."""
     classifier: ClassifierSettings | None = None
+    second_opinion: SecondOpinionSettings | None = None
+    """Asks a language model about messages on which the predictor is in doubt. Off without this table. See
+    docs/how-to/controls.md."""
     """A language model that recognises interjections in the encoder's place."""
     channels: dict[str, ChannelSettings] = Field(default_factory=dict)
     """Listing a channel's id enables it, as `FLOORKEEPER_CHANNELS` does."""

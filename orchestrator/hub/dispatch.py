@@ -157,11 +157,9 @@ class Dispatcher:
         """What has been answered in the thread is no longer open in the channel."""
         key = conversation_key(replace(session.place, thread=""), message.author.id)
         cell = await self._state.conversations.get(key)
-        if (
-            (parent := cell.value)
-            and parent.question
-            and (parent.id, parent.floor) == (session.conversation.id, bot)
-        ):
+        if (parent := cell.value) is None or parent.id != session.conversation.id:
+            return
+        if parent.question_of(bot) or (parent.offer and parent.offer.request.bot == bot):
             await self._store.commit(self._state.changes(key, cell, Lapsed()))
 
     async def _decide(
@@ -175,11 +173,13 @@ class Dispatcher:
         standing = session.standing.value.as_of(message.at, generation.config.probes)
         controls = self._channels.controls(session.place)
         decider = generation.decider_under(controls.rules)
-        room, classifier = session.room.value, generation.classifier
-        decide = partial(
-            decider.decide, message, conversation, room, standing, replied_to, controls, classifier
-        )
-        return await self._scheduler.decide(message, decide, waits=classifier is not None)
+        room, models = session.room.value, (generation.classifier, generation.adviser)
+        decide = partial(decider.decide, message, conversation, room, standing, replied_to, controls, *models)
+        decision = await self._scheduler.decide(message, decide, waits=any(models))
+        if decision.answer == "accept" and (offer := conversation.offer):
+            earlier = await self._store.message(message.place, offer.message_id)
+            return replace(decision, accepted=earlier.message.content if earlier else None)
+        return decision
 
     async def _joined(
         self, generation: Generation, lead: Decision, queue: Queue, session: Session

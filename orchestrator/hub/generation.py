@@ -7,7 +7,7 @@ from typing import Self
 
 from orchestrator.config.config import Config
 from orchestrator.config.rulesets import load_rules
-from orchestrator.hub.classifier import ChatClassifier
+from orchestrator.hub.classifier import ChatAdviser, ChatClassifier
 from orchestrator.hub.runner import Runner
 from orchestrator.turns.decide import Decider
 from orchestrator.turns.rules import Rules
@@ -19,13 +19,16 @@ class Generation:
     decider: Decider
     runners: Mapping[str, Runner]
     classifier: ChatClassifier | None
+    adviser: ChatAdviser | None
     _rules: dict[str, Rules] = field(default_factory=dict)
 
     @classmethod
     def of(cls, config: Config, decider: Decider) -> Self:
         runners = {key: Runner(key, bot.code, bot.concurrency) for key, bot in config.members.items()}
         classifier = ChatClassifier(config.classifier, config.environ) if config.classifier else None
-        return cls(config, decider, runners, classifier)
+        return cls(
+            config, decider, runners, classifier, ChatAdviser(config) if config.second_opinion else None
+        )
 
     def decider_under(self, rules: str | None) -> Decider:
         """For a channel that has picked a rule set in place of the config's."""
@@ -37,8 +40,7 @@ class Generation:
 
     async def close(self) -> None:
         await asyncio.gather(*(runner.close() for runner in self.runners.values()))
-        if self.classifier:
-            await self.classifier.close()
+        await asyncio.gather(*(model.close() for model in (self.classifier, self.adviser) if model))
 
 
 @dataclass(slots=True)

@@ -22,6 +22,7 @@ from orchestrator.hub.lifecycle import Lifecycle
 from orchestrator.hub.ports import DIRECT_MESSAGES, Partition
 from orchestrator.hub.state import State
 from orchestrator.hub.unprompted import Unprompted
+from orchestrator.predict.second_opinion import SecondOpinion
 from orchestrator.runtime.clock import Clock
 from orchestrator.store import writes
 from orchestrator.store.records import conversation_key, person_key
@@ -59,6 +60,11 @@ class Hub:
     @property
     def decider(self) -> Decider:
         return self._current.generation.decider
+
+    @property
+    def second_opinion(self) -> SecondOpinion | None:
+        adviser = self._current.generation.adviser
+        return adviser.opinion if adviser else None
 
     def use(self, decider: Decider) -> None:
         self._current.generation = replace(self._current.generation, decider=decider)

@@ -71,7 +71,7 @@ class Intake:
         # A long catch-up reads backwards, and what it finds must not push the latest lines out.
         overtaken = any((line.at or 0) > (message.at or 0) for line in room.value.lines[-1:])
         if message.text and (not overtaken or self._queues.is_recent(message)):
-            room.value = room.value.with_line(Line(message.id, message.author, message.text, message.at))
+            room.value = room.value.with_line(Line.of(message))
         self._queues.add(message)
 
     async def press(self, place: Place, post_id: str, person: Author, index: int) -> str | None:

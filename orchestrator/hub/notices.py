@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from bots.content import Choice, Content
 from orchestrator.turns.gate import Refusal
 from orchestrator.turns.messages import Author, Place
 from orchestrator.turns.probes import OFF_TOPIC, Colour
@@ -129,7 +130,10 @@ def capabilities(bots: Sequence[Profile]) -> str:
 def directory(bots: Sequence[Profile]) -> str:
     if not bots:
         return "No bot is available to you here."
-    return "\n".join(["Just say what you need:", *(f"- **{bot.name}**: {bot.description}" for bot in bots)])
+    lines = (
+        f"- **{bot.name}**{' (only when addressed)' * bot.addressed_only}: {bot.description}" for bot in bots
+    )
+    return "\n".join(["Just say what you need:", *lines])
 
 
 def admins_called(name: str) -> str:
@@ -148,6 +152,10 @@ def nobody_told(*, any_admins: bool) -> str:
 
 def back_to(name: str, question: str) -> str:
     return f"Back to {name}: {question}"
+
+
+def ask_first(name: str) -> Content:
+    return Content(f"Shall I pass this to {name}?", choices=(Choice("Yes", "yes"), Choice("No", "no")))
 
 
 def offer(name: str) -> str:

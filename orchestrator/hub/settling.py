@@ -9,6 +9,7 @@ from orchestrator.hub.outbox import Outbox
 from orchestrator.hub.unit_of_work import UnitOfWork
 from orchestrator.store import writes
 from orchestrator.turns.decision import Decision, Settlement
+from orchestrator.turns.messages import HUB
 from orchestrator.turns.roster import Profile
 from orchestrator.turns.transitions import Settled
 
@@ -29,11 +30,13 @@ class Settler:
     async def settle(self, work: UnitOfWork, bot: str, decision: Decision, how: Settlement) -> None:
         if how == "get_a_person":
             await self._call_a_person(work)
+        elif how == "offer":
+            work.say(HUB, notices.ask_first(work.config.name(bot)))
         elif how == "dismiss":
             work.notice(notices.DISMISSED)
         else:
             work.say(bot, _FIXED_WORDS.get(how) or self._words(work, bot, decision, how))
-        work.session.apply(Settled(how, bot, work.message.at))
+        work.session.apply(Settled(how, bot, work.message.at, decision.offer))
 
     def on_offer(self, work: UnitOfWork) -> list[Profile]:
         bots = self._channels.on_offer(work.config, work.session.place, work.message.author.id)

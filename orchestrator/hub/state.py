@@ -157,5 +157,4 @@ class State:
 
 
 def line(stored: Stored) -> Line:
-    message = stored.message
-    return Line(message.id, message.author, message.text, message.at, stored.person)
+    return Line.of(stored.message, stored.person)

@@ -81,7 +81,12 @@ async def logs_from_database(
             if key in messages:
                 details = messages[key].details.model_copy(update={"repeats": index})
                 messages[key] = messages[key].model_copy(update={"details": details})
-        yield Log(id=first.key, messages=tuple(messages.values()), earlier=tuple(before.values()))
+        yield Log(
+            id=first.key,
+            messages=tuple(messages.values()),
+            earlier=tuple(before.values()),
+            thread=bool(first.thread),
+        )
 
 
 async def exported_lines(store: Store, config: Config, **filters: Any) -> AsyncIterator[tuple[str, str]]:

@@ -92,6 +92,14 @@ class Log(BaseModel):
     messages: Annotated[tuple[Entry, ...], FailFast()]
     earlier: Annotated[tuple[Entry, ...], FailFast()] = ()
     """The end of the conversation that this one carries on. It is replayed first, and is never scored."""
+    thread: bool = False
+    """It is a thread, under its first message."""
+
+    @property
+    def channel(self) -> str:
+        """An export's id is `platform/channel/message`. Any other is taken for the channel's own."""
+        parts = str(self.id).split("/", 2)
+        return parts[1] if len(parts) == 3 else str(self.id)
 
     @model_validator(mode="after")
     def _replies_point_back(self) -> Self:

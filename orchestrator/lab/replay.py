@@ -19,6 +19,7 @@ from orchestrator.turns.conversation import Conversation, Room
 from orchestrator.turns.decide import Decider
 from orchestrator.turns.decision import Decision
 from orchestrator.turns.messages import HUB, Author, Line, Message, Place
+from orchestrator.turns.prediction import Adviser
 from orchestrator.turns.probes import OFF_TOPIC, Standing
 from orchestrator.turns.transitions import (
     Answered,
@@ -36,7 +37,6 @@ from orchestrator.turns.transitions import (
     advance_standing,
 )
 
-_PLACE = Place("log", "", "")
 _HUB = Author(HUB, HUB, "bot")
 
 
@@ -67,9 +67,16 @@ class _Turn:
     begun: bool = False
 
 
-def replay(log: Log, decider: Decider, config: Config, *, closed_loop: bool = False) -> Iterator[Step]:
-    channel = _Channel(decider, config)
-    earlier = Log(id=f"before {log.id}", messages=log.earlier)
+def replay(
+    log: Log, decider: Decider, config: Config, *, closed_loop: bool = False, adviser: Adviser | None = None
+) -> Iterator[Step]:
+    channel = _Channel(decider, config, adviser)
+    carried_on = log.thread and log.earlier and all(each.details.repeats is None for each in log.messages)
+    if carried_on and log.messages:  # `earlier` is the thread's own past, which its first message precedes
+        first = log.messages[0]
+        author = _author(first.speaker, first.role, config)
+        channel.hear(Line.of(_message(Place("log", "", ""), f"{log.id}/0", author, first, config, None)))
+    earlier = Log(id=f"before {log.id}", messages=log.earlier, thread=bool(carried_on))
     decided = {step.index: step for step in _play(earlier, channel, config, closed_loop=False)}
     repeated = {
         index: (f"{earlier.id}/{entry.details.repeats}", decided.get(entry.details.repeats))
@@ -93,6 +100,7 @@ def _play(
     ids = [repeated[index][0] if index in repeated else f"{log.id}/{index}" for index in range(len(authors))]
     answers = {index: asked for index, asked in log.answered().items() if authors[index].role == "bot"}
     first_answers = {asked: index for index, asked in reversed(answers.items()) if authors[index].id != HUB}
+    place = Place("log", "", log.channel, "thread" if log.thread else "")
     followed: set[int] = set()  # the messages whose logged answers happen
 
     def happens(index: int) -> bool:
@@ -100,7 +108,7 @@ def _play(
 
     for index, (entry, author) in enumerate(zip(log.messages, authors, strict=True)):
         target = entry.reply_to
-        message = _message(ids[index], author, entry, config, None if target is None else ids[target])
+        message = _message(place, ids[index], author, entry, config, None if target is None else ids[target])
         expected = authors[first_answers[index]].id if index in first_answers else None
         if index in repeated:
             channel.open_thread(message, None if index not in answers else authors[answers[index]].id)
@@ -133,8 +141,8 @@ def strangers(log: Log, config: Config) -> set[str]:
 class _Channel:
     """What the hub would remember. A turn takes effect when its person next writes, and so is whole."""
 
-    def __init__(self, decider: Decider, config: Config) -> None:
-        self._decider, self._config = decider, config
+    def __init__(self, decider: Decider, config: Config, adviser: Adviser | None) -> None:
+        self._decider, self._config, self._adviser = decider, config, adviser
         self._room = Room()
         self._root: tuple[Message, str] | None = None
         """In a thread, its first message and the person whose conversation it may carry on."""
@@ -147,7 +155,7 @@ class _Channel:
 
     def open_thread(self, root: Message, answered: str | None) -> None:
         self._root = root, answered or root.author.id
-        self._room = Room().with_line(Line(root.id, root.author, root.text, root.at, answered))
+        self._room = Room().with_line(Line.of(root, answered))
         turn = self._turns.get(root.id)
         self._notices = []
         if turn and turn.entry.details.opens_thread:
@@ -173,15 +181,19 @@ class _Channel:
             key = message.id if entry.details.opens_thread else self._root[0].id if self._root else "", person
             conversation = self._conversations[key] = self._resumed(key, message, entry)
         self._post_notices(message.at, person if entry.details.waited else None)
-        line = Line(message.id, message.author, message.text, message.at)
-        room, self._room = self._room, self._room.with_line(line)
+        room = self._room
+        if not room.lines or room.lines[0].id != message.id:
+            to_hub = message.to_hub or replied_to == _HUB  # its notices have no id to reply to
+            self._room = room.with_line(replace(Line.of(message), to_hub=to_hub))
         if entry.details.waited:
             lines = sorted(self._room.lines, key=lambda each: each.at or 0)
             room = self._room = replace(self._room, lines=tuple(lines))
         standing = self._standings.get(person, Standing()).as_of(message.at, self._config.probes)
         if (cooling := entry.details.cooling) not in (None, standing.cooling):
             standing = replace(standing, cooling=bool(cooling), cooling_since=message.at)
-        decision = self._decider.decide(message, conversation, room, standing, replied_to)
+        decision = self._decider.decide(
+            message, conversation, room, standing, replied_to, adviser=self._adviser
+        )
         self._standings[person] = standing
         self._apply(key, Heard(decision))
         if turn:
@@ -230,9 +242,10 @@ class _Channel:
         over, first = bool(turn.answers or outcomes), not turn.begun
         turn.answers, turn.begun, answered = [], True, False
         kept_quiet = turn.before.quiet_since is not None and START_OVER not in lead.interjections
-        if lead.bot and lead.settlement and not lead.probe:
+        answered_unasked = lead.asks_first and spoken  # the log is from before the bot asked first
+        if lead.bot and lead.settlement and not lead.probe and not answered_unasked:
             if first and not kept_quiet and not outcomes:
-                self._apply(key, Settled(lead.settlement, lead.bot, lead.message.at))
+                self._apply(key, Settled(lead.settlement, lead.bot, lead.message.at, lead.offer))
                 self._rule_on(key, lead.bot)
                 answered = lead.settlement == "dismiss"
             over = first
@@ -288,11 +301,13 @@ def _is_off_topic(declined: Decision) -> bool:
     )
 
 
-def _message(id: str, author: Author, entry: Entry, config: Config, reply_to: str | None) -> Message:
+def _message(
+    place: Place, id: str, author: Author, entry: Entry, config: Config, reply_to: str | None
+) -> Message:
     bots = [config.members.get(name) for name in entry.details.mentioned]
     people = tuple([next(iter(bot.profile.accounts), "") if bot else "" for bot in bots])
     content = Content(entry.text, chosen=entry.details.chosen)
-    return Message(_PLACE, id, author, content, entry.at, reply_to, people, entry.details.to_hub)
+    return Message(place, id, author, content, entry.at, reply_to, people, entry.details.to_hub)
 
 
 def _replied_to(name: str, config: Config) -> Author:

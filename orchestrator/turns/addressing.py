@@ -1,7 +1,7 @@
 """Finds whom a message names. A name in code, a quotation or a link addresses nobody."""
 
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from orchestrator.turns.ordinary_names import is_only_a_word
@@ -54,6 +54,8 @@ class Addressing:
     """The message without the bots' names."""
     in_passing: bool = False
     """It opens with a bot's name as an ordinary word, and is not said to that bot."""
+    command: bool = False
+    """It starts with a bot's prefix, which stays in the text."""
 
 
 def normal(name: str) -> str:
@@ -78,7 +80,9 @@ def without_mentions(text: str, count: int) -> str:
 
 
 class Addresser:
-    def __init__(self, profiles: Iterable[Profile]) -> None:
+    def __init__(self, profiles: Sequence[Profile]) -> None:
+        prefixed = sorted((each for each in profiles if each.prefix), key=lambda each: -len(each.prefix))
+        self._prefixes = [(_command(each.prefix), each.key) for each in prefixed]
         spellings = sorted(
             {(name, profile.key) for profile in profiles for name in _spellings(profile)},
             key=lambda spelling: (-len(spelling[0]), spelling),
@@ -100,6 +104,9 @@ class Addresser:
     def parse(self, text: str, colleagues: Collection[str] = ()) -> Addressing:
         """`colleagues` holds the `normal` names of the other people here."""
         speech = plainly_punctuated(text)
+        for prefix, key in self._prefixes:
+            if prefix.match(speech):
+                return Addressing((key,), False, text.strip(), command=True)
         if _MAY_HOLD_OTHER_THAN_SPEECH.search(speech):
             speech = _NOT_SPEECH.sub(lambda found: _MASK * len(found[0]), speech)
         names: list[str] = []
@@ -122,6 +129,15 @@ class Addresser:
         found = (name for some in dict.fromkeys(names) for name in self._name.finditer(some))
         keys = [self._keys[name.lastindex - 1] for name in found if name.lastindex]
         return Addressing(tuple(dict.fromkeys(keys)), colleague, _without(text, spans).strip(), in_passing)
+
+
+def _command(prefix: str) -> re.Pattern[str]:
+    """ "!deploy" is a whole word, and "!" needs a word after it. "deploy:" may have a space between."""
+    if prefix[-1].isalnum():
+        end = rf"{WORD_END}(?![-_]\w)"
+    else:
+        end = "" if any(map(str.isalnum, prefix)) else r"(?=[^\W\d_])"
+    return re.compile(rf"\s*+{literal(prefix)}{end}", re.IGNORECASE)
 
 
 def _in_passing(opening: re.Match[str]) -> bool:

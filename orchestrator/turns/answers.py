@@ -37,6 +37,10 @@ def is_bare(text: str) -> bool:
     return bool(_said(text))
 
 
+def is_thanks(text: str) -> bool:
+    return bool(_said(text) & _THANKS)
+
+
 def opens_with_yes(text: str) -> bool:
     return bool(_OPENS_WITH_YES.match(text))
 

@@ -11,7 +11,7 @@ from typing import Self, TypeVar
 from orchestrator.turns.addressing import normal
 from orchestrator.turns.answers import is_bare
 from orchestrator.turns.courtesies import is_optional
-from orchestrator.turns.messages import Author, Line, Message
+from orchestrator.turns.messages import HUB, Author, Line, Message
 from orchestrator.turns.prediction import Exchange, Request
 from orchestrator.turns.scripts import composed
 
@@ -30,11 +30,13 @@ def elapsed(since: float | None, now: float | None) -> float:
 
 @dataclass(frozen=True, slots=True)
 class Deferred:
-    """A second request in a message, waiting until the first is done."""
+    """A request that waits for the person's leave. A second one in a message first waits its turn."""
 
     message_id: str
     request: Request
     offered: bool = False
+    whole: bool = False
+    """It is the whole message, for a bot that asks first."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -92,6 +94,8 @@ class Conversation:
 
     def is_latest_turn(self, post: Message) -> bool:
         """Whether a bot's post is from its latest turn: an old "Yes" must not answer a new question."""
+        if post.author.id == HUB:
+            return self.offer is not None and self.offer.message_id == post.reply_to
         turns = [old for old in self.history if old.bot == post.author.id]
         if (asked := next((old for old in self.history if old.id == post.reply_to), None)) is None:
             return False

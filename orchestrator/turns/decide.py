@@ -1,22 +1,33 @@
 """Decides who answers a person's message. Live traffic and replay both come through here."""
 
 import copy
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Self
 
 from bots import Interjection
-from orchestrator.turns import answers
-from orchestrator.turns.addressing import Addresser, Addressing, own_words, says_name, without_mentions
+from orchestrator.turns.addressing import own_words
 from orchestrator.turns.built_ins import CHANGE_TOPIC, START_OVER
 from orchestrator.turns.conversation import Conversation, Room
 from orchestrator.turns.decision import Decision
-from orchestrator.turns.expecting import Expecter, nobody, still_asking
+from orchestrator.turns.expecting import Expecter, spoken_to_since, still_asking
 from orchestrator.turns.gate import Controls
+from orchestrator.turns.hub_questions import find_answer
+from orchestrator.turns.ignoring import Ignored
 from orchestrator.turns.interjections import Chooser, find_interjection
-from orchestrator.turns.messages import HUB, Author, Line, Message
-from orchestrator.turns.prediction import CORRECTED, Prediction, Predictor, Recogniser, Situation
-from orchestrator.turns.probes import COOL_DOWN, Standing
+from orchestrator.turns.messages import Author, Message
+from orchestrator.turns.prediction import (
+    CORRECTED,
+    Adviser,
+    Prediction,
+    Predictor,
+    Recogniser,
+    Silence,
+    Situation,
+)
+from orchestrator.turns.probes import Standing
+from orchestrator.turns.receivers import ReceiverFinder, Receivers
+from orchestrator.turns.restraints import COOLING, QUIET, Restraints
 from orchestrator.turns.roster import Profile
 from orchestrator.turns.rules import PERSON, Rules, Ruling, Utterance
 from orchestrator.turns.scripts import composed
@@ -36,11 +47,14 @@ class Decider:
         fallback: str | None,
         floor_seconds: float,
         conversation_seconds: float,
+        ignored: Mapping[str, Ignored] | None = None,
+        step_back: bool = True,
     ) -> None:
         self._bots = {profile.key: profile for profile in profiles}
         self._participants = frozenset((*self._bots, PERSON))
-        self._accounts = {account: profile.key for profile in profiles for account in profile.accounts}
-        self._addresser = Addresser(profiles)
+        self._self_hosted = {profile.key for profile in profiles if profile.accounts}
+        self._finder = ReceiverFinder(profiles)
+        self._restraints = Restraints(profiles, self._finder, predictor, ignored or {}, step_back=step_back)
         self.rules = rules
         self._predictor = predictor
         self._expecter = Expecter(predictor, profiles, fallback)
@@ -74,118 +88,104 @@ class Decider:
         replied_to: Author | None = None,
         controls: Controls = _UNSTEERED,
         chooser: Chooser | None = None,
+        adviser: Adviser | None = None,
     ) -> Decision:
-        """`chooser` picks interjections in place of the recogniser."""
-        author = message.author
-        named = self._addresser.parse(message.text, room.colleagues(author))
-        text, addressed, to_person, wanted = self._receivers(message, named, replied_to)
-        situation = Situation(
-            text=composed(own_words(text)),
-            speaker=author.id,
-            at=message.at,
-            workspace=message.place.workspace,
-            history=conversation.without(message.id),
-            floor=conversation.floor,
-            question=composed(conversation.question),
-            lines=room.before(message),
-            alone=not room.others(author, message.at, self._floor_seconds),
-            wanted=wanted,
-        )
-        if conversation.partner and _spoken_to_since(situation.lines, author):
+        """`chooser` picks interjections in place of the recogniser, and `adviser` gives second opinions."""
+        restraints, author = self._restraints, message.author
+        to = self._finder.find(message, room.colleagues(author), replied_to)
+        if ignored := restraints.ignored(message.place.channel, message.text, to):
+            return Decision(message, to.text, self._silence(ignored, conversation), Prediction(None))
+        situation = self._situation(message, to, conversation, room)
+        if conversation.partner and spoken_to_since(situation.lines, author):
             conversation = replace(conversation, partner=None)
-        typed, open_to_bots = message.content.chosen is None, wanted or not to_person
-        probe = self._recogniser.recognise(situation) if typed else None
-        prediction = self._predictor.predict(situation)
-        guessed = typed and not probe and not addressed and open_to_bots and prediction.policy != CORRECTED
-        working = still_asking(message, conversation, room)
-        if guessed and named.in_passing and not wanted and not conversation.mid_task:
-            prediction = replace(nobody(prediction), scores={}, silence=1.0)
-        elif guessed and working and not _spoken_to_since(situation.lines, author):
-            prediction = self._expecter.while_asking(working, situation, prediction)
-        elif guessed and conversation.question and not conversation.mid_task:
-            prediction = self._expecter.after_offer(situation, prediction)
-        prediction = self._steered(prediction, situation, controls)
-        answer, interjections = None, tuple[Interjection, ...]()
-        if typed and not probe and not to_person:
-            text, answer, prediction = _as_answer(text, conversation, addressed, prediction)
-        if typed and open_to_bots and not probe and not answer:
-            interjections, prediction = self._interject(
-                situation, conversation, addressed, prediction, chooser
-            )
-        held_back = controls.paused or controls.pin or conversation.quiet_since is not None
-        if guessed and wanted and not (answer or interjections or held_back or prediction.bot == working):
-            prediction = self._expecter.for_the_hub(situation, prediction)
 
-        flags = {
-            "probe": bool(probe),
-            "alone": situation.alone,
-            "wanted": wanted,
-            "unsure": prediction.unsure,
-        }
+        # Who is expected, by the words and then by the course of the conversation?
+        free_text = message.content.chosen is None and not to.command
+        probe = self._recogniser.recognise(situation) if free_text else None
+        prediction = self._predictor.predict(situation)
+        readable = free_text and not probe and to.open_to_bots
+        guessed = readable and not to.bots and prediction.policy != CORRECTED
+        working = still_asking(message, conversation, room)
+        if guessed:
+            prediction = self._in_course(prediction, author, to, situation, conversation, working)
+        prediction = restraints.weighed(prediction, situation, controls)
+        silence = restraints.silence(message, to, conversation, room, controls, prediction.bot)
+
+        # An answer to the hub's own question, or an interjection, stands in for the prediction.
+        text, answer, interjections = to.text, None, tuple[Interjection, ...]()
+        may_answer = (free_text or not to.bots) and not probe and not to.colleague
+        if may_answer and (found := find_answer(author, to, situation, conversation, prediction.bot)):
+            text, answer, prediction = found
+        elif readable:
+            interjections, prediction = self._interject(situation, conversation, to.bots, prediction, chooser)
+
+        # What is still a guess may be checked, and must satisfy the bot's own settings.
+        if not answer and not interjections:
+            held_back = silence or controls.paused or controls.pin or conversation.quiet_since is not None
+            if guessed and not held_back and not prediction.withheld:
+                prediction = self._checked(prediction, situation, working, adviser)
+            prediction = restraints.admitted(prediction, conversation, text)
+
         if probe and standing.cooling:
-            ruling = self.rules.silence(COOL_DOWN, "probes get silence for now", conversation.state)
-        elif controls.mode == "mentions" and not wanted:
-            ruling = self.rules.silence("mentions", "bots answer only mentions here", conversation.state)
-        elif conversation.quiet_since is not None and not wanted and START_OVER not in interjections:
-            ruling = self.rules.silence("quiet", "the person has asked for a human being", conversation.state)
-        else:
-            ruling = self._apply(
-                conversation,
-                PERSON,
-                addressed + (PERSON,) * to_person,
-                prediction.bot or PERSON,
-                frozenset(name for name, raised in flags.items() if raised),
-            )
+            silence = COOLING
+        elif silence is QUIET and START_OVER in interjections:
+            silence = None
         decision = Decision(
             message,
             text,
-            ruling,
+            self._rule(silence, conversation, to, prediction, probe=bool(probe), alone=situation.alone),
             prediction,
-            addressed=addressed,
-            to_person=to_person,
-            wanted=wanted,
+            addressed=to.bots,
+            to_person=to.colleague,
+            wanted=to.wanted,
             alone=situation.alone,
             probe=probe,
             answer=answer,
             context=situation.context,
             interjections=interjections,
         )
-        return self._for_self_hosted(decision) if self._accounts else decision
+        decision = restraints.guarded(decision, conversation)
+        return replace(decision, relayed=False) if decision.bot in self._self_hosted else decision
 
-    def _for_self_hosted(self, decision: Decision) -> Decision:
-        """Such a bot answers only the message that it reads, so no request can be kept for it."""
-        own = self._accounts.values()
-        also = tuple(request for request in decision.prediction.also if request.bot not in own)
-        return replace(
-            decision, prediction=replace(decision.prediction, also=also), relayed=decision.bot not in own
+    def _situation(
+        self, message: Message, to: Receivers, conversation: Conversation, room: Room
+    ) -> Situation:
+        return Situation(
+            text=composed(own_words(to.text)),
+            speaker=message.author.id,
+            at=message.at,
+            workspace=message.place.workspace,
+            history=conversation.without(message.id),
+            floor=conversation.floor,
+            question=composed(conversation.question),
+            lines=room.before(message),
+            alone=not room.others(message.author, message.at, self._floor_seconds),
+            wanted=to.wanted,
         )
 
-    def _receivers(
-        self, message: Message, named: Addressing, replied_to: Author | None
-    ) -> tuple[str, tuple[str, ...], bool, bool]:
-        """The text without names, the bots addressed, whether a colleague is, and whether a bot is wanted."""
-        by_account = [self._accounts[who] for who in message.people if who in self._accounts]
-        addressed = tuple(dict.fromkeys([*named.bots, *by_account]))
-        to_person = (named.colleague and not by_account) or len(message.people) > len(by_account)
-        wanted = message.to_hub or message.place.direct
-        if replied_to and replied_to.role == "bot":
-            wanted |= replied_to.id == HUB and not to_person
-            # Replying to a bot's post while naming someone else is showing it to them.
-            if replied_to.id in self._bots and not addressed and not to_person:
-                addressed = (replied_to.id,)
-        elif replied_to and replied_to.id != message.author.id:
-            to_person = True
-        text = named.text if named.bots else without_mentions(named.text, len(by_account))
-        return text, addressed, to_person, wanted or bool(addressed)
+    def _in_course(
+        self,
+        prediction: Prediction,
+        author: Author,
+        to: Receivers,
+        situation: Situation,
+        conversation: Conversation,
+        working: str | None,
+    ) -> Prediction:
+        if to.in_passing and not to.wanted and not conversation.mid_task:
+            return replace(prediction.for_nobody(), scores={}, silence=1.0)
+        if working and not spoken_to_since(situation.lines, author):
+            return self._expecter.while_asking(working, situation, prediction)
+        if conversation.question and not conversation.mid_task:
+            return self._expecter.after_offer(situation, prediction)
+        return prediction
 
-    def _steered(self, prediction: Prediction, situation: Situation, controls: Controls) -> Prediction:
-        if controls.pin in self._bots:
-            return Prediction(controls.pin, "pin", {controls.pin: 1.0}, off_topic=prediction.off_topic)
-        if controls.threshold is None or situation.wanted:
-            return prediction
-        if 1 - prediction.silence < controls.threshold:
-            return nobody(prediction)
-        return replace(prediction, bot=prediction.bot or _likeliest(prediction))
+    def _checked(
+        self, prediction: Prediction, situation: Situation, working: str | None, adviser: Adviser | None
+    ) -> Prediction:
+        if situation.wanted and prediction.bot != working:
+            prediction = self._expecter.for_the_hub(situation, prediction)
+        return adviser.advise(situation, prediction) if adviser else prediction
 
     def _interject(
         self,
@@ -199,7 +199,7 @@ class Decider:
         chooser = chooser or self._chooser
         bot = addressed[0] if addressed else conversation.partner or prediction.bot
         if bot is None and (situation.alone or conversation.quiet_since is not None):
-            bot = self._fallback or _likeliest(prediction)
+            bot = self._fallback or prediction.likeliest
         if chooser is None or bot is None or len(addressed) > 1:
             return (), prediction
         options = [  # the addressed bot answers, so its turn is not given away
@@ -222,6 +222,35 @@ class Decider:
         receivers = (hand_off,) if hand_off in self._bots else ()
         return self._apply(conversation, bot, receivers, PERSON, frozenset())
 
+    def _rule(
+        self,
+        silence: Silence | None,
+        conversation: Conversation,
+        to: Receivers,
+        prediction: Prediction,
+        *,
+        probe: bool,
+        alone: bool,
+    ) -> Ruling:
+        """On a person's message. A silence that comes of a withheld prediction gives that as its reason."""
+        if silence:
+            return self._silence(silence, conversation)
+        flags = {"probe": probe, "alone": alone, "wanted": to.wanted, "unsure": prediction.unsure}
+        raised = frozenset(name for name in flags if flags[name])
+        receivers = to.bots + (PERSON,) * to.colleague
+        ruling = self._apply(conversation, PERSON, receivers, prediction.bot or PERSON, raised)
+        cause = prediction.withheld
+        if (
+            cause
+            and to.open_to_bots
+            and not (probe or ruling.bots("obligation") or ruling.bots("permission"))
+        ):
+            return replace(ruling, rule=cause.rule, reason=cause.reason)
+        return ruling
+
+    def _silence(self, cause: Silence, conversation: Conversation) -> Ruling:
+        return self.rules.silence(cause.rule, cause.reason, conversation.state)
+
     def _apply(
         self,
         conversation: Conversation,
@@ -243,40 +272,3 @@ class Decider:
         }
         variables["receivers"] = receivers
         return self.rules.apply(conversation.state, Utterance(variables, flags))
-
-
-def _likeliest(prediction: Prediction) -> str | None:
-    return max(prediction.scores, key=prediction.scores.__getitem__, default=None)
-
-
-def _as_answer(
-    text: str, conversation: Conversation, addressed: tuple[str, ...], prediction: Prediction
-) -> tuple[str, answers.Answer | None, Prediction]:
-    """Where the hub has a question open and this answers it, the answer stands in for the prediction."""
-    answer, bot = None, None
-    if conversation.at_red:
-        answer, bot = answers.after_red(text), conversation.partner
-    elif offer := conversation.offer:
-        bot = offer.request.bot
-        # "Yes, and I need a train" accepts nothing: it is a request of its own.
-        # Nor does "yes, more detail please", where the floor has made an offer of its own.
-        unclaimed = (None, bot) if conversation.question else (None, bot, conversation.floor)
-        if answers.is_bare(text) or prediction.bot in unclaimed:
-            answer = answers.after_offer(text)
-    if answer is None or bot is None or addressed not in ((), (bot,)):
-        return text, None, prediction
-    if answer == "accept" and (offer := conversation.offer):
-        text = offer.request.text if answers.is_bare(text) else f"{offer.request.text}\n{text}"
-    return text, answer, Prediction(bot, "answer", {bot: 1.0})
-
-
-def _spoken_to_since(lines: Sequence[Line], person: Author) -> bool:
-    """Whether a colleague has called this person by name since a bot last answered them."""
-    name = person.name.partition(" ")[0]
-    for line in reversed(lines):
-        if line.to == person.id:
-            break
-        colleague = line.author.role == "person" and line.author.id != person.id
-        if colleague and says_name(line.text, name):
-            return True
-    return False

@@ -5,18 +5,21 @@ from functools import cached_property
 from typing import Literal, cast
 
 from bots import Interjection
-from bots.content import Content
+from bots.content import Content, joined
 from orchestrator.turns import answers
 from orchestrator.turns.built_ins import is_built_in
+from orchestrator.turns.conversation import Deferred
 from orchestrator.turns.expecting import CONTINUATION
+from orchestrator.turns.ignoring import IGNORED
 from orchestrator.turns.messages import Message
-from orchestrator.turns.prediction import Prediction
+from orchestrator.turns.prediction import Prediction, Request
 from orchestrator.turns.rules import Ruling
 
 Settlement = Literal[
     "start_over", "cancel", "what_can_you_do", "change_topic", "get_a_person",  # the built-in interjections
     "aside", "last_word",  # any other with a fixed reply, after which the task resumes or ends
     "go_on", "end", "dismiss",  # answers to the hub's own questions
+    "offer",  # the person is asked before the bot is
 ]  # fmt: skip
 
 _CANDIDATES = 3
@@ -41,10 +44,15 @@ class Decision:
     """The one that the message is, then the branches taken in it."""
     relayed: bool = True
     """False if the bot reads the channel itself, and so can be given no other words than these."""
+    asks_first: bool = False
+    accepted: Content | None = None
+    """The earlier message whose request this one lets through. Its files and quotes go along."""
 
     @property
     def content(self) -> Content:
         content = self.message.content
+        if self.accepted:
+            content = replace(joined([self.accepted, content]), chosen=None)
         return content if content.text == self.text else replace(content, text=self.text)
 
     @property
@@ -54,6 +62,8 @@ class Decision:
     @cached_property
     def settlement(self) -> Settlement | None:
         """How the hub answers it, if it is no probe and needs no call to a bot."""
+        if self.asks_first:
+            return "offer"
         if self.answer:
             return None if self.answer == "accept" else self.answer
         if not self.interjections or (last := self.interjections[-1]).handler or last.hand_to:
@@ -63,9 +73,21 @@ class Decision:
         return "last_word" if last.then == "end" else "aside"
 
     @property
+    def offer(self) -> Deferred | None:
+        """What is kept while the person is asked."""
+        if not self.asks_first or self.bot is None:
+            return None
+        return Deferred(self.message.id, Request(self.bot, self.text), offered=True, whole=True)
+
+    @property
+    def ignored(self) -> bool:
+        """It was not read further, and leaves the conversation as it was."""
+        return self.ruling.rule == IGNORED and not self.prediction.policy
+
+    @property
     def beside_the_task(self) -> bool:
         """The hub answers it in the bot's name, and the predictor's history stays as it was."""
-        return bool(self.probe) or self.settlement not in (None, "dismiss")
+        return bool(self.probe) or self.settlement not in (None, "dismiss", "offer")
 
     @property
     def sole_bot(self) -> str | None:
@@ -100,6 +122,8 @@ class Decision:
 
     @property
     def reason(self) -> str:
+        if self.ignored:
+            return f"{self.ruling.reason} (rule {IGNORED})"
         scores = [*self.prediction.scores.items(), ("silence", self.prediction.silence)]
         best = sorted([pair for pair in scores if pair[1] >= 0.01], key=lambda pair: -pair[1])[:3]
         details = [f"probe {self.probe}"] if self.probe else [f"{who} {score:.2f}" for who, score in best]
@@ -111,6 +135,6 @@ class Decision:
             details = [f"interjection {self.interjection}"]
         elif self.prediction.policy == CONTINUATION and not self.probe:
             details = ["it continues a request"]
-        elif self.fits_no_bot:
+        elif self.fits_no_bot and not self.prediction.withheld:
             details = ["it fits no bot"]
         return f"{self.ruling.reason} (rule {self.ruling.rule}; {', '.join(details)})"

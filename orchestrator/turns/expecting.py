@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from orchestrator.turns import answers
+from orchestrator.turns.addressing import says_name
 from orchestrator.turns.conversation import Conversation, Room, elapsed
 from orchestrator.turns.courtesies import is_greeting
-from orchestrator.turns.messages import Message
+from orchestrator.turns.messages import Author, Line, Message
 from orchestrator.turns.ordinary_names import is_said_to_the_room
 from orchestrator.turns.prediction import Prediction, Predictor, Situation
 from orchestrator.turns.roster import Profile
@@ -46,8 +47,16 @@ def _carries_on_a_chat(situation: Situation) -> bool:
     return bool(chat and others) and elapsed(chat[0].at, others[-1].at) > 0
 
 
-def nobody(prediction: Prediction) -> Prediction:
-    return replace(prediction, bot=None, unsure=False, runner_up=None, also=())
+def spoken_to_since(lines: Sequence[Line], person: Author) -> bool:
+    """Whether a colleague has called this person by name since a bot last answered them."""
+    name = person.name.partition(" ")[0]
+    for line in reversed(lines):
+        if line.to == person.id:
+            break
+        colleague = line.author.role == "person" and line.author.id != person.id
+        if colleague and says_name(line.text, name):
+            return True
+    return False
 
 
 class Expecter:
@@ -93,7 +102,7 @@ class Expecter:
         else:
             unprompted = replace(situation, wanted=False, alone=True, lines=())
             fits = not prediction.off_topic and self._predictor.predict(unprompted).bot is not None
-        return prediction if fits else replace(nobody(prediction), bot=self._fallback)
+        return prediction if fits else replace(prediction.for_nobody(), bot=self._fallback)
 
     def _opening(self, situation: Situation, than: str) -> Prediction | None:
         """The prediction for these words with no past, if they are plainly a request for another bot."""

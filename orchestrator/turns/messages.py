@@ -76,6 +76,14 @@ class Line:
     at: float | None
     to: str | None = None
     """For a bot's line, the id of the person it answered."""
+    reply_to: str | None = None
+    people: tuple[str, ...] = ()
+    to_hub: bool = False
+
+    @classmethod
+    def of(cls, message: Message, to: str | None = None) -> Self:
+        whom = message.reply_to, message.people, message.to_hub
+        return cls(message.id, message.author, message.text, message.at, to, *whom)
 
 
 def storable(content: Content) -> Content:

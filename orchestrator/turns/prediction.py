@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from hashlib import blake2b
 from typing import Protocol
 
@@ -85,6 +85,14 @@ class Request:
 
 
 @dataclass(frozen=True, slots=True)
+class Silence:
+    """A particular cause for which nobody answers, as it is stored with the decision."""
+
+    rule: str
+    reason: str
+
+
+@dataclass(frozen=True, slots=True)
 class Prediction:
     bot: str | None
     """The bot expected to answer, or None for silence. A predictor names one if a bot is certainly wanted."""
@@ -102,12 +110,26 @@ class Prediction:
     """The text plainly belongs to no bot's subject."""
     opinions: Opinions = field(default_factory=dict)
     """Where several policies were asked, each one's probabilities. Silence has the key "nobody"."""
+    withheld: Silence | None = None
+    """Why the bot that the scores favour is not named."""
+
+    @property
+    def likeliest(self) -> str | None:
+        return max(self.scores, key=self.scores.__getitem__, default=None)
+
+    def for_nobody(self, cause: Silence | None = None) -> "Prediction":
+        return replace(self, bot=None, unsure=False, runner_up=None, also=(), withheld=cause)
 
 
 class Predictor(Protocol):
     """The hub calls it on its event loop and from threads. It must `offload` whatever is slow."""
 
     def predict(self, situation: Situation) -> Prediction: ...
+
+
+class Adviser(Protocol):
+    def advise(self, situation: Situation, prediction: Prediction) -> Prediction:
+        """The prediction after a second opinion, if it needs one. Asked at most once for a decision."""
 
 
 class Recogniser(Protocol):

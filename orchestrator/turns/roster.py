@@ -18,6 +18,13 @@ class Profile:
     """The user ids of a bot that keeps its own Discord or Slack account."""
     interjections: tuple[Interjection, ...] = field(default=(), compare=False)
     """Its own, the operator's and the built-in ones."""
+    counter_examples: tuple[str, ...] = ()
+    """Messages that it is not for."""
+    prefix: str = ""
+    """A message that starts with it is a command for this bot."""
+    threshold: float | None = None
+    addressed_only: bool = False
+    ask_first: bool = False
 
     @property
     def name(self) -> str:

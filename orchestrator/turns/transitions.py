@@ -93,6 +93,7 @@ class Settled:
     how: Settlement
     bot: str
     at: float | None
+    offer: Deferred | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -169,6 +170,8 @@ def _resumed(old: Conversation, event: Resumed) -> Conversation:
 
 def _heard(old: Conversation, event: Heard) -> Conversation:
     decision, message = event.decision, event.decision.message
+    if decision.ignored:
+        return old
     if (decision.to_person or not decision.alone) and decision.bot is None:
         old = replace(old, partner=None, at_red=False)
     asked, history = old.asked, old.history
@@ -266,6 +269,8 @@ def _thread_opened(parent: Conversation, event: ThreadOpened) -> Conversation:
         bot, question = own.bot, closing_question(own.reply)
         latest = [each for each in parent.history if each.bot == bot][-1]
         moved_on = latest.reply != own.reply and question != parent.question
+    elif parent.offer and parent.offer.message_id == root.id:
+        return parent
     else:
         return Conversation(event.new_id, event.now)
     if bot != parent.floor:
@@ -334,6 +339,13 @@ def _talking_on(old: Conversation, event: Settled) -> Conversation:
     return replace(old, partner=event.bot, answered_at=event.at, at_red=False)
 
 
+def _offered(old: Conversation, event: Settled) -> Conversation:
+    """It takes the place of an earlier offer, and lapses as a floor does."""
+    waiting = (each for each in old.deferred if not each.offered and each.request.bot != event.bot)
+    offer = [event.offer] if event.offer else []
+    return replace(old, deferred=(*offer, *waiting), answered_at=event.at, at_red=False)
+
+
 _SETTLEMENTS: Mapping[Settlement, Callable[[Conversation, Settled], Conversation]] = {
     "start_over": _closed,
     "cancel": _closed,
@@ -344,6 +356,7 @@ _SETTLEMENTS: Mapping[Settlement, Callable[[Conversation, Settled], Conversation
     "what_can_you_do": _talking_on,
     "aside": _talking_on,
     "go_on": _talking_on,
+    "offer": _offered,
     "dismiss": lambda old, _: replace(old, deferred=old.deferred[1:]),
 }
 

@@ -54,6 +54,12 @@ class _Snapshot:
             for bot in hub.config.members:
                 up.add_metric([bot], hub.health.healthy(bot))
             yield up
+            if second_opinion := hub.second_opinion:
+                meaning = "Predicted messages since the last reload, by what came of a second opinion."
+                asked = CounterMetricFamily("floorkeeper_second_opinions", meaning, labels=["outcome"])
+                for outcome, total in second_opinion.outcomes.items():
+                    asked.add_metric([outcome], total)
+                yield asked
 
 
 async def scrape(source: Source) -> web.Response:

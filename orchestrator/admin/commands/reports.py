@@ -43,6 +43,8 @@ async def _status(ctx: Context) -> str:
         f"The hub uses {f'trained model {model.name}' if model else 'no trained model'}, "
         f"and keeps its log {f'for {days:g} days' if days else 'without limit'}.",
     ]
+    if second_opinion := ctx.hub.second_opinion:
+        lines.append(f"Since the last start or reload, {second_opinion.summary()}.")
     for bot in config.profiles:
         lines.append(
             f"- **{bot.name}**: {ctx.hub.health.status(bot.key)}"

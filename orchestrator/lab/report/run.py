@@ -15,6 +15,7 @@ from orchestrator.config.config import Config
 from orchestrator.config.deciders import build_decider
 from orchestrator.config.loading import load_config
 from orchestrator.config.rulesets import SHIPPED
+from orchestrator.hub.classifier import blocking_adviser
 from orchestrator.lab.logs import Log, read_logs
 from orchestrator.lab.replay import Step, replay, strangers
 from orchestrator.lab.report.changes import compare
@@ -98,13 +99,20 @@ class _Player:
         console = Console(stderr=True)
         hidden = not (progress and console.is_terminal)
         unknown: set[str] = set()
-        with Progress(console=console, transient=True, redirect_stdout=False, disable=hidden) as bar:
+        with (
+            Progress(console=console, transient=True, redirect_stdout=False, disable=hidden) as bar,
+            blocking_adviser(self._config) as adviser,
+        ):
             task = bar.add_task("Replaying", total=count)
             for log in logs():
                 unknown |= strangers(log, self._config)
-                for step in replay(log, self._decider, self._config, closed_loop=self._closed_loop):
+                for step in replay(
+                    log, self._decider, self._config, closed_loop=self._closed_loop, adviser=adviser
+                ):
                     yield step
                     bar.advance(task)
+        if adviser:
+            sys.stderr.write(f"{adviser.opinion.summary()}.\n")
         if unknown:
             names = ", ".join(map(repr, sorted(unknown)[:_STRANGERS_NAMED]))
             more = " and others" if len(unknown) > _STRANGERS_NAMED else ""

@@ -66,7 +66,7 @@ def runs_own_code(member: Member) -> bool:
 
 def calls_servers(config: Config) -> bool:
     remote = any(member.remote for member in config.members.values())
-    return bool(remote or config.classifier or config.simulation.writer)
+    return bool(remote or config.classifier or config.second_opinion or config.simulation.writer)
 
 
 def for_simulation(config: Config) -> Config:

@@ -72,7 +72,7 @@ def _notices(config: Config) -> Iterator[str]:
         )
     if own := [key for key, bot in members if runs_own_code(bot)]:
         yield f"Warning: the code of these bots will really run: {', '.join(own)}."
-    if config.classifier or config.simulation.writer:
+    if config.classifier or config.second_opinion or config.simulation.writer:
         yield "Warning: the config's language model will really be called, about once a message."
     if absent := [key for key, bot in members if is_stubbed(bot)]:
         yield f"Stand-ins answer for {', '.join(absent)}, so only their routing is simulated."

@@ -57,7 +57,8 @@ class Sampler:
         if not any(entry.confirmed and entry.role == "user" for entry in log.messages):
             self._lead += bool(log.answered())  # an answer that is in doubt was not asked for by name
             return
-        seen = [(step, self._witness.situation) for step in replay(log, self._decider, self._config)]
+        steps = replay(log, self._decider, self._config)
+        seen = [(step, self._witness.situation) for step in steps if not step.decision.ignored]
         listened = _bots_listened(seen)
         if listened is not None:
             self._lead += 1 if listened else -1
