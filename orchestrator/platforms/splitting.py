@@ -26,6 +26,11 @@ class _Code:
     mid_line: bool
 
 
+def utf16_length(text: str) -> int:
+    """The stricter of the two ways to read a platform's "characters"."""
+    return len(text.encode("utf-16-le", "surrogatepass")) // 2
+
+
 def split_markdown(text: str, limit: int, size: Size = len) -> list[str]:
     """Parts with `size(part) <= limit`, none blank. Only white space at the cuts is dropped.
 

@@ -42,3 +42,15 @@ class Tasks:
         del self._running[task]
         if not task.cancelled() and (error := task.exception()):
             log.error("A background task failed: %s", without_message(error))
+
+
+async def unless_stopped(work: Coroutine[Any, Any, T], stopping: asyncio.Event) -> T | None:
+    """The work's result, or None if it was cancelled because `stopping` was set first."""
+    working, stopped = asyncio.create_task(work), asyncio.create_task(stopping.wait())
+    try:
+        await asyncio.wait([working, stopped], return_when=asyncio.FIRST_COMPLETED)
+    finally:
+        stopped.cancel()
+        working.cancel()
+        await asyncio.wait([working])
+    return None if working.cancelled() else working.result()

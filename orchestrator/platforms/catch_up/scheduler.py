@@ -33,6 +33,9 @@ class _Backlog:
     gap: Gap | None = None
     """Those that wait are merged into one, which bounds them."""
 
+    def add(self, gap: Gap) -> None:
+        self.gap = gap.widen(self.gap)
+
 
 class CatchUp:
     def __init__(self, inbox: Inbox, history: History[Any]) -> None:
@@ -130,8 +133,7 @@ class CatchUp:
         return max(enabled_since(self._inbox, channel), newest - self._history.overlap_seconds)
 
     def _hurry(self, gap: Gap) -> None:
-        backlog = self._urgent.open(self._open(gap))
-        backlog.gap = gap.widen(backlog.gap)
+        self._urgent.open(self._open(gap)).add(gap)
 
     def _defer(self, gap: Gap, begun: Sweep[Any] | None = None) -> None:
         """Only a channel's first sweep goes on where it stopped."""
@@ -139,8 +141,7 @@ class CatchUp:
         if begun and channel not in self._background:
             self._background.open(channel).begun = begun
         else:
-            backlog = self._background.open(channel)
-            backlog.gap = gap.widen(backlog.gap)
+            self._background.open(channel).add(gap)
 
     async def _read_urgent(self, channel: str, backlog: _Backlog) -> None:
         while gap := backlog.gap:

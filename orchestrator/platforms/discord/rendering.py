@@ -6,7 +6,7 @@ from typing import Any
 
 from orchestrator.hub.ports import Post
 from orchestrator.platforms.discord.tables import redraw_tables
-from orchestrator.platforms.splitting import split_markdown
+from orchestrator.platforms.splitting import split_markdown, utf16_length
 from orchestrator.turns.roster import Profile
 
 LIMIT = 2000
@@ -27,12 +27,12 @@ _NEEDS_OWN_LINE = re.compile(r"\s|```|~~~|>|#|-# |[-*] |\d+\. ")
 
 def split(post: Post) -> list[str]:
     """Whether the bot's name goes in front is known only when posting, so there is always room for it."""
-    room = LIMIT - _PREFIX_ROOM - _size(_signature(post.bot) + _calls(post))
-    return split_markdown(redraw_tables(post.text), room, _size)
+    room = LIMIT - _PREFIX_ROOM - utf16_length(_signature(post.bot) + _calls(post))
+    return split_markdown(redraw_tables(post.text), room, utf16_length)
 
 
 def split_private(text: str) -> list[str]:
-    return split_markdown(text, LIMIT, _size)
+    return split_markdown(text, LIMIT, utf16_length)
 
 
 def forum_title(post: Post) -> str:
@@ -96,8 +96,3 @@ def _jump_link(post: Post, in_forum: bool) -> str:
 
 def _escape(name: str) -> str:
     return _MARKUP.sub(r"\\\g<0>", " ".join(name.split()))
-
-
-def _size(text: str) -> int:
-    """UTF-16 units, the stricter of the two ways to read Discord's "characters"."""
-    return len(text.encode("utf-16-le", "surrogatepass")) // 2

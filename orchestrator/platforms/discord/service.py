@@ -16,6 +16,7 @@ from orchestrator.platforms.discord.api import Api
 from orchestrator.platforms.discord.translation import PLATFORM
 from orchestrator.platforms.discord.transport import BeforeLogin, Client
 from orchestrator.runtime.errors import OperatorError, Unreachable
+from orchestrator.runtime.tasks import unless_stopped
 
 _WHOLE = Partition(PLATFORM)
 _PORTAL = "https://discord.com/developers/applications"
@@ -54,17 +55,10 @@ async def serve(
         Client(inbox, Api(session, _api_url(env), token), partition, before_login) as client,
     ):
         session.headers["User-Agent"] = client.user_agent
-        running = asyncio.create_task(stay_connected(client, token, env))
-        stopped = asyncio.create_task(stopping.wait())
         try:
-            await asyncio.wait((running, stopped), return_when=asyncio.FIRST_COMPLETED)
-            if running.done():
-                running.result()
+            await unless_stopped(stay_connected(client, token, env), stopping)
         finally:
-            running.cancel()
-            stopped.cancel()
             await client.events.close()
-            await asyncio.gather(running, stopped, return_exceptions=True)
 
 
 def _api_url(env: Environment) -> str:

@@ -88,6 +88,7 @@ class Events:
 
     async def close(self) -> None:
         await self._tasks.cancel()
+        await self._catch_up.close()
 
     async def _change_channel(self, event: Payload) -> None:
         """History would never show this, so it outlasts both an outage and Slack's retries."""

@@ -11,7 +11,7 @@ from urllib.parse import quote, unquote
 from markdown_it import MarkdownIt
 from markdown_it.tree import SyntaxTreeNode
 
-from orchestrator.platforms.splitting import split_markdown
+from orchestrator.platforms.splitting import split_markdown, utf16_length
 
 TEXT_LIMIT = 4000
 
@@ -57,19 +57,14 @@ def split(markdown: str, limit: int, render: Callable[[str], str]) -> list[str]:
 
     def cut(text: str, room: int) -> list[str]:
         parts = []
-        for part in split_markdown(text, room, lambda candidate: _length(escape(candidate))):
-            if _length(render(part)) <= limit:
+        for part in split_markdown(text, room, lambda candidate: utf16_length(escape(candidate))):
+            if utf16_length(render(part)) <= limit:
                 parts.append(part)
             else:
-                parts += cut(part, min(room, _length(escape(part))) * 2 // 3)
+                parts += cut(part, min(room, utf16_length(escape(part))) * 2 // 3)
         return parts
 
-    return cut(markdown, limit - _length(render("")))
-
-
-def _length(text: str) -> int:
-    """In UTF-16 units, the strictest way in which Slack might count characters."""
-    return len(text.encode("utf-16-le", "surrogatepass")) // 2
+    return cut(markdown, limit - utf16_length(render("")))
 
 
 def _blocks(parent: SyntaxTreeNode, gap: str) -> str:

@@ -29,7 +29,7 @@ from orchestrator.platforms.slack.platform import SlackPlatform
 from orchestrator.platforms.slack.reactions import Reactions
 from orchestrator.platforms.slack.translation import CHANNEL_ID, PLATFORM, Translator
 from orchestrator.platforms.slack.transport import Connection, over_http, over_socket, verification
-from orchestrator.runtime.tasks import Tasks
+from orchestrator.runtime.tasks import Tasks, unless_stopped
 from orchestrator.store.outages import UNAVAILABLE
 
 log = logging.getLogger(__name__)
@@ -47,20 +47,11 @@ async def serve(
 ) -> None:
     """Serve Slack until `stopping` is set. Raises `OperatorError` for a fault in the set-up."""
     async with AsyncExitStack() as stack:
-        starting = asyncio.create_task(_start(stack, inbox, env, forwarding))
-        stopped = asyncio.create_task(stopping.wait())
-        try:
-            await asyncio.wait([starting, stopped], return_when=asyncio.FIRST_COMPLETED)
-        finally:
-            stopped.cancel()
-            starting.cancel()  # a slow start must not hold up a stop
-            await asyncio.wait([starting])
-        if not starting.cancelled():
-            workspace = starting.result()
-            if forwarder := workspace.forwarder:
-                await forwarder.serve(partial(workspace.hold, forwarder), stopping)
-            else:
-                await stopping.wait()
+        workspace = await unless_stopped(_start(stack, inbox, env, forwarding), stopping)
+        if workspace and (forwarder := workspace.forwarder):
+            await forwarder.serve(partial(workspace.hold, forwarder), stopping)
+        else:
+            await stopping.wait()
 
 
 async def _start(
@@ -154,7 +145,6 @@ class _Workspace:
         finally:
             await asyncio.gather(_finish(tasks), reactions.close())
             await events.close()
-            await catch_up.close()
 
     def begin(self, handling: _Handling) -> None:
         """After connecting, so that nothing falls between the history and the live events."""
