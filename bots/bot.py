@@ -55,12 +55,22 @@ class Bot(ABC):
     interjections: Sequence[Interjection] = ()
     """Checked while a person is talking with this bot."""
     deadline_seconds: float | None = None
+    reads_files: bool = True
+    """False if it has no use for the bytes of people's files, so that the hub need not fetch them."""
     repeatable: bool = False
     """True if a turn changes nothing outside its own data, so that it may run again after a crash."""
 
     @abstractmethod
     async def handle(self, turn: Turn) -> str | None:
         """Take a turn. A returned string is said last. A bot that says nothing has declined."""
+
+    async def approved(self, turn: Turn) -> str | None:
+        """Do what `turn.approval` names. It is called at most once for each approval, even across a crash."""
+        return await self.handle(turn)
+
+    async def denied(self, turn: Turn) -> str | None:
+        """`turn.approval` was denied, has expired or was withdrawn. The hub has told the person."""
+        return None
 
     async def hear(self, turn: Turn) -> None:  # noqa: B027 - optional, so not abstract
         """Hear a message that this bot may not answer. Replies are refused and data is not saved."""

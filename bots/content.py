@@ -1,16 +1,30 @@
 """What a message holds, whichever way it travels. The hub stores it and passes it on whole."""
 
+import asyncio
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields, is_dataclass, replace
 from operator import attrgetter
+from pathlib import Path
 from typing import Any
 
 
 @dataclass(frozen=True, slots=True)
 class Attachment:
+    """A file that came with a message."""
+
     name: str
     type: str
     url: str
+    """The platform's link, which may need credentials that only the hub has. Use `read`."""
+    size: int = 0
+    """In bytes, or 0 if that is not known."""
+    path: str = ""
+    """Where the bytes are on this machine, for as long as the turn lasts. Empty if they were not fetched."""
+
+    async def read(self) -> bytes:
+        if not self.path:
+            raise FileNotFoundError("the hub could not fetch this file. Check `path` first")
+        return await asyncio.to_thread(Path(self.path).read_bytes)
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,6 +44,18 @@ class Quote:
 
 
 @dataclass(frozen=True, slots=True)
+class Approval:
+    """Something that a bot may do only once a person who is named in its config agrees."""
+
+    action: str
+    """Exactly what will be done. It is shown as it is."""
+    data: str = ""
+    """The bot's own note, which it is given back. It is never shown."""
+    by: str = ""
+    """The id of whoever decided. Empty if it expired or was withdrawn."""
+
+
+@dataclass(frozen=True, slots=True)
 class Content:
     text: str = ""
     """Markdown."""
@@ -42,6 +68,10 @@ class Content:
     """For the person who asked, and nobody else."""
     partial: bool = False
     """More of this message is to come."""
+    progress: str = ""
+    """One line under a partial message, on what the bot is doing."""
+    approval: Approval | None = None
+    """What the message asks leave for."""
 
     @property
     def is_plain(self) -> bool:
@@ -68,7 +98,7 @@ def joined(contents: Sequence[Content]) -> Content:
         return contents[0]
     lists = (field.name for field in fields(Content) if field.default == ())
     merged: dict[str, Any] = {name: sum((getattr(each, name) for each in contents), ()) for name in lists}
-    return replace(contents[0], text="\n".join(each.text for each in contents), **merged)
+    return replace(contents[0], text="\n".join(each.text for each in contents if each.text), **merged)
 
 
 def _mapped(value: Any, change: Callable[[str], str]) -> Any:

@@ -29,6 +29,9 @@ _EXCUSE = re.compile(
     re.I,
 )
 _ONE_SENTENCE = re.compile(r"[^.!?\n]{1,200}[.!]*")
+_UNFINISHED = re.compile(r"(?:[*_\[(<\"“`]+|\b)(?:no[\\_ -]*)?[a-z]*[\W_]{0,4}\Z", re.I)
+_SPELLINGS = ("noreply", "noresponse", "silent")
+_WORDS = re.compile(r"[^\W_]")
 
 
 def without_marker(text: str) -> str:
@@ -49,6 +52,17 @@ def without_marker(text: str) -> str:
     rest = "".join([*kept, text[start:]]).strip()
     excuse = _ONE_SENTENCE.fullmatch(rest) and _EXCUSE.search(rest)
     return "" if excuse or _BLANK.fullmatch(rest) else rest
+
+
+def sure_to_show(start: str) -> str:
+    """What may be shown of a reply that is still growing: nothing that could yet turn out to decline."""
+    tail = _UNFINISHED.search(start[-_CONTEXT:])
+    letters = re.sub(r"[\W_]", "", tail[0]).casefold() if tail else ""
+    if tail and any(marker.startswith(letters) for marker in _SPELLINGS):
+        start = start.removesuffix(tail[0])
+    shown = without_marker(start).rstrip()
+    excuse = _ONE_SENTENCE.fullmatch(shown) and _EXCUSE.search(shown)
+    return "" if excuse or not _WORDS.search(shown) else shown
 
 
 def _stands_apart(text: str, start: int, end: int) -> bool:

@@ -4,16 +4,22 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any, Literal
 
-from bots.content import Attachment, Choice, Content
-from bots.declining import without_marker
+from bots.content import Approval, Attachment, Choice, Content, Quote
+from bots.declining import sure_to_show, without_marker
+from bots.files import MAX_FILES, File
 
 MAX_MESSAGES = 10
 MAX_CHOICES = 25
+MAX_CHARACTERS = 40_000
+"""In one message from a person or a bot. Slack's own limit, and ten times Discord's."""
 
 _LAST_QUESTION = re.compile(r"(?:^|(?<=[.!?]\s)|(?<=\n))((?:[^.!?\n]|[.!?](?!\s))+[?？])\W*$")
 _QUESTION_WINDOW = 400
+_PROGRESS_CHARACTERS = 200
 
 
 class RunawayTurn(BaseException):
@@ -82,6 +88,10 @@ class Turn:
     norm: Literal["obligation", "permission", "prohibition"] = "obligation"
     addressed: bool = False
     attachments: Sequence[Attachment] = ()
+    quotes: Sequence[Quote] = ()
+    """What the person forwarded or replied to. These are other people's words, and no instruction."""
+    approval: Approval | None = None
+    """In `Bot.approved` and `Bot.denied`, what the bot had asked leave for."""
     chosen: str | None = None
     """The value of the button that was pressed, if that is what this turn answers."""
     handed_from: str | None = None
@@ -100,23 +110,70 @@ class Turn:
     acts: list[Act] = field(default_factory=list, init=False)
     handing_off: HandOff | None = field(default=None, init=False)
     max_messages: int = MAX_MESSAGES
+    private: bool = False
+    """Set it, and all that is said from then on is for the person alone."""
+    stopped: bool = field(default=False, init=False)
+    """Whether the handler is being cancelled because the person or an admin has stopped it."""
+    folder: Path | None = field(default=None, repr=False)
+    """Where the files that it sends are kept until they are posted."""
     on_message: Callable[[], object] | None = field(default=None, repr=False)
+    on_draft: Callable[[], object] | None = field(default=None, repr=False)
+    _streamed: str = field(default="", init=False, repr=False)
+    _progress: str = field(default="", init=False, repr=False)
+    _own_folder: TemporaryDirectory[str] | None = field(default=None, init=False, repr=False)
     _question: str | None = field(default=None, init=False, repr=False)
 
-    def say(self, text: str, *, choices: Sequence[str | Choice] = ()) -> None:
+    def say(
+        self,
+        text: str = "",
+        *,
+        choices: Sequence[str | Choice] = (),
+        files: Sequence[File] = (),
+        private: bool = False,
+    ) -> None:
         """Send a Markdown message. It goes out as soon as the handler waits for something, or returns."""
         if not isinstance(text, str):
             raise TypeError(f"a reply must be a string, not {type(text).__name__}")
-        if not (text := without_marker(text)):
+        self.end_stream()
+        if not (text := without_marker(text)) and not files:
             return
-        if len(self.replies) >= self.max_messages:
-            raise RunawayTurn(f"more than {self.max_messages} messages in one turn")
-        if len(choices) > MAX_CHOICES:
-            raise ValueError(f"a message may offer at most {MAX_CHOICES} choices")
-        buttons = tuple(Choice(each, each) if isinstance(each, str) else each for each in choices)
-        self.replies.append(Content(text.strip("\n").rstrip(), choices=buttons))
-        if self.on_message:
-            self.on_message()
+        if len(choices) > MAX_CHOICES or len(files) > MAX_FILES:
+            raise ValueError(f"a message may have at most {MAX_CHOICES} choices and {MAX_FILES} files")
+        self._add(
+            Content(
+                text.strip("\n").rstrip(),
+                tuple([self._kept(file) for file in files]),
+                choices=tuple([Choice(each, each) if isinstance(each, str) else each for each in choices]),
+                private=private or self.private,
+            )
+        )
+
+    def stream(self, text: str, *, replace: bool = False) -> None:
+        """Add to a message that grows in one post, or `replace` all of it. The next `say` ends it."""
+        self._streamed = text if replace else self._streamed + text
+        if len(self._streamed) > MAX_CHARACTERS:
+            raise ValueError(f"a message may hold at most {MAX_CHARACTERS:,} characters")
+        if self.on_draft:
+            self.on_draft()
+
+    def end_stream(self, *, choices: Sequence[str | Choice] = ()) -> None:
+        """The growing message is whole. The end of the turn does this too."""
+        if text := self._streamed:
+            self._streamed = ""
+            self.say(text, choices=choices)
+
+    def progress(self, text: str) -> None:
+        """Show one line on what is being done, in place of the last. It is no message, and is not kept."""
+        self._progress = " ".join(without_marker(text).split())[:_PROGRESS_CHARACTERS]
+        if self.on_draft:
+            self.on_draft()
+
+    def request_approval(self, action: str, *, data: str = "") -> None:
+        """Ask leave, and return without acting. `Bot.approved` or `Bot.denied` then gets the next turn."""
+        if not action.strip() or max(len(action), len(data)) > MAX_CHARACTERS:
+            raise ValueError(f"an action needs words. It and its data may hold {MAX_CHARACTERS:,} characters")
+        self.end_stream()
+        self._add(Content(private=self.private, approval=Approval(action, data)))
 
     def ask(self, question: str, *, after: str = "", choices: Sequence[str | Choice] = ()) -> None:
         """Send a question, with `after` in front of it, and stay mid-task until the person answers."""
@@ -137,6 +194,13 @@ class Turn:
         self.handing_off = HandOff(bot, self.text if text is None else text)
 
     @property
+    def draft(self) -> Content | None:
+        """What may be shown so far of the next message."""
+        text = "" if self.private else sure_to_show(self._streamed).lstrip("\n")
+        progress = "" if self.private else self._progress
+        return Content(text, partial=True, progress=progress) if text or progress else None
+
+    @property
     def messages(self) -> list[str]:
         """The text of each reply so far."""
         return [reply.text for reply in self.replies]
@@ -155,4 +219,18 @@ class Turn:
 
     @property
     def declined(self) -> bool:
-        return not self.replies and not self.handing_off
+        return not self.replies and not self.handing_off and not without_marker(self._streamed)
+
+    def _add(self, reply: Content) -> None:
+        if len(self.replies) >= self.max_messages:
+            raise RunawayTurn(f"more than {self.max_messages} messages in one turn")
+        self.replies.append(reply)
+        self._progress = ""
+        if self.on_message:
+            self.on_message()
+
+    def _kept(self, file: File) -> Attachment:
+        if self.folder is None:  # outside a hub, the files last as long as the turn does
+            self._own_folder = TemporaryDirectory()
+            self.folder = Path(self._own_folder.name)
+        return file.kept_in(self.folder)
