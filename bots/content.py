@@ -98,7 +98,7 @@ def joined(contents: Sequence[Content]) -> Content:
         return contents[0]
     lists = (field.name for field in fields(Content) if field.default == ())
     merged: dict[str, Any] = {name: sum((getattr(each, name) for each in contents), ()) for name in lists}
-    return replace(contents[0], text="\n".join(each.text for each in contents if each.text), **merged)
+    return replace(contents[-1], text="\n".join(each.text for each in contents if each.text), **merged)
 
 
 def _mapped(value: Any, change: Callable[[str], str]) -> Any:

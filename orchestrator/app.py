@@ -11,6 +11,7 @@ from orchestrator.admin import Admin
 from orchestrator.config.checks import check_runnable
 from orchestrator.config.config import Config
 from orchestrator.config.deciders import live_decider
+from orchestrator.hub.approvals import Approvals
 from orchestrator.hub.availability import Availability
 from orchestrator.hub.bot_calls import BotCalls
 from orchestrator.hub.buttons import Buttons
@@ -20,6 +21,7 @@ from orchestrator.hub.context import Context
 from orchestrator.hub.corrections import Corrector
 from orchestrator.hub.dispatch import Dispatcher
 from orchestrator.hub.eraser import Eraser
+from orchestrator.hub.files import Files
 from orchestrator.hub.floor import Floor
 from orchestrator.hub.generation import Current, Generation
 from orchestrator.hub.health import Health
@@ -34,6 +36,7 @@ from orchestrator.hub.scheduler import Scheduler
 from orchestrator.hub.self_hosted import SelfHostedPosts
 from orchestrator.hub.settling import Settler
 from orchestrator.hub.state import State
+from orchestrator.hub.stopping import Stopper
 from orchestrator.hub.unprompted import Unprompted
 from orchestrator.hub.upkeep import Upkeep
 from orchestrator.lab.archive import exported_lines
@@ -42,7 +45,7 @@ from orchestrator.runtime.clock import Clock
 from orchestrator.runtime.errors import OperatorError
 from orchestrator.runtime.interpreter import tuned
 from orchestrator.runtime.tasks import Tasks
-from orchestrator.store.database import backend
+from orchestrator.store.database import backend, parsed
 from orchestrator.store.outages import UNAVAILABLE
 from orchestrator.store.store import Store
 from orchestrator.turns.decide import Decider
@@ -101,24 +104,40 @@ async def open_hub(
         channels = Channels(current, clock, store, enabled)
         health = Health(current, clock, store)
         lifecycle = Lifecycle(current, clock, store, connections)
-        calls = BotCalls(state, channels, floor)
-        buttons = Buttons(current, clock, store, state, channels)
+        files = Files(files_folder(config, database_url), store, connections)
+        calls = BotCalls(state, channels, floor, files.folder)
+        stopper = Stopper(current, store, calls)
+        buttons = Buttons(current, clock, store, state)
         corrector = Corrector(in_force, current, clock, store, state, channels, connections)
         eraser = Eraser(clock, store, state, floor, calls, corrector)
 
         # The steps, from the last to the first.
-        outbox = Outbox(clock, store, state, channels, connections, floor)
-        relay = partial(Relay, calls, channels, connections, health, lifecycle, outbox)
+        outbox = Outbox(clock, store, state, channels, connections, floor, files)
+        relay = partial(Relay, calls, channels, connections, files, health, lifecycle, outbox)
         availability, settler = Availability(channels, health, calls), Settler(channels, connections, outbox)
         responder = Responder(channels, availability, settler, floor, outbox, relay)
         context = Context(current, clock, store, channels, connections, eraser)
         dispatcher = Dispatcher(
             current, clock, store, state, channels, scheduler, context, buttons, floor, responder, outbox
         )
-        queues = Queues(current, clock, channels, connections, lifecycle, dispatcher)
+        queues = Queues(current, clock, channels, connections, lifecycle, dispatcher, stopper)
+        approvals = Approvals(
+            current, clock, store, state, connections, lifecycle, context, responder, outbox
+        )
         self_hosted = SelfHostedPosts(current, clock, store, state, floor)
         inbox = Intake(
-            clock, current, store, state, channels, queues, lifecycle, eraser, buttons, self_hosted
+            clock,
+            current,
+            store,
+            state,
+            channels,
+            queues,
+            lifecycle,
+            eraser,
+            buttons,
+            approvals,
+            stopper,
+            self_hosted,
         )
 
         unprompted = Unprompted(current, clock, store, state, channels, calls, outbox)
@@ -144,11 +163,26 @@ async def open_hub(
             await hub.adopt_settings(lambda _: True)
             for load in (channels.note_listening, corrector.refresh, eraser.load, lifecycle.open):
                 await load()
+            lifecycle.background.spawn(approvals.follow())
         if upkeep:
             Upkeep(
-                current, clock, store, channels, connections, eraser, inbox.delete, lifecycle.background
+                current,
+                clock,
+                store,
+                channels,
+                connections,
+                eraser,
+                files,
+                inbox.delete,
+                lifecycle.background,
             ).start()
         yield hub
+
+
+def files_folder(config: Config, database_url: str) -> Path:
+    if backend(database_url) == "sqlite":
+        return Path(f"{parsed(database_url).database}-files").absolute()
+    return config.folder.absolute() / "floorkeeper-files"
 
 
 async def _follow_learning(hub: Hub, in_use: Path | None) -> None:

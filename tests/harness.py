@@ -16,6 +16,7 @@ from orchestrator.app import open_hub
 from orchestrator.config.deciders import build_decider
 from orchestrator.config.loading import build_config
 from orchestrator.config.settings import ConfigFile
+from orchestrator.hub.ports import FileUnavailable
 from orchestrator.platforms.local import LocalPlatform
 from orchestrator.predict.encoder import Encoder
 from orchestrator.turns.messages import Author, Message, Place
@@ -85,12 +86,17 @@ class Channel(LocalPlatform):
     """A platform in memory, and the people typing in it."""
 
     name = "test"
+    edits = True
 
     def __init__(self, hub, posts=None):
         self.hub = hub
         self.posts = {} if posts is None else posts
         self.before_post = None
         self.older = []
+        self.shown = []
+        """Every post and edit, in order."""
+        self.files = {}
+        """The bytes behind each link, and of each file that was posted, by name."""
         self.typing = set()
         hub.inbox.attach(self)
 
@@ -98,7 +104,22 @@ class Channel(LocalPlatform):
         if self.before_post:
             await self.before_post(post)
         self.posts[posted := f"p{next(_ids)}"] = post
+        self.shown.append(post)
+        self.files |= {file.name: await file.read() for file in post.content.attachments if file.path}
         return posted
+
+    async def edit(self, post, message_id, shown):
+        assert shown in (None, self.posts[message_id].content)
+        self.posts[message_id] = post
+        self.shown.append(post)
+
+    async def remove(self, post, message_id):
+        del self.posts[message_id]
+
+    async def download(self, place, file):
+        if file.url not in self.files:
+            raise FileUnavailable("it is gone")
+        yield self.files[file.url]
 
     async def find(self, post):
         return [posted for posted, old in self.posts.items() if old.id == post.id]

@@ -21,6 +21,7 @@ class RemoteBot(Bot):
 
     describes_itself: ClassVar[bool] = False
     description = ""
+    reads_files = False
 
     def __init__(self, name: str, settings: Settings, environ: Mapping[str, str]) -> None:
         self.name = name

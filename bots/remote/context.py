@@ -37,5 +37,5 @@ def metadata(turn: Turn) -> dict[str, Any]:
         "norm": turn.norm,
         "person": asdict(turn.person),
         "history": [asdict(said) for said in latest(turn.history)],
-        "attachments": [asdict(file) for file in turn.attachments],
+        "attachments": [{"name": file.name, "type": file.type, "url": file.url} for file in turn.attachments],
     }

@@ -37,6 +37,7 @@ class Results:
 class Domain(Bot):
     """The slots to fill, and the options to offer and book. `dialogue.TaskBot` adds the dialogue."""
 
+    reads_files = False
     repeatable = True
     noun: str
     """What it finds, in the singular."""

@@ -24,6 +24,7 @@ class TravelBot(Bot):
     display_name = "Travel"
     aliases = ("host", "travelbot")
     avatar_url = TWEMOJI.format("1f9ed")
+    reads_files = False
     repeatable = True
     description = "The host: greets people, explains what the bots can do, and answers thanks and goodbyes."
     examples = (

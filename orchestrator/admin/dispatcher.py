@@ -5,6 +5,7 @@ import re
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 
+from bots.turn import MAX_CHARACTERS
 from orchestrator.admin.commands import operator, reports, settings, user
 from orchestrator.admin.context import Context, Export, Group
 from orchestrator.admin.formatting import code, usage
@@ -14,7 +15,7 @@ from orchestrator.runtime.errors import OperatorError
 from orchestrator.runtime.section import suggest
 from orchestrator.runtime.text import well_formed
 from orchestrator.turns.addressing import normal
-from orchestrator.turns.messages import MAX_CHARACTERS, Place
+from orchestrator.turns.messages import Place
 from orchestrator.turns.rules import NOBODY
 
 log = logging.getLogger(__name__)

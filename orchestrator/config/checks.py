@@ -23,6 +23,7 @@ def check(config: Config) -> None:
     _check_names(config)
     _check_restraints(config)
     _check_probes(config)
+    _check_self_hosted(config)
     for profile in config.profiles:
         _check_interjections(profile.interjections, list(config.members))
 
@@ -85,6 +86,15 @@ def _check_restraints(config: Config) -> None:
         for number, text in enumerate(bot.counter_examples):
             if normal(text) in examples:
                 raise Fault((*place, "counter_examples", number), "it is also an example. Remove one")
+
+
+def _check_self_hosted(config: Config) -> None:
+    for key in config.self_hosted:
+        for setting in ("private", "needs_approval", "pings"):
+            if getattr(config.members[key].settings, setting):
+                raise Fault(
+                    ("bots", key, setting), "the hub cannot enforce this on a bot that posts for itself"
+                )
 
 
 def _check_probes(config: Config) -> None:

@@ -66,7 +66,12 @@ class Member:
 
     @property
     def hears(self) -> bool:
-        return self.settings.hears if self.remote else self.code is not None
+        hears = self.settings.hears if self.remote else self.code is not None
+        return hears and not self.settings.needs_approval
+
+    @property
+    def reads_files(self) -> bool:
+        return bool(self.code and self.code.reads_files)
 
     @property
     def shares(self) -> bool:
@@ -151,6 +156,15 @@ class Config:
 
     def name(self, bot: str) -> str:
         return self.members[bot].profile.name
+
+    def approvers(self, bot: str) -> tuple[str, ...]:
+        return self.members[bot].settings.approvers or self.hub.admins or self.hub.operators
+
+    def may_approve(self, bot: str, place: Place, person: str) -> bool:
+        """Whose request it is plays no part here."""
+        if place.platform == TERMINAL and not self.members[bot].settings.approvers:
+            return True
+        return person.casefold() in map(str.casefold, self.approvers(bot))
 
     def is_operator(self, place: Place, person: str) -> bool:
         return place.platform == TERMINAL or person in self.hub.operators

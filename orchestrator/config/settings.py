@@ -27,6 +27,7 @@ MAX_BOTS = 500
 MAX_EXAMPLES = 1000
 MAX_INTERJECTIONS = 100
 MAX_IGNORED = 100
+MAX_PINGS = 50
 
 Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=80)]
 Pattern = Annotated[str, StringConstraints(min_length=1, max_length=500)]
@@ -200,6 +201,19 @@ class BotSettings(Section):
     """Calls at once: by default 16 if remote, else 256. The rest wait, and their deadline runs."""
     daily_calls: PositiveInt | None = None
     """Calls a day, from midnight UTC: by default 2,000 if remote, else no cap."""
+    private: bool = False
+    """All its replies are for the asker alone. One that cannot be delivered so is not posted."""
+    pings: dict[Name, Id] = Field(default_factory=dict, max_length=MAX_PINGS)
+    """The only people and groups that it may ping: each one's id, by the name that it writes after `@`."""
+    needs_approval: bool = False
+    """Every call to it waits for an approver. See docs/how-to/agents.md."""
+    approvers: tuple[Id, ...] = ()
+    """The ids of the people who may approve, and are pinged for it. By default the hub's `admins` or else
+    its `operators`, who are not pinged."""
+    self_approval: bool = False
+    """An approver may approve their own request."""
+    approval_seconds: PositiveFloat = 3600
+    """How long a request for approval stays open."""
     probes: Ladder = Ladder()
     """Overrides `[probes]` key by key."""
     interjections: Interjections = Field(default_factory=dict)

@@ -2,12 +2,13 @@
 
 import asyncio
 import json
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from pathlib import Path
 
 from bots import HandOff, Person, Said, Turn
-from bots.content import Content
+from bots.content import Approval, Content
 from orchestrator.hub.channels import Channels
 from orchestrator.hub.floor import Floor
 from orchestrator.hub.runner import Call, Handler, Report
@@ -35,6 +36,10 @@ class Brief:
     """Runs in place of the bot's own."""
     why: str = ""
     """For the log, where the decision itself does not explain why this bot is asked."""
+    approval: Approval | None = None
+    """The bot's own, which has now been decided."""
+    cleared: bool = False
+    """A bot that `needs_approval` may be called."""
 
 
 @dataclass(slots=True)
@@ -52,6 +57,10 @@ class Attempt:
     hand_off: HandOff | None = None
     refusal: Refusal | None = None
     harmless: bool = False
+    stop: Callable[[], bool] | None = None
+    """Returns False if it is too late."""
+    answered_in: str = ""
+    """The thread, if any."""
 
 
 @dataclass
@@ -59,11 +68,15 @@ class BotCalls:
     _state: State
     _channels: Channels
     _floor: Floor
+    _folder: Path
     _under_way: dict[tuple[str, str], Attempt] = field(default_factory=dict)
     """By the owner of the data and the bot: a bot never runs twice at once on the same data."""
 
     def under_way(self, work: UnitOfWork, bot: str) -> Attempt | None:
         return self._under_way.get(_key(work, bot))
+
+    def all_under_way(self) -> Iterable[Attempt]:
+        return self._under_way.values()
 
     def uses_data_of(self, owners: set[str]) -> bool:
         return any(owner in owners for owner, _ in self._under_way)
@@ -72,7 +85,7 @@ class BotCalls:
         self._under_way[_key(work, attempt.record.bot)] = attempt
 
     def release(self, work: UnitOfWork, attempt: Attempt) -> None:
-        attempt.call = None  # it refers back to the relay
+        attempt.call = attempt.stop = None  # they refer back to the relay
         self._under_way.pop(_key(work, attempt.record.bot)).ended.set()
 
     async def load(self, work: UnitOfWork, attempt: Attempt) -> None:
@@ -125,6 +138,10 @@ class BotCalls:
             conversation=work.conversation_id,
             text=brief.content.text,
             attachments=[*brief.content.attachments],
+            quotes=brief.content.quotes,
+            approval=brief.approval,
+            private=config.members[bot].settings.private,
+            folder=self._folder,
             chosen=brief.content.chosen,
             person=Person(author.id, author.name),
             now=datetime.fromtimestamp(work.clock.now(), UTC).astimezone(config.hub.timezone),

@@ -3,15 +3,14 @@
 from dataclasses import dataclass
 
 from bots.content import Content
-from orchestrator.hub.channels import Channels
 from orchestrator.hub.generation import Current
 from orchestrator.hub.notices import CHOICE_GONE
 from orchestrator.hub.state import State
 from orchestrator.runtime.clock import Clock
-from orchestrator.store.records import conversation_key
+from orchestrator.store.records import Stored, conversation_key
 from orchestrator.store.store import Store
 from orchestrator.turns.conversation import Conversation
-from orchestrator.turns.messages import LOCAL, Author, Message, Place
+from orchestrator.turns.messages import LOCAL, Author, Message
 
 
 @dataclass
@@ -20,18 +19,16 @@ class Buttons:
     _clock: Clock
     _store: Store
     _state: State
-    _channels: Channels
 
-    async def pressed(self, place: Place, post_id: str, person: Author, index: int) -> Message | str:
+    async def pressed(self, post: Stored | None, person: Author, index: int) -> Message | str:
         """The message that the press stands for, or the reason why it stands for none."""
-        await self._store.try_commit([])  # the post may only just have been made
-        post = await self._store.message(place, post_id) if self._channels.listens(place) else None
         choices = await self._store.choices(post.reply) if post and post.reply else ()
         if post is None or not 0 <= index < len(choices):
             return CHOICE_GONE
         if post.person != person.id:
             return "That question is for someone else."
         place, content = post.message.place, Content(choices[index].label, chosen=choices[index].value)
+        post_id = post.message.id
         press = Message(place, f"{LOCAL}{post_id}", person, content, self._clock.now(), reply_to=post_id)
         cell = await self._state.conversations.get(conversation_key(place, person.id))
         conversation = self._current.generation.decider.resume(cell.value, press.at, "")

@@ -26,11 +26,11 @@ from orchestrator.store import writes
 from orchestrator.store.outages import RETRY_SECONDS, UNAVAILABLE, retry_outages
 from orchestrator.store.records import Reply, conversation_key, stable_id
 from orchestrator.store.store import Store
-from orchestrator.turns.conversation import Conversation
+from orchestrator.turns.conversation import Conversation, elapsed
 from orchestrator.turns.decide import Decider
 from orchestrator.turns.decision import Decision
-from orchestrator.turns.messages import Message, Place
-from orchestrator.turns.transitions import Heard, Lapsed, Supposed, advance
+from orchestrator.turns.messages import Author, Message, Place
+from orchestrator.turns.transitions import Attached, Heard, Lapsed, Supposed, advance
 
 log = logging.getLogger(__name__)
 
@@ -49,7 +49,7 @@ class Waiting:
 @dataclass(slots=True)
 class Queue:
     waiting: deque[Waiting] = field(default_factory=deque)
-    recovered: deque[tuple[Reply, int] | Message] = field(default_factory=deque)
+    recovered: deque[Reply | Message] = field(default_factory=deque)
     """From before a restart: replies to finish posting, and messages whose turn was cut off."""
     taken: list[Waiting] = field(default_factory=list)
     """Being decided, but not yet acted on."""
@@ -85,7 +85,7 @@ class Dispatcher:
         elif isinstance(recovered := queue.recovered.popleft(), Message):
             await self._give_up(recovered, notices.INTERRUPTED)
         else:
-            await self._outbox.deliver(recovered[0], self._current.config, resume_at=recovered[1])
+            await self._outbox.recover(recovered, self._current.config)
 
     async def pass_over(self, message: Message, rule: str, reason: str) -> None:
         """Store the silence for a message that never reaches the rules."""
@@ -99,7 +99,8 @@ class Dispatcher:
     async def _serve_next(self, queue: Queue) -> None:
         queue.taken = [item := queue.waiting.popleft()]
         try:
-            if not item.message.text and not item.message.to_hub:
+            content = item.message.content
+            if not (content.text or content.attachments or content.quotes or item.message.to_hub):
                 await self.pass_over(item.message, "no-text", "the message has no text")
             elif not (item.edited and await self._was_answered(item.message)):
                 await self._answer(item, queue)
@@ -123,7 +124,11 @@ class Dispatcher:
             if await self._buttons.overtaken(message, session.conversation):
                 await self._give_up(message, notices.CHOICE_GONE, "the bot has asked something else since")
                 return
+            if not message.text and not message.to_hub and not self._awaits_files(session):
+                await self._hold(message, session)
+                return
             lead = await self._decide(generation, message, session, session.conversation)
+            files = await self._held(message, session) if lead.bot and session.conversation.files else ()
             if lead.bot:
                 queue.answer_in(item.place)
             decisions = await self._joined(generation, lead, queue, session) if queue.waiting else [lead]
@@ -135,10 +140,27 @@ class Dispatcher:
                 queue.waiting.extendleft(reversed(taken))  # edited or deleted meanwhile, so decide again
                 return
             await self._responder.respond(
-                UnitOfWork(generation, session, message, self._clock), decisions, history
+                UnitOfWork(generation, session, message, self._clock), decisions, history, files
             )
         if message.place.thread and lead.bot and not lead.beside_the_task:
             await self._close_parents_question(session, message, lead.bot)
+
+    def _awaits_files(self, session: Session) -> bool:
+        automatic = self._channels.controls(session.place).mode != "mentions"
+        return (automatic or session.place.direct) and session.conversation.awaits_files
+
+    async def _hold(self, message: Message, session: Session) -> None:
+        await self._store.commit(self._state.changes(session.key, session.stored, Attached(message)))
+        await self.pass_over(message, "no-text", "the message has no text")
+
+    async def _held(self, message: Message, session: Session) -> list[Message]:
+        found = [await self._store.message(message.place, each) for each in session.conversation.files]
+        seconds = self._current.config.hub.floor_seconds
+        return [
+            each.message
+            for each in found
+            if each and not each.deleted and elapsed(each.message.at, message.at) <= seconds
+        ]
 
     async def _resumed(self, decider: Decider, message: Message, session: Session) -> Conversation:
         """A new thread may carry on the conversation in which its first message was said."""
@@ -166,7 +188,9 @@ class Dispatcher:
         self, generation: Generation, message: Message, session: Session, conversation: Conversation
     ) -> Decision:
         replied_to = None
-        if message.reply_to:
+        if not message.text and not message.to_hub and conversation.floor:  # files that it waits for
+            replied_to = Author(conversation.floor, "", "bot")
+        elif message.reply_to:
             known = [line.author for line in session.room.value.lines if line.id == message.reply_to]
             stored = None if known else await self._store.message(message.place, message.reply_to)
             replied_to = known[0] if known else stored.message.author if stored else None

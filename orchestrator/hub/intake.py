@@ -12,6 +12,7 @@ from functools import partial
 from typing import Any
 
 from bots.content import Content
+from orchestrator.hub.approvals import Approvals
 from orchestrator.hub.buttons import Buttons
 from orchestrator.hub.channels import Channels
 from orchestrator.hub.command_port import Commands
@@ -22,9 +23,10 @@ from orchestrator.hub.ports import Partition, Platform
 from orchestrator.hub.queues import Queues
 from orchestrator.hub.self_hosted import SelfHostedPosts
 from orchestrator.hub.state import Cell, State
+from orchestrator.hub.stopping import Stopper
 from orchestrator.runtime.clock import Clock
 from orchestrator.runtime.text import well_formed
-from orchestrator.store import channel_ids, writes
+from orchestrator.store import approvals, channel_ids, writes
 from orchestrator.store.outages import StoreUnavailable
 from orchestrator.store.records import Stored
 from orchestrator.store.store import Store
@@ -46,6 +48,8 @@ class Intake:
     _lifecycle: Lifecycle
     _eraser: Eraser
     _buttons: Buttons
+    _approvals: Approvals
+    _stopper: Stopper
     _self_hosted: SelfHostedPosts
     commands: Commands | None = field(default=None, init=False)
 
@@ -75,11 +79,18 @@ class Intake:
         self._queues.add(message)
 
     async def press(self, place: Place, post_id: str, person: Author, index: int) -> str | None:
-        outcome = await self._buttons.pressed(place, post_id, person, index)
+        await self._store.try_commit([])  # the post may only just have been made
+        post = await self._store.message(place, post_id) if self.listens(place) else None
+        if post and post.reply and (approval := await approvals.find(self._store, post.reply)):
+            return await self._approvals.press(approval, person, index)
+        outcome = await self._buttons.pressed(post, person, index)
         if isinstance(outcome, str):
             return outcome
         await self.receive(outcome)
         return None
+
+    async def stop(self, place: Place, post_id: str, person: Author) -> str | None:
+        return await self._stopper.by_button(place, post_id, person)
 
     async def edit(self, message: Message) -> None:
         """A recent message that got no answer is decided again."""

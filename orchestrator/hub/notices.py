@@ -1,8 +1,11 @@
 """What the hub says itself: notices, and the default answers to probes."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
-from bots.content import Choice, Content
+from bots.content import Approval, Choice, Content
+from bots.markdown import with_fence_closed
 from orchestrator.turns.gate import Refusal
 from orchestrator.turns.messages import Author, Place
 from orchestrator.turns.probes import OFF_TOPIC, Colour
@@ -27,6 +30,13 @@ ADMINS_TOLD = (
     "No admin can see this conversation, so I've sent word that you'd like to talk to a person, "
     f"without anything that you wrote. {_UNTIL_START_OVER}"
 )
+
+CUT_OFF, STOPPED = "This answer was cut off.", "Stopped."
+SEE_ABOVE = "See the message above."
+PRIVATE = Content("*(A private reply.)*", private=True)
+"""Stands in the log, and in other bots' history, for what only the asker may read."""
+PRIVATE_QUESTION = "Could you answer the question that I sent you privately?"
+APPROVE, DENY = Choice("Approve", "approved"), Choice("Deny", "denied")
 
 _ANY_KIND = ""
 _PROBE_REPLIES: dict[Colour, dict[str, tuple[str, ...]]] = {
@@ -94,7 +104,12 @@ def restrained(name: str, refusal: Refusal) -> str:
     return f"The bots are paused in this channel, so {name} can't answer."
 
 
-def withheld(name: str, *, by_operator: bool) -> str:
+def withheld(name: str, *, by_operator: bool, private: bool = False) -> str:
+    if private and not by_operator:
+        return (
+            f"{name}'s answer is private and could not be delivered, so it was not posted. "
+            f"Check that you accept direct messages from here. {MAY_HAVE_GONE_THROUGH}"
+        )
     cause = (
         "was stopped by an operator before it could answer" if by_operator else "could not post its answer"
     )
@@ -160,3 +175,69 @@ def ask_first(name: str) -> Content:
 
 def offer(name: str) -> str:
     return f"You also had a request for {name}. Shall I pass it on now?"
+
+
+def stopped(name: str, *, harmless: bool) -> str:
+    return f"I've stopped {name}." + ("" if harmless else " It may already have acted, so check.")
+
+
+def cut_off(draft: Content, mark: str = CUT_OFF) -> Content:
+    return Content(f"{with_fence_closed(draft.text)}\n\n*({mark})*".lstrip("\n"))
+
+
+def files_unread(reasons: Mapping[str, str]) -> str:
+    listed = [f"I couldn't pass on the contents of {_code(name)}: {why}." for name, why in reasons.items()]
+    return "\n".join(listed[:10])
+
+
+def files_lost(reply: Content) -> Content:
+    names = ", ".join(_code(file.name) for file in reply.attachments)
+    return replace(reply, attachments=(), text=f"*(Lost in a restart: {names}. Please ask again.)*")
+
+
+def approval_wanted(
+    name: str, asker: str, approval: Approval | None, request: Content, seconds: float
+) -> Content:
+    if approval:
+        lines = [f"**Approval needed.** {_code(asker)} has asked {name} for this:", _block(approval.action)]
+    else:
+        lines = [f"**Approval needed.** {_code(asker)} wants to send {name} this:", _block(request.text)]
+        lines += [f"Quoting {_code(quote.author)}:\n{_block(quote.text)}" for quote in request.quotes]
+        lines += [f"With the file {_code(file.name)}." for file in request.attachments]
+    span = f"{seconds / 60:.3g} minutes" if seconds < 7200 else f"{seconds / 3600:.3g} hours"
+    lines.append(f"It is open for {span}.")
+    return Content("\n".join(lines), choices=(APPROVE, DENY), approval=approval)
+
+
+def verdict(outcome: str, by: str) -> str:
+    return {
+        "approved": f"Approved by {_code(by)}.",
+        "denied": f"Denied by {_code(by)}.",
+        "expired": "Nobody approved it in time.",
+        "void": "The request was changed or withdrawn.",
+    }[outcome]
+
+
+def approval_closed(asking: Content, outcome: str, by: str) -> Content:
+    """Its last line said for how long it was open."""
+    request = asking.text.rpartition("\n")[0]
+    return replace(asking, text=f"{request}\n{verdict(outcome, by)}", choices=())
+
+
+def not_approved(name: str, outcome: str, by: str) -> str:
+    return f"{name} will not go ahead. {verdict(outcome, by)}"
+
+
+def unapprovable(name: str, cause: str) -> str:
+    return f"{name} needs approval for this, but {cause}."
+
+
+def _code(text: str) -> str:
+    words = " ".join(text.replace("`", "'").split())
+    return f"`{words or '?'}`"
+
+
+def _block(text: str) -> str:
+    """Platforms know no fence longer than three backticks, so such a run is parted by invisible spaces."""
+    parted = re.sub(r"`{3,}", lambda run: "\u200b".join(run[0]), text)
+    return f"```\n{parted}\n```"

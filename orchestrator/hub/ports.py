@@ -1,12 +1,12 @@
 """The contract between the hub and a chat platform. No SDK object crosses it."""
 
-from collections.abc import AsyncIterator, Mapping, Sequence
+from collections.abc import AsyncGenerator, AsyncIterator, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, replace
 from typing import Protocol, Self
 
 from bots import Act
-from bots.content import Content
+from bots.content import Attachment, Content
 from orchestrator.hub.command_port import Commands
 from orchestrator.runtime.clock import Clock
 from orchestrator.turns.messages import Author, Message, Place
@@ -53,7 +53,11 @@ class Post:
     bot: Profile | None
     """None for the hub's own notices."""
     content: Content
-    """Whatever it holds, it must ping nobody. A button's press goes to `Inbox.press` with its index."""
+    """Whatever it holds, it must ping nobody. A button's press goes to `Inbox.press` with its index.
+
+    Files come in a post of their own, each at its `path`. A `private` post is for `asker` alone, or else is
+    refused. A `partial` one will be edited, and shows its `progress` and a button for `Inbox.stop`.
+    """
     at: float
     """When the reply was stored. The post cannot be older than this."""
     to: Author | None = None
@@ -65,9 +69,11 @@ class Post:
     level: str | None = None
     """The level of an answer to a probe."""
     notify: tuple[str, ...] = ()
-    """Ids of admins whom the hub calls to a conversation. The only pings there ever are."""
+    """Ids of people and groups whom the config names for this. The only pings there ever are."""
     acts: tuple[Act, ...] = ()
     """What the bot declared its turn to do, for simulated people."""
+    asker: Author | None = None
+    """Whom it answers."""
 
     @property
     def text(self) -> str:
@@ -93,10 +99,16 @@ class PostUncertain(Exception):
     """A timeout or server error. The post may be there, so it must be looked up and not simply re-sent."""
 
 
+class FileUnavailable(Exception):
+    """The message says why, in words that anyone may read."""
+
+
 class Platform(Protocol):
     """What the hub asks of a platform. The hub owns all waiting and retrying."""
 
     name: str
+    edits: bool
+    """Whether its posts can be changed. If not, no post is `partial`."""
 
     @property
     def connected(self) -> bool:
@@ -107,6 +119,18 @@ class Platform(Protocol):
 
     async def post(self, post: Post) -> str:
         """Make one attempt to post one part. Returns the message id, or raises a `Post…` error."""
+
+    async def edit(self, post: Post, message_id: str, shown: Content | None) -> None:
+        """Make one attempt to have a message show this post. `shown` is what it shows now, if that is known.
+
+        It pings nobody, and raises as `post` does. Defer a `partial` post well before a rate limit is spent.
+        """
+
+    async def remove(self, post: Post, message_id: str) -> None:
+        """Make one attempt to delete a partial post that came to nothing. Raises as `post` does."""
+
+    def download(self, place: Place, file: Attachment) -> AsyncGenerator[bytes]:
+        """In chunks, and only from the platform's own file hosts. Raises `FileUnavailable`."""
 
     async def find(self, post: Post) -> Sequence[str]:
         """The ids of the hub's messages since `post.at` that could be this post, oldest first.
@@ -171,6 +195,9 @@ class Inbox(Protocol):
 
     async def press(self, place: Place, post_id: str, person: Author, index: int) -> str | None:
         """A button on the hub's message `post_id` was pressed. Returns why not, to be shown privately."""
+
+    async def stop(self, place: Place, post_id: str, person: Author) -> str | None:
+        """Someone asks to stop the turn that is writing a partial post. Returns why not, as `press` does."""
 
     async def edit(self, message: Message) -> None: ...
 

@@ -4,11 +4,11 @@ import logging
 
 from bots import Bot, Person, Probe
 from bots.declining import without_marker
+from bots.turn import MAX_CHARACTERS
 from orchestrator.hub import notices
 from orchestrator.hub.unit_of_work import UnitOfWork
 from orchestrator.runtime.errors import without_message
 from orchestrator.runtime.text import well_formed
-from orchestrator.turns.messages import MAX_CHARACTERS
 from orchestrator.turns.probes import Count
 from orchestrator.turns.transitions import Probed
 

@@ -15,6 +15,7 @@ from orchestrator.hub.dispatch import Dispatcher, Queue, Waiting
 from orchestrator.hub.generation import Current
 from orchestrator.hub.lifecycle import Lifecycle
 from orchestrator.hub.recovery import Unfinished
+from orchestrator.hub.stopping import Stopper
 from orchestrator.runtime.clock import Clock
 from orchestrator.runtime.errors import without_message
 from orchestrator.store.records import conversation_key
@@ -39,6 +40,7 @@ class Queues:
     _connections: Connections
     _lifecycle: Lifecycle
     _dispatcher: Dispatcher
+    _stopper: Stopper
     _queues: dict[str, Queue] = field(default_factory=dict)
     _waiting_in: Counter[str] = field(default_factory=Counter)
     """By channel."""
@@ -48,6 +50,8 @@ class Queues:
         """Queue a stored message, or store why it gets no turn."""
         if message.author.role != "person":
             self._pass_over(message, "app", "another app's post never starts a turn")
+        elif self._stopper.by_message(message):
+            self._pass_over(message, "stop", "the message stopped a turn that was under way")
         elif self._lifecycle.is_draining(message.place):
             return  # it is for whoever serves here next
         elif not self._connections.get(message.place):
@@ -65,8 +69,8 @@ class Queues:
             self._insert(message, self._clock.now(), edited=True)
 
     def recover(self, unfinished: Unfinished) -> None:
-        for reply, parts in unfinished.unposted:
-            self._queue(reply.message).recovered.append((reply, parts))
+        for reply in unfinished.unposted:
+            self._queue(reply.message).recovered.append(reply)
         for message in unfinished.cut_off:
             self._queue(message).recovered.append(message)
         if unfinished.joined:

@@ -10,8 +10,8 @@ from orchestrator.turns.messages import Message
 
 @dataclass(slots=True)
 class Unfinished:
-    unposted: list[tuple[Reply, int]] = field(default_factory=list)
-    """Replies not known to be posted, each with how many of its parts were."""
+    unposted: list[Reply] = field(default_factory=list)
+    """Replies not known to be posted."""
     cut_off: list[Message] = field(default_factory=list)
     """Their turn had begun, so the person is to be told."""
     joined: list[Message] = field(default_factory=list)
@@ -33,7 +33,7 @@ class Unfinished:
 
     def within(self, partition: Partition) -> "Unfinished":
         return Unfinished(
-            [each for each in self.unposted if partition.holds(each[0].place)],
+            [each for each in self.unposted if partition.holds(each.place)],
             *(
                 [message for message in messages if partition.holds(message.place)]
                 for messages in (self.cut_off, self.joined, self.waiting)

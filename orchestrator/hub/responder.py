@@ -3,14 +3,15 @@
 What needs no call to a bot goes to `settling`, and a turn that cannot be had gets a notice.
 """
 
+import contextlib
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 
-from bots import Said
-from bots.content import joined
-from orchestrator.hub import notices
+from bots import Bot, Said
+from bots.content import Approval, Content, joined
+from orchestrator.hub import notices, replies
 from orchestrator.hub.availability import Availability
 from orchestrator.hub.bot_calls import Attempt, Brief
 from orchestrator.hub.channels import Channels
@@ -25,7 +26,8 @@ from orchestrator.store import writes
 from orchestrator.turns.decide import Decider
 from orchestrator.turns.decision import Decision
 from orchestrator.turns.gate import Gate
-from orchestrator.turns.messages import HUB
+from orchestrator.turns.messages import HUB, Message
+from orchestrator.turns.prediction import Prediction
 from orchestrator.turns.probes import OFF_TOPIC
 from orchestrator.turns.rules import Ruling
 from orchestrator.turns.transitions import Answered, Finished, Heard, Reworded, Ruled, Supposed
@@ -80,33 +82,71 @@ class Responder:
     _outbox: Outbox
     _relay: Callable[[UnitOfWork, Gate, Brief], Relay]
 
-    async def respond(self, work: UnitOfWork, decisions: Sequence[Decision], history: Sequence[Said]) -> None:
+    async def respond(
+        self,
+        work: UnitOfWork,
+        decisions: Sequence[Decision],
+        history: Sequence[Said],
+        files: Sequence[Message],
+    ) -> None:
+        """`files` are the messages with no words that the person sent before these."""
         lead, session, controls = decisions[0], work.session, self._channels.controls(work.session.place)
-        response, shadow = _begin(work, decisions, history, controls.rules), controls.mode == "shadow"
+        response, shadow = _begin(work, decisions, history, controls.rules, files), controls.mode == "shadow"
         for decision in decisions:
             session.apply(Heard(decision))
             work.writes.append(
                 writes.decision(decision, work.conversation_id, work.clock.now(), shadow=shadow)
             )
-        try:
-            with self._floor.deciding(decisions):
-                if shadow:  # nobody is called, but later decisions should be those of a live hub
-                    session.apply(*map(Supposed, response.joined))
-                elif (lead.bot or lead.fits_no_bot) and self._availability.person_may(work, lead):
-                    await self._act(response)
-                _finish(response)
-                # An overdue turn stays open in the store, so that a restart tells the person what it cut off.
-                overdue = [writes.progress(lead.message, "working")] * any(
-                    each.overdue for each in response.relays
-                )
-                await self._outbox.commit(work, *response.progress(None), *overdue)
-        finally:
-            for relay in response.relays:
-                relay.follow_up()
+        with self._following_up(response), self._floor.deciding(decisions):
+            if shadow:  # nobody is called, but later decisions should be those of a live hub
+                session.apply(*map(Supposed, response.joined))
+            elif (lead.bot or lead.fits_no_bot) and self._availability.person_may(work, lead):
+                await self._act(response)
+            _finish(response)
+            await self._commit(response)
         self._let_others_hear(response)
         where = {"platform": session.place.platform, "channel": session.place.channel, "id": lead.message.id}
         fields = {**where, "bot": lead.bot, "rule": lead.ruling.rule}
         log.info("Message %s went to %s.", lead.message.id, lead.bot or "nobody", extra={"fields": fields})
+
+    async def resume(
+        self,
+        work: UnitOfWork,
+        bot: str,
+        request: Content,
+        approval: Approval | None,
+        history: Sequence[Said],
+        *,
+        approved: bool,
+    ) -> None:
+        """The turn that follows a verdict. With no `approval` of the bot's, it has yet to see the request."""
+        conversation, code = work.session.conversation, work.config.members[bot].runnable
+        ruling = Ruling("approval", "its approval was decided", conversation.state, {bot: "obligation"})
+        decision = Decision(work.message, request.text, ruling, Prediction(bot), (bot,), wanted=approved)
+        response = _begin(work, [decision], history, self._channels.controls(work.session.place).rules)
+        handler = (code.approved if approved else code.denied) if approval else None
+        response.brief = replace(
+            response.brief, content=request, handler=handler, approval=approval, cleared=True
+        )
+        response.awaited = None
+        with self._following_up(response):
+            if approved or (approval and type(code).denied is not Bot.denied):
+                await self._take_turns(response)
+            await self._commit(response)
+
+    @contextlib.contextmanager
+    def _following_up(self, response: _Response) -> Iterator[None]:
+        try:
+            yield
+        finally:
+            for relay in response.relays:
+                relay.follow_up()
+
+    async def _commit(self, response: _Response) -> None:
+        """An overdue turn stays open in the store, so that a restart tells the person what it cut off."""
+        overdue = any(each.overdue for each in response.relays)
+        still_open = [writes.progress(response.lead.message, "working")] * overdue
+        await self._outbox.commit(response.work, *response.progress(None), *still_open)
 
     async def _act(self, response: _Response) -> None:
         lead = response.lead
@@ -118,7 +158,7 @@ class Responder:
             await self._take_turns(response)
 
     async def _take_turns(self, response: _Response) -> None:
-        work, available = response.work, self._availability
+        work, available, members = response.work, self._availability, response.work.config.members
         while asked := response.gate.next_turn():
             if response.relays:  # one bot's answer does not wait for the next bot
                 await self._outbox.commit(work, *response.progress("working"))
@@ -129,11 +169,17 @@ class Responder:
                 if available.bot_may(work, bot, response.brief.norm, owed=response.owes(bot))
                 and await available.idle(work, bot, response.brief.norm, wait=len(asked) == 1)
             ]
-            if bots:
-                relay = self._relay(work, response.gate, response.passed_on.get(bots[0], response.brief))
+            brief = response.passed_on.get(asked[0], response.brief)
+            waiting = [] if brief.cleared else [bot for bot in bots if members[bot].settings.needs_approval]
+            if waiting == bots != []:
+                replies.ask_approval(work, bots[0], None, brief.content)
+            elif bots := [bot for bot in bots if bot not in waiting]:
+                relay = self._relay(work, response.gate, brief)
                 response.relays.append(relay)
                 if attempt := await relay.ask(bots, partial(response.progress, "working")):
                     await _conclude(response, attempt)
+                if relay.stopped:
+                    return
 
     async def _answer_for(self, response: _Response, bot: str) -> None:
         """In the name of each bot that the gate admits, without calling its handler."""
@@ -165,12 +211,18 @@ class Responder:
 
 
 def _begin(
-    work: UnitOfWork, decisions: Sequence[Decision], history: Sequence[Said], rules: str | None
+    work: UnitOfWork,
+    decisions: Sequence[Decision],
+    history: Sequence[Said],
+    rules: str | None,
+    files: Sequence[Message] = (),
 ) -> _Response:
     lead, config, before = decisions[0], work.config, work.session.conversation
     together = tuple([each for each in decisions if each.bot == lead.bot])
+    if not work.approval:
+        work.asked = [each.id for each in (*(decision.message for decision in together), *files)]
     brief = Brief(
-        joined([each.content for each in together]),
+        joined([*(each.content for each in files), *(each.content for each in together)]),
         "obligation" if lead.ruling.bots("obligation") else "permission",
         lambda bot: shown(config.members[bot], lead, before, history),
         addressed=[bot for each in together for bot in each.addressed],
@@ -184,9 +236,12 @@ def _begin(
 
 async def _conclude(response: _Response, attempt: Attempt) -> None:
     work, bot = response.work, attempt.record.bot
-    if attempt.said:
-        text = "\n".join([each.text for each in attempt.said])
-        work.session.apply(Answered(response.joined, bot, text, attempt.question, work.clock.now()))
+    busy_elsewhere = work.approval and work.session.conversation.awaits("") not in (None, bot)
+    if attempt.said and not busy_elsewhere:
+        whole = joined(attempt.said).text
+        text = joined([notices.PRIVATE if each.private else each for each in attempt.said]).text
+        confided = "" if text == whole else whole
+        work.session.apply(Answered(response.joined, bot, text, attempt.question, work.clock.now(), confided))
         response.answered = attempt.outcome == "answered"
     if attempt.outcome == "answered":
         _pass_on(response, attempt)
@@ -229,7 +284,7 @@ async def _after_decline(response: _Response, bot: str) -> None:
     opening = not response.brief.addressed and bot != response.awaited and bot not in response.passed_on
     if opening and second and response.gate.second_choice(second):
         why = f"second choice after {bot} declined"
-        response.passed_on[second] = replace(response.brief, candidates=(), why=why)
+        response.passed_on[second] = replace(response.brief, candidates=(), why=why, cleared=False)
     elif (
         lead.wanted
         and prediction.off_topic

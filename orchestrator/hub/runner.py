@@ -16,9 +16,10 @@ from bots.bot import Failure
 from bots.content import Content
 from bots.loops import run_until
 from bots.remote import RemoteBot
+from bots.turn import MAX_CHARACTERS
 from orchestrator.runtime.mailbox import Mailbox
 from orchestrator.runtime.text import well_formed
-from orchestrator.turns.messages import MAX_CHARACTERS, storable
+from orchestrator.turns.messages import storable
 
 log = logging.getLogger(__name__)
 
@@ -33,6 +34,7 @@ MAX_KEY_CHARACTERS = 500
 """PostgreSQL indexes no longer ones."""
 
 _CLOSE_SECONDS = 2
+_DRAFT_SECONDS = 0.1
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,6 +54,8 @@ class Report:
     acts: tuple[Act, ...] = ()
     stray: bool = False
     """The handler had already returned."""
+    draft: Content | None = None
+    """The message after these, as far as it has got."""
 
 
 class Runner:
@@ -131,11 +135,17 @@ class Call:
         self._send = partial(runner.home.post, report)
         self._reported = 0
         self._finished = False
+        self._drafting = False
         # On the loop's next pass, so that the bot's thread is woken once for all the turns of this one.
         self._own.post(self._begin, handler, runner.slots, wake_from=runner.home.loop)
 
-    def cancel(self) -> None:
-        self._own.post(lambda: self._task.cancel())
+    def cancel(self, *, stopped: bool = False) -> None:
+        self._own.post(self._cancel, stopped)
+
+    def _cancel(self, stopped: bool) -> None:
+        if not self._finished:
+            self._turn.stopped = stopped
+        self._task.cancel()
 
     def _begin(self, handler: Handler, slots: asyncio.Semaphore) -> None:
         self._task = self._own.loop.create_task(self._run(handler, slots))
@@ -143,12 +153,12 @@ class Call:
     async def _run(self, handler: Handler, slots: asyncio.Semaphore) -> None:
         turn = self._turn
         turn.on_message = watch = partial(self._own.post, self._interim)
+        turn.on_draft = self._on_draft
         try:
             async with slots:
                 last = await handler(turn)
-            if last is not None:
-                turn.on_message = None  # it is reported at once
-                turn.say(last)
+            turn.on_message = None  # the rest is reported at once
+            turn.say("" if last is None else last)
             self._report(finished=True)
         except asyncio.CancelledError:
             self._fail("it was cancelled")
@@ -171,8 +181,18 @@ class Call:
                 log.exception("%s failed in turn %s", self._bot, turn.id)
             self._fail(f"it raised {type(error).__name__}")
         finally:
-            turn.on_message = watch
+            turn.on_message, turn.on_draft = watch, None
             del self._turn  # or each turn, with its history, would wait for the garbage collector
+
+    def _on_draft(self) -> None:
+        if not self._drafting:
+            self._drafting = True
+            self._own.post(self._own.loop.call_later, _DRAFT_SECONDS, self._report_draft)
+
+    def _report_draft(self) -> None:
+        self._drafting = False
+        if not self._finished and not self._unreported() and (draft := self._turn.draft):
+            self._send(Report(self._bot, (), draft=storable(draft)))
 
     def _interim(self) -> None:
         if not (replies := self._unreported()):
@@ -193,7 +213,19 @@ class Call:
         to = turn.handing_off
         hand_off = HandOff(_fit(to.bot), _fit(to.text)) if to and finished else None
         question, acts = _fit(turn.question), tuple(turn.acts)
-        self._send(Report(self._bot, replies, data, question, hand_off, finished, acts=acts))
+        draft = None if finished else turn.draft
+        self._send(
+            Report(
+                self._bot,
+                replies,
+                data,
+                question,
+                hand_off,
+                finished,
+                acts=acts,
+                draft=draft and storable(draft),
+            )
+        )
         self._reported, self._finished = self._reported + len(replies), finished
 
     def _fail(self, failure: str, *, harmless: bool = False) -> None:

@@ -1,6 +1,7 @@
 """Collects what answering a message changes, so that replies and state commit together and then post."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import count
 from typing import Any
 
@@ -29,6 +30,11 @@ class UnitOfWork:
         self.message = message
         self.clock = clock
         self.conversation_id = session.conversation.id
+        self.asked: Sequence[str] = (message.id,)
+        """The ids of all the messages that make up the request."""
+        self.began = clock.now()
+        self.approval = ""
+        """The id of the approval that this work follows on from."""
         self.writes: list[Write] = []
         self.unposted: list[Reply] = []
         self._purpose = purpose
@@ -38,41 +44,63 @@ class UnitOfWork:
 
     def branch(self, purpose: str) -> "UnitOfWork":
         """For what goes on after this one's last commit."""
-        work = UnitOfWork(self.generation, self.session, self.message, self.clock, purpose)
-        work.conversation_id = self.conversation_id
+        work = UnitOfWork(self.generation, self.session, self.message, self.clock, purpose + self.approval)
+        work.conversation_id, work.asked, work.began = self.conversation_id, self.asked, self.began
+        work.approval = self.approval
         return work
 
-    def say(self, bot: str, content: Content | str, *, late: bool = False, **details: Any) -> None:
-        """`details` are further fields of the `Reply`."""
-        author, room = self.message.author, self.session.room.value
-        company = room.others(author, self.clock.now(), self.config.hub.floor_seconds)
-        named = author.role == "person" and (late or bool(company))
+    def say(self, bot: str, content: Content | str, *, over: Reply | None = None, **details: Any) -> Reply:
+        """`over` is a streamed reply that this completes. `details` are further fields of the `Reply`."""
         content = Content(content) if isinstance(content, str) else content
-        if (reply := self._reply(bot, content, late=late, names_person=named, **details)).status == "queued":
+        if over:
+            reply = replace(over, content=content)
+            self.writes.append(writes.reply_content(reply, content))
+        else:
+            reply = self.reply(bot, content, **details)
+        if reply.status == "queued":
             self.unposted.append(reply)
+        return reply
+
+    def reply(self, bot: str, content: Content, *, late: bool = False, **details: Any) -> Reply:
+        """One that is only stored."""
+        author, now, session = self.message.author, self.clock.now(), self.session
+        company = late or bool(session.room.value.others(author, now, self.config.hub.floor_seconds))
+        reply = Reply(
+            stable_id(self.message, self._purpose, next(self._numbers)),
+            self.message,
+            self.conversation_id,
+            session.place,
+            bot,
+            content,
+            now,
+            late=late,
+            names_person=company and author.role == "person",
+            **details,
+        )
+        self.writes.append(writes.reply(reply))
+        return reply
 
     def notice(self, text: str, *, notify: tuple[str, ...] = ()) -> None:
         self.say(HUB, text, notify=notify)
 
     def refuse(self, bot: str, contents: Sequence[Content], reason: str) -> None:
         for content in contents:
-            self._reply(bot, content, status="refused", reason=reason)
+            kept = notices.PRIVATE if content.private else content
+            self.reply(bot, kept, status="refused", reason=reason)
 
-    def withhold(self, bot: str, *, by_operator: bool = True) -> None:
+    def withhold(self, bot: str, *, by_operator: bool = True, private: bool = False) -> None:
         """A pause, a mute or the platform stopped a reply after the bot had acted. Say so, once."""
         if bot not in self._withheld:
             self._withheld.add(bot)
-            self.notice(notices.withheld(self.config.name(bot), by_operator=by_operator))
+            self.notice(notices.withheld(self.config.name(bot), by_operator=by_operator, private=private))
 
     def begin_turn(self, bot: str, norm: Mode) -> TurnRecord:
-        return TurnRecord(self.message, bot, norm, self.clock.now())
+        return TurnRecord(self.message, bot, norm, self.clock.now(), approval=self.approval)
 
     def end_turn(
         self, turn: TurnRecord, outcome: Outcome, reason: str = "", question: str | None = None
     ) -> None:
-        ended = TurnRecord(
-            turn.message, turn.bot, turn.norm, turn.started_at, outcome, reason, self.clock.now(), question
-        )
+        ended = replace(turn, outcome=outcome, reason=reason, ended_at=self.clock.now(), question=question)
         self.writes.append(writes.turn(ended))
 
     def add_state(self) -> None:
@@ -83,11 +111,3 @@ class UnitOfWork:
         if (standing := session.standing.value) != self._saved_standing:
             self.writes.append(writes.standing(session.person_key, standing))
             self._saved_standing = standing
-
-    def _reply(self, bot: str, content: Content, **details: Any) -> Reply:
-        reply_id, place = stable_id(self.message, self._purpose, next(self._numbers)), self.session.place
-        reply = Reply(
-            reply_id, self.message, self.conversation_id, place, bot, content, self.clock.now(), **details
-        )
-        self.writes.append(writes.reply(reply))
-        return reply

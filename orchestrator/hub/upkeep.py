@@ -9,6 +9,7 @@ from functools import partial
 from orchestrator.hub.channels import Channels
 from orchestrator.hub.connections import Connections
 from orchestrator.hub.eraser import Eraser
+from orchestrator.hub.files import Files
 from orchestrator.hub.generation import Current
 from orchestrator.hub.ports import Partition, Platform
 from orchestrator.runtime.clock import Clock
@@ -22,6 +23,7 @@ from orchestrator.turns.messages import TERMINAL, Place
 log = logging.getLogger(__name__)
 
 _TICK_SECONDS = 1
+_SWEEP_SECONDS = 20
 _EXPIRY_SECONDS = 3600
 _RECHECK_SECONDS = 6 * 3600
 _LEAP_SECONDS = 30 * 86_400
@@ -35,11 +37,18 @@ class Upkeep:
     _channels: Channels
     _connections: Connections
     _eraser: Eraser
+    _files: Files
     _delete: Callable[[Place, str], Awaitable[None]]
     _tasks: Tasks
 
     def start(self) -> None:
-        for chore in (self._mend_times, self._finish_erasures, self._follow_connections, self._expire):
+        for chore in (
+            self._mend_times,
+            self._finish_erasures,
+            self._sweep_files,
+            self._follow_connections,
+            self._expire,
+        ):
             self._tasks.spawn(chore())
 
     async def _mend_times(self) -> None:
@@ -53,6 +62,11 @@ class Upkeep:
         while True:
             await retry_outages(self._eraser.finish)
             await self._clock.sleep(_TICK_SECONDS)
+
+    async def _sweep_files(self) -> None:
+        while True:
+            await retry_outages(self._files.sweep)
+            await self._clock.sleep(_SWEEP_SECONDS)
 
     async def _follow_connections(self) -> None:
         """Look for deletions whenever a platform connects, and again after a while in case one was missed."""

@@ -8,10 +8,10 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, FailFast, Field, model_validator
 
+from bots.turn import MAX_CHARACTERS
 from orchestrator.runtime.errors import OperatorError
 from orchestrator.runtime.json_lines import WELL_FORMED, parse_line
 from orchestrator.runtime.toml_files import Model
-from orchestrator.turns.messages import MAX_CHARACTERS
 
 MAX_LINE_CHARACTERS = 200_000_000
 MAX_EXPANSION = 200

@@ -13,7 +13,7 @@ from orchestrator.turns.messages import Place
 
 async def record(store: Store, place: Place, by: str, action: str, detail: str, at: float) -> None:
     async with store.transaction() as connection:
-        await _record(connection, place, by, action, detail, at)
+        await record_in(connection, place, by, action, detail, at)
 
 
 async def changes(store: Store, place: Place, channel: str | None, count: int) -> Sequence[Found]:
@@ -33,10 +33,10 @@ async def correct(store: Store, message: Found, context: str, bot: str | None, b
         )
         await connection.execute(delete(t.corrections).filter_by(message=message.key))
         await connection.execute(insert(t.corrections).values(message=message.key, at=at, **row))
-        await _record(connection, place, by, "correct", f"{message.id} to {bot or 'nobody'}", at)
+        await record_in(connection, place, by, "correct", f"{message.id} to {bot or 'nobody'}", at)
 
 
-async def _record(
+async def record_in(
     connection: AsyncConnection, place: Place, by: str, action: str, detail: str, at: float
 ) -> None:
     where = {"platform": place.platform, "workspace": place.workspace, "channel": place.channel}

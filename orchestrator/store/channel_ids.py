@@ -38,7 +38,8 @@ async def move_channel(store: Store, old: Place, channel: str) -> None:
         ):
             free = new.not_in(select(column.table.alias().c[column.name]))
             await connection.execute(update(column.table).where(theirs, free).values({column: new}))
-        await connection.execute(update(t.audit).filter_by(channel=old.channel).values(channel=channel))
+        for table in (t.audit, t.approvals):
+            await connection.execute(update(table).filter_by(channel=old.channel).values(channel=channel))
 
 
 def _moved(key: ColumnElement[str], before: str, after: str) -> ColumnElement[str]:

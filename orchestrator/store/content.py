@@ -1,7 +1,6 @@
-"""Stores any `Content`. A field goes to the column of its name, or else into `extras`."""
+"""Stores any `Content`. A field that has no column of its own goes into `extras`."""
 
 import json
-from dataclasses import fields
 from typing import Any
 
 from pydantic import TypeAdapter
@@ -11,9 +10,9 @@ from bots.content import Content
 from orchestrator.store import tables
 
 _CONTENT = TypeAdapter(Content)
-_EMPTY = {
-    table: {field.name: field.default for field in fields(Content) if field.name in table.c}
-    for table in (tables.messages, tables.replies)
+_EMPTY: dict[Table, dict[str, Any]] = {
+    tables.messages: {"text": "", "attachments": (), "chosen": None},
+    tables.replies: {"text": "", "choices": ()},
 }
 
 

@@ -15,8 +15,8 @@ from typing import Literal
 from sqlalchemy import Column, ColumnElement, delete, exists, insert, or_, select, update
 
 from bots.content import Content
+from orchestrator.store import approvals, writes
 from orchestrator.store import tables as t
-from orchestrator.store import writes
 from orchestrator.store.archive import IMPORTED, REAL_TIME
 from orchestrator.store.dialects import BATCH, batches, unindexed
 from orchestrator.store.message_queries import Found, conversation_keys
@@ -111,6 +111,7 @@ async def erase(store: Store, traces: Traces, at: float, *, keep_rows: bool = Tr
             )
             for ids in batches(traces.replies):
                 await connection.execute(delete(t.replies).where(_r.id.in_(ids)))
+                await approvals.erase(connection, ids, at)
             if not keep_rows:
                 await connection.execute(delete(t.messages).where(finished))
             await connection.execute(

@@ -1,6 +1,6 @@
 """The values that go into the store and come out of it, and the keys that name them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import lru_cache
 from hashlib import blake2b
 from typing import Any, Literal, NamedTuple
@@ -12,7 +12,7 @@ from orchestrator.store.content import content_from
 from orchestrator.turns.messages import Author, Message, Place
 from orchestrator.turns.rules import Mode
 
-Outcome = Literal["working", "answered", "declined", "refused", "failed", "late", "unavailable"]
+Outcome = Literal["working", "answered", "declined", "refused", "failed", "late", "unavailable", "stopped"]
 Status = Literal["queued", "posted", "refused", "failed", "unknown"]
 KINDS = ("state", "shared", "memory")
 """Of namespace. They lead the key of `bot_data`, so a query by owner names them to use its index."""
@@ -58,10 +58,21 @@ class TurnRecord:
     reason: str = ""
     ended_at: float | None = None
     question: str | None = None
+    approval: str = ""
+    """The id of the approval after which the bot takes this further turn."""
 
     @property
     def id(self) -> str:
-        return stable_id(self.message, self.bot)
+        return stable_id(self.message, self.bot + self.approval)
+
+
+class Posted(NamedTuple):
+    """One part of a reply, as it stands in the chat."""
+
+    id: str
+    content: Content
+    sure: bool = True
+    """False if an edit may have changed it since."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -82,6 +93,8 @@ class Reply:
     acts: tuple[Act, ...] = ()
     status: Status = "queued"
     reason: str = ""
+    posts: list[Posted] = field(default_factory=list, compare=False)
+    """Filled in as it is delivered."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -56,7 +56,17 @@ def rename_bot(connection: Connection, old: str, new: str) -> dict[str, int]:
     _merge(connection, t.usage, old, new, "calls")
     _merge(connection, t.tallies, old, new, "total", "seconds")
     moved = {}
-    for table in (t.corrections, t.labels, t.bot_data, t.decisions, t.turns, t.replies, t.usage, t.tallies):
+    for table in (
+        t.corrections,
+        t.labels,
+        t.bot_data,
+        t.decisions,
+        t.turns,
+        t.replies,
+        t.approvals,
+        t.usage,
+        t.tallies,
+    ):
         moved[table.name] = connection.execute(update(table).filter_by(bot=old).values(bot=new)).rowcount
     posts = update(t.messages).filter_by(role="bot", author_id=old).values(author_id=new)
     moved["messages"] = connection.execute(posts).rowcount

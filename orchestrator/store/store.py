@@ -14,7 +14,15 @@ from orchestrator.store.content import content_from
 from orchestrator.store.database import backend, open_database, parsed
 from orchestrator.store.dialects import BATCH, batches
 from orchestrator.store.loader import Loader
-from orchestrator.store.records import Explanation, Reply, Stored, message_from, message_key, stored_from
+from orchestrator.store.records import (
+    Explanation,
+    Posted,
+    Reply,
+    Stored,
+    message_from,
+    message_key,
+    stored_from,
+)
 from orchestrator.store.tables import (
     controls,
     corrections,
@@ -32,7 +40,6 @@ from orchestrator.turns.gate import Controls
 from orchestrator.turns.messages import LOCAL, Message, Place
 from orchestrator.turns.prediction import Corrections
 
-_CLOCK_SKEW_SECONDS = 60
 _FROM_OUTSIDE = (messages.c.role != "bot") & messages.c.id.not_like(f"{LOCAL}%")
 
 
@@ -116,37 +123,36 @@ class Store:
         query = select(messages).where(messages.c.progress.is_not(None))
         return [stored_from(row) for row in sorted(await self.rows(query), key=lambda row: row.seq)]
 
-    async def unposted(self) -> list[tuple[Reply, int]]:
-        """Replies that were admitted and not known to be posted, each with how many parts were."""
-        found = []
-        for row in await self.rows(
-            select(replies).where(replies.c.status == "queued").order_by(replies.c.seq)
-        ):
-            message = message_from(
-                (await self.rows(select(messages).where(messages.c.key == row.message)))[0]
-            )
-            at = message.place
-            place = Place(at.platform, at.workspace, at.channel, row.thread, at.direct)
-            posted = await self.rows(
-                select(messages.c.seq).where(
-                    messages.c.at >= row.at - _CLOCK_SKEW_SECONDS, messages.c.reply == row.id
-                )
-            )
-            reply = Reply(
-                row.id,
-                message,
-                row.conversation,
-                place,
-                row.bot,
-                content_from(row, replies),
-                row.at,
-                row.level,
-                row.late,
-                row.names_person,
-                tuple(row.notify),
-            )
-            found.append((reply, len(posted)))
-        return found
+    async def unposted(self) -> list[Reply]:
+        """Replies that were admitted and not known to be posted whole."""
+        rows = await self.rows(select(replies).where(replies.c.status == "queued").order_by(replies.c.seq))
+        return [await self._reply(row) for row in rows]
+
+    async def reply(self, reply_id: str) -> Reply | None:
+        rows = await self.rows(select(replies).where(replies.c.id == reply_id))
+        return await self._reply(rows[0]) if rows else None
+
+    async def _reply(self, row: Any) -> Reply:
+        m = messages.c
+        message = message_from((await self.rows(select(messages).where(m.key == row.message)))[0])
+        posts = select(messages).where(m.reply_to == message.id, m.reply == row.id).order_by(m.part)
+        return Reply(
+            row.id,
+            message,
+            row.conversation,
+            replace(message.place, thread=row.thread),
+            row.bot,
+            content_from(row, replies),
+            row.at,
+            row.level,
+            row.late,
+            row.names_person,
+            tuple(row.notify),
+            status=row.status,
+            posts=[
+                Posted(post.id, content_from(post, messages), sure=False) for post in await self.rows(posts)
+            ],
+        )
 
     async def with_turns(self, asked: Sequence[Message]) -> set[str]:
         """The keys of those of the messages for which a bot was called."""

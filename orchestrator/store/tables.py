@@ -251,6 +251,25 @@ logins = Table(  # to Discord's gateway, in the last day
     Column("shard", Integer, nullable=False),
 )
 
+approvals = Table(
+    "approvals",
+    metadata,
+    Column("reply", Text, primary_key=True),  # the post that asks, and holds the action
+    Column("platform", Text, nullable=False),
+    Column("workspace", Text, nullable=False),
+    Column("channel", Text, nullable=False),
+    Column("bot", Text, nullable=False),
+    Column("messages", JSON, nullable=False),  # the ids of those that make up the request
+    Column("request", Text),  # as JSON, what the bot is to be given. Null once nothing more is due
+    Column("asked_at", Double, nullable=False),
+    Column("expires_at", Double, nullable=False),
+    Column("outcome", Text, nullable=False),  # open, approved, denied, expired or void
+    Column("by", Text, nullable=False),
+    Column("by_name", Text, nullable=False),
+)
+_due = approvals.c.request.is_not(None)
+Index("ix_approvals_due", approvals.c.expires_at, sqlite_where=_due, postgresql_where=_due)
+
 jobs = Table(  # what one worker received and another must handle, until it has
     "errands",
     metadata,

@@ -33,11 +33,15 @@ class Statement(Enum):
     ADDRESSEE = Update(t.messages.c.key)
     EDIT = Update(t.messages.c.key, only=t.messages.c.deleted_at.is_(None))
     DELETE = Update(t.messages.c.key)
+    NO_MESSAGE = Delete(t.messages.c.key)
     DECISION = Insert(t.decisions)
     TURN = Insert(t.turns, "replace")
     REPLY = Insert(t.replies, "keep")
+    REPLY_CONTENT = Update(t.replies.c.id)
     REPLY_STATUS = Update(t.replies.c.id)
+    NO_REPLY = Delete(t.replies.c.id)
     NO_CHOICES = Update(t.replies.c.message)
+    APPROVAL = Insert(t.approvals, "keep")
     CONVERSATION = Insert(t.conversations, "replace")
     STANDING = Insert(t.standings, "replace")
     DATA = Insert(t.bot_data, "replace")
@@ -107,6 +111,11 @@ def deletion(message: Message, at: float) -> Write:
     return Write(Statement.DELETE, {"which": _key(message), **blank})
 
 
+def no_message(place: Place, message_id: str) -> Write:
+    """For a post that the hub takes back. Unlike a deletion, it erases nothing else."""
+    return Write(Statement.NO_MESSAGE, {"which": message_key(place, message_id)})
+
+
 def decision(decision: Decision, conversation: str, at: float, *, shadow: bool = False) -> Write:
     prediction = decision.prediction
     row = unanswered(decision.message, decision.ruling.rule, decision.reason, at).row | {
@@ -170,6 +179,14 @@ def reply(reply: Reply) -> Write:
         "reason": reply.reason,
     }
     return Write(Statement.REPLY, row)
+
+
+def reply_content(reply: Reply, content: Content) -> Write:
+    return Write(Statement.REPLY_CONTENT, {"which": reply.id, **columns(content, t.replies)})
+
+
+def no_reply(reply: Reply) -> Write:
+    return Write(Statement.NO_REPLY, {"which": reply.id})
 
 
 def reply_status(reply: Reply, status: Status, reason: str = "") -> Write:

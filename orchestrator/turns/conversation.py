@@ -10,7 +10,7 @@ from typing import Self, TypeVar
 
 from orchestrator.turns.addressing import normal
 from orchestrator.turns.answers import is_bare
-from orchestrator.turns.courtesies import is_optional
+from orchestrator.turns.courtesies import asks_for_a_file, is_optional
 from orchestrator.turns.messages import HUB, Author, Line, Message
 from orchestrator.turns.prediction import Exchange, Request
 from orchestrator.turns.scripts import composed
@@ -70,11 +70,19 @@ class Conversation:
     quiet_since: float | None = None
     """When the person asked for a human being."""
     asked: Asked | None = None
+    files: tuple[str, ...] = ()
+    """The ids of messages with no words, whose files go along with the next request."""
 
     @property
     def mid_task(self) -> bool:
         """The floor needs an answer to go on. An offer such as "Would you like more detail?" does not."""
         return bool(self.question) and not is_optional(self.question)
+
+    @property
+    def awaits_files(self) -> bool:
+        """The person is still talking with the floor, which has asked them something or asked for a file."""
+        last = next((old.reply for old in reversed(self.history) if old.bot), "")
+        return bool(self.floor and self.floor == self.partner and (self.mid_task or asks_for_a_file(last)))
 
     @property
     def offer(self) -> Deferred | None:

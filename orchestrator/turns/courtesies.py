@@ -27,6 +27,15 @@ _GREETING = re.compile(
     r"|ping|test(?:ing)?|what['’]?s up|how are you|(?:are you|anyone|anybody) (?:t?here|around))\b\W*+){0,4}"
 )
 _GREETING_CHARACTERS = 60
+_FILE_REQUEST = re.compile(
+    r"\b(?:attach|upload)\b|\b(?:send|share|show|post|paste|provide|need|see)\b[^.!?\n]{0,60}"
+    r"\b(?:file|screenshot|image|picture|photo|log|document|pdf|scan|receipt|copy)s?\b",
+    re.I,
+)
+
+
+def asks_for_a_file(reply: str) -> bool:
+    return bool(_FILE_REQUEST.search(reply))
 
 
 @text_cache(1024)

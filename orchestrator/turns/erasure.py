@@ -34,7 +34,7 @@ class Erasure:
         # Lines that shared a turn each hold its answer.
         turns = {old.replied_at for old in conversation.history if old.id in self.unanswered | self.ids}
         history = tuple(
-            replace(old, reply="", earlier=()) if old.replied_at in turns else old
+            replace(old, reply="", earlier=(), confided="") if old.replied_at in turns else old
             for old in conversation.history
             if self._keeps(old.id, old.at)
         )

@@ -87,6 +87,10 @@ class Gate:
         self.speaker, self._spoken = bot, True
         return None
 
+    def is_sure_of(self, bot: str) -> bool:
+        """Whether no other bot can take this turn, so that this one's drafts may be shown."""
+        return self.speaker == bot or self._asked == (bot,)
+
     def hand_off(self, bot: str) -> Refusal | None:
         """Make a bot the next to speak."""
         if bot in self._self_hosted:

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Literal, Self
 
 from bots.content import Content
+from bots.turn import MAX_CHARACTERS
 from orchestrator.runtime.text import well_formed
 
 Role = Literal["person", "bot", "app"]
@@ -17,9 +18,6 @@ TERMINAL = "terminal"
 
 LOCAL = "local:"
 """Starts the id of a message that is in no channel: the press of a button, or `/floor ask`."""
-
-MAX_CHARACTERS = 40_000
-"""In one message from a person or a bot. Slack's own limit, and ten times Discord's."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -26,13 +26,15 @@ class Exchange:
     replied_at: float | None = None
     earlier: tuple[tuple[str, str], ...] = ()
     """Where several bots answered, the others and their replies."""
+    confided: str = ""
+    """The whole of a reply that was partly or wholly private, for its own bot's history alone."""
 
     def reply_of(self, bot: str) -> str | None:
-        return self.reply if bot == self.bot else dict(self.earlier).get(bot)
+        return self.confided or self.reply if bot == self.bot else dict(self.earlier).get(bot)
 
-    def with_reply(self, bot: str, reply: str, at: float | None) -> "Exchange":
+    def with_reply(self, bot: str, reply: str, at: float | None, confided: str = "") -> "Exchange":
         earlier = (*self.earlier, (self.bot, self.reply)) if self.bot and self.bot != bot else self.earlier
-        return Exchange(self.id, self.text, self.at, self.to_person, bot, reply, at, earlier)
+        return Exchange(self.id, self.text, self.at, self.to_person, bot, reply, at, earlier, confided)
 
 
 @dataclass(frozen=True, slots=True)

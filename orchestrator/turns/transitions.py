@@ -8,6 +8,7 @@ from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
+from bots.files import MAX_FILES
 from bots.turn import closing_question
 from orchestrator.turns.conversation import HISTORY, Asked, Conversation, Deferred, elapsed, shortened
 from orchestrator.turns.courtesies import is_greeting
@@ -50,6 +51,15 @@ class Answered:
     text: str
     question: str
     at: float | None
+    confided: str = ""
+    """With what was private, which `text` leaves out."""
+
+
+@dataclass(frozen=True, slots=True)
+class Attached:
+    """The person has sent files with no words, and no bot is waiting for them."""
+
+    message: Message
 
 
 @dataclass(frozen=True, slots=True)
@@ -132,7 +142,7 @@ class Closed:
 
 
 Event = (
-    Resumed | Heard | Answered | Supposed | FollowedUp | Ruled | Probed | Settled | Finished
+    Resumed | Heard | Attached | Answered | Supposed | FollowedUp | Ruled | Probed | Settled | Finished
     | ThreadOpened | Reworded | Lapsed | Closed
 )  # fmt: skip
 
@@ -174,6 +184,8 @@ def _heard(old: Conversation, event: Heard) -> Conversation:
         return old
     if (decision.to_person or not decision.alone) and decision.bot is None:
         old = replace(old, partner=None, at_red=False)
+    if old.files and not decision.beside_the_task and (decision.bot or decision.to_person):
+        old = replace(old, files=())
     asked, history = old.asked, old.history
     if decision.beside_the_task:
         asked = None
@@ -188,6 +200,10 @@ def _heard(old: Conversation, event: Heard) -> Conversation:
     )
 
 
+def _attached(old: Conversation, event: Attached) -> Conversation:
+    return replace(old, at=event.message.at, files=(*old.files, event.message.id)[-MAX_FILES:])
+
+
 def _answered(old: Conversation, event: Answered) -> Conversation:
     lead, bot = event.decisions[0], event.bot
     is_first = not any(each.id == lead.message.id and each.bot for each in old.history)
@@ -200,7 +216,7 @@ def _answered(old: Conversation, event: Answered) -> Conversation:
     elif old.suspended and old.suspended.bot == bot:  # the person came back by themselves
         old = replace(old, suspended=None)
     asked = [each.message.id for each in event.decisions]
-    new = _with_floor(old, asked, bot, event.text, event.question, event.at)
+    new = _with_floor(old, asked, bot, event.text, event.question, event.at, event.confided)
     if not is_first and waiting and bot in lead.ruling.bots("obligation"):
         # Several bots were named, and the one before this is still waiting for its answer.
         return replace(new, suspended=waiting) if new.mid_task else _taken_up(new, waiting)
@@ -295,13 +311,19 @@ def _reworded(old: Conversation, event: Reworded) -> Conversation:
 
 
 def _with_floor(
-    old: Conversation, asked: Collection[str | None], bot: str, reply: str, question: str, at: float | None
+    old: Conversation,
+    asked: Collection[str | None],
+    bot: str,
+    reply: str,
+    question: str,
+    at: float | None,
+    confided: str = "",
 ) -> Conversation:
-    reply = composed(reply)[-_REPLY_CHARACTERS:]
+    reply, confided = composed(reply)[-_REPLY_CHARACTERS:], confided[-_REPLY_CHARACTERS:]
     return replace(
         old,
         history=tuple(
-            [each.with_reply(bot, reply, at) if each.id in asked else each for each in old.history]
+            [each.with_reply(bot, reply, at, confided) if each.id in asked else each for each in old.history]
         ),
         floor=bot,
         question=question,
@@ -363,6 +385,7 @@ _SETTLEMENTS: Mapping[Settlement, Callable[[Conversation, Settled], Conversation
 _TRANSITIONS: Mapping[type, Callable[[Conversation, Any], Conversation]] = {
     Resumed: _resumed,
     Heard: _heard,
+    Attached: _attached,
     Answered: _answered,
     Supposed: _supposed,
     FollowedUp: _followed_up,

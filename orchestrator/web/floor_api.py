@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from aiohttp import web
 from pydantic import Field, StringConstraints, ValidationError
 
+from bots.turn import MAX_CHARACTERS
 from orchestrator.config.settings import Id
 from orchestrator.hub.floor import Grant
 from orchestrator.hub.hub import Hub
@@ -17,7 +18,7 @@ from orchestrator.hub.ports import Partition
 from orchestrator.runtime.section import Section
 from orchestrator.runtime.toml_files import describe
 from orchestrator.store.outages import StoreUnavailable
-from orchestrator.turns.messages import MAX_CHARACTERS, Place
+from orchestrator.turns.messages import Place
 
 if TYPE_CHECKING:
     from orchestrator.workers.worker import Worker

@@ -17,6 +17,7 @@ FULL = Content(
     private=True,
     partial=True,
 )
+REPLY = Content("zebra", quotes=FULL.quotes, choices=FULL.choices)
 
 
 async def test_a_reply_reaches_the_platform_whole_even_after_a_restart(tmp_path):
@@ -26,14 +27,14 @@ async def test_a_reply_reaches_the_platform_whole_even_after_a_restart(tmp_path)
         tried.set()
         raise PostDeferred(60)
 
-    bot = helpdesk(lambda turn: turn.replies.append(FULL))
+    bot = helpdesk(lambda turn: turn.replies.append(REPLY))
     async with channel_with(tmp_path, bot) as channel:
         channel.before_post = refuse
         await channel.send("ada", "helpdesk: hello")
         await tried.wait()
     async with channel_with(tmp_path, bot) as channel:
         await until(lambda: channel.posts)
-    assert [post.content for post in channel.posts.values()] == [FULL]
+    assert [post.content for post in channel.posts.values()] == [REPLY]
 
 
 async def test_a_message_is_stored_whole_and_erased_whole(tmp_path):

@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from bots.turn import MAX_CHARACTERS
 from orchestrator.turns.addressing import Addresser, own_words, says_name, without_mentions
-from orchestrator.turns.messages import MAX_CHARACTERS
 from orchestrator.turns.roster import Profile
 
 NAMES = {"hotel_bot": "hotel_bot", "Front Desk": "hotel_bot", "taxi": "taxi", "C++ (beta)": "taxi"}

@@ -7,12 +7,13 @@ from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 
+from bots.turn import MAX_CHARACTERS
 from orchestrator.lab.importing.files import File
 from orchestrator.runtime.errors import OperatorError
 from orchestrator.store.archive import Label
 from orchestrator.turns.addressing import Addresser
 from orchestrator.turns.conversation import LINES, elapsed
-from orchestrator.turns.messages import MAX_CHARACTERS, Message
+from orchestrator.turns.messages import Message
 
 MAX_MESSAGES = 10_000_000
 """In one history, which is held in memory to be linked."""

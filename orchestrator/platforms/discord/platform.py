@@ -6,14 +6,15 @@ One call to `post` sends a second message only after Discord has said that it di
 import logging
 import re
 import unicodedata
-from collections.abc import AsyncIterator, Iterator, Sequence
+from collections.abc import AsyncGenerator, AsyncIterator, Iterator, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager, contextmanager, suppress
 from datetime import UTC, datetime
 from typing import Any
 
 import discord
 
-from orchestrator.hub.ports import Post, PostDeferred, PostRefused, PostUncertain
+from bots.content import Attachment, Content
+from orchestrator.hub.ports import FileUnavailable, Post, PostDeferred, PostRefused, PostUncertain
 from orchestrator.platforms.discord import forums, rendering
 from orchestrator.platforms.discord.access import lacks, to_speak
 from orchestrator.platforms.discord.api import PAGE, RETRY_SECONDS, Api, Code, Rejected
@@ -31,6 +32,7 @@ CLOCK_SKEW_SECONDS = 5
 
 class DiscordPlatform:
     name = PLATFORM
+    edits = False
 
     def __init__(
         self,
@@ -85,6 +87,17 @@ class DiscordPlatform:
             if thread or not (thread := self._spare_thread(post)):
                 raise
             return await self._post_as_hub(post, thread)
+
+    async def edit(self, post: Post, message_id: str, shown: Content | None) -> None:
+        raise PostRefused("a post cannot be changed here")
+
+    async def remove(self, post: Post, message_id: str) -> None:
+        raise PostRefused("a post cannot be changed here")
+
+    async def download(self, place: Place, file: Attachment) -> AsyncGenerator[bytes]:
+        for chunk in list[bytes]():
+            yield chunk
+        raise FileUnavailable("files cannot be read here")
 
     async def find(self, post: Post) -> Sequence[str]:
         place = post.place

@@ -2,14 +2,15 @@
 
 import logging
 import re
-from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import asynccontextmanager
 from functools import partial
 from typing import TypeVar
 
 from tenacity import retry, retry_if_exception, stop_after_attempt
 
-from orchestrator.hub.ports import Post, PostDeferred, PostRefused, PostUncertain
+from bots.content import Attachment, Content
+from orchestrator.hub.ports import FileUnavailable, Post, PostDeferred, PostRefused, PostUncertain
 from orchestrator.platforms.slack.access import members_among
 from orchestrator.platforms.slack.api import Api, ApiError, Listing, Payload, as_slack_asks
 from orchestrator.platforms.slack.blocks import SECTION_LIMIT, with_buttons
@@ -50,6 +51,7 @@ _OPENS_BLOCK = re.compile(r"```|&gt; |•|\d+\.\s")
 
 class SlackPlatform:
     name = PLATFORM
+    edits = False
 
     def __init__(
         self,
@@ -93,6 +95,17 @@ class SlackPlatform:
         if not answer.get("ts"):
             raise PostUncertain("Slack did not say which message it made.")
         return str(answer["ts"])
+
+    async def edit(self, post: Post, message_id: str, shown: Content | None) -> None:
+        raise PostRefused("a post cannot be changed here")
+
+    async def remove(self, post: Post, message_id: str) -> None:
+        raise PostRefused("a post cannot be changed here")
+
+    async def download(self, place: Place, file: Attachment) -> AsyncGenerator[bytes]:
+        for chunk in list[bytes]():
+            yield chunk
+        raise FileUnavailable("files cannot be read here")
 
     async def find(self, post: Post) -> Sequence[str]:
         try:

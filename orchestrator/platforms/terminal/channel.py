@@ -10,6 +10,7 @@ from pathlib import Path
 from tempfile import NamedTemporaryFile
 
 from bots.content import Content
+from bots.turn import MAX_CHARACTERS
 from orchestrator.hub.command_port import Caller
 from orchestrator.hub.hub import Hub
 from orchestrator.hub.ports import Post
@@ -17,7 +18,7 @@ from orchestrator.platforms.local import LocalPlatform
 from orchestrator.runtime.text import well_formed
 from orchestrator.store.outages import StoreUnavailable
 from orchestrator.turns.addressing import normal
-from orchestrator.turns.messages import LOCAL, MAX_CHARACTERS, TERMINAL, Author, Message, Place
+from orchestrator.turns.messages import LOCAL, TERMINAL, Author, Message, Place
 
 PLACE = Place(TERMINAL, "local", "terminal")
 MAX_NAME_CHARACTERS = 200

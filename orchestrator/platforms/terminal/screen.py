@@ -13,8 +13,8 @@ from rich.table import Table
 from rich.text import Text
 
 from orchestrator.admin import Admin
+from orchestrator.hub.delivery import HUB_NAME
 from orchestrator.hub.hub import Hub
-from orchestrator.hub.outbox import HUB_NAME
 from orchestrator.hub.ports import Post
 from orchestrator.platforms.terminal.channel import NotSent, Terminal, piped_lines
 

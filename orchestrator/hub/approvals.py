@@ -1,0 +1,133 @@
+"""Requests for approval, from their post until their bot has been told. `replies` makes them.
+
+No call waits for one, and all that is known of it is in the store, so it outlasts a restart.
+"""
+
+from dataclasses import dataclass, field, replace
+
+from orchestrator.hub import notices
+from orchestrator.hub.connections import Connections
+from orchestrator.hub.context import Context
+from orchestrator.hub.generation import Current
+from orchestrator.hub.lifecycle import Lifecycle
+from orchestrator.hub.outbox import Outbox
+from orchestrator.hub.responder import Responder
+from orchestrator.hub.state import State
+from orchestrator.hub.unit_of_work import UnitOfWork
+from orchestrator.runtime.clock import Clock
+from orchestrator.store import approvals
+from orchestrator.store.approvals import Verdict
+from orchestrator.store.message_queries import Found
+from orchestrator.store.outages import retry_outages
+from orchestrator.store.records import Reply, conversation_key
+from orchestrator.store.store import Store
+from orchestrator.turns.messages import Author
+
+CHECK_SECONDS = 3
+_CLOSED = "That request is no longer open."
+
+
+@dataclass
+class Approvals:
+    _current: Current
+    _clock: Clock
+    _store: Store
+    _state: State
+    _connections: Connections
+    _lifecycle: Lifecycle
+    _context: Context
+    _responder: Responder
+    _outbox: Outbox
+    _concluding: set[str] = field(default_factory=set)
+
+    async def press(self, approval: Found, person: Author, index: int) -> str | None:
+        """Returns why it does not count."""
+        reply = await self._store.reply(approval.reply)
+        if reply is None or approval.outcome != "open" or index not in (0, 1):
+            return _CLOSED
+        if lapsed := await self._lapsed(approval, reply):
+            await self._decide(approval, reply, lapsed, None)
+            return f"{_CLOSED} {notices.verdict(lapsed, '')}"
+        verdict: Verdict = "approved" if index == 0 else "denied"
+        if refusal := self._refusal(approval.bot, reply, person, verdict):
+            return refusal
+        return None if await self._decide(approval, reply, verdict, person) else _CLOSED
+
+    async def follow(self) -> None:
+        """Close those that have lapsed, and act on those that were decided just before a crash."""
+        while True:
+            await self._clock.sleep(CHECK_SECONDS)
+            await retry_outages(self._check)
+
+    async def _check(self) -> None:
+        for approval in await approvals.due(self._store):
+            served = self._connections.get(approvals.place_of(approval))
+            if not served or (reply := await self._store.reply(approval.reply)) is None:
+                continue
+            if approval.outcome != "open":
+                self._begin_concluding(reply)
+            elif lapsed := await self._lapsed(approval, reply):
+                await self._decide(approval, reply, lapsed, None)
+
+    def _refusal(self, bot: str, reply: Reply, person: Author, verdict: Verdict) -> str | None:
+        config, own = self._current.config, person.id == reply.message.author.id
+        if own and verdict == "denied":  # anyone may withdraw their own request
+            return None
+        if not config.may_approve(bot, reply.place, person.id):
+            return f"You are not one of those who decide requests for {config.name(bot)}."
+        if own and not config.members[bot].settings.self_approval:
+            return "Someone else must approve your request."
+        return None
+
+    async def _lapsed(self, approval: Found, reply: Reply) -> Verdict | None:
+        """To start over or to cancel is to withdraw it too."""
+        if self._clock.now() >= approval.expires_at:
+            return "expired"
+        key = conversation_key(reply.place, reply.message.author.id)
+        conversation = (await self._state.conversations.get(key)).value
+        stands = (
+            approval.bot in self._current.config.members
+            and reply.status not in ("refused", "failed")
+            and (conversation and conversation.id == reply.conversation)
+            and await approvals.request_stands(self._store, approval, reply.place)
+        )
+        return None if stands else "void"
+
+    async def _decide(self, approval: Found, reply: Reply, verdict: Verdict, by: Author | None) -> bool:
+        if decided := await approvals.decide(self._store, approval, verdict, by, self._clock.now()):
+            self._begin_concluding(reply)
+        return decided
+
+    def _begin_concluding(self, reply: Reply) -> None:
+        if reply.id not in self._concluding and not self._lifecycle.is_draining(reply.place):
+            self._concluding.add(reply.id)
+            task = self._lifecycle.turns.spawn(self._conclude(reply), reply.place)
+            task.add_done_callback(lambda _: self._concluding.discard(reply.id))
+
+    async def _conclude(self, asking: Reply) -> None:
+        session = await self._state.session(asking.message, asking.place)
+        async with session.stored.claim:
+            generation, reply = self._current.generation, await self._store.reply(asking.id)
+            approval = await approvals.find(self._store, asking.id)
+            if not approval or not reply or approval.request is None:
+                return
+            outcome, message, bot = approval.outcome, reply.message, approval.bot
+            known = bot in generation.config.members
+            if not known or not await approvals.request_stands(self._store, approval, reply.place):
+                outcome = "void"  # perhaps only since it was decided
+            if not await approvals.claim(self._store, approval, message if outcome == "approved" else None):
+                return
+            closed = notices.approval_closed(reply.content, outcome, approval.by_name)
+            amending = self._outbox.amend(replace(reply, content=closed), generation.config)
+            self._lifecycle.turns.spawn(amending, reply.place)
+            if not known:
+                return
+            work = UnitOfWork(generation, session, message, self._clock, reply.id)
+            work.conversation_id, work.asked, work.approval = reply.conversation, approval.messages, reply.id
+            if outcome != "approved":
+                work.notice(notices.not_approved(generation.config.name(bot), outcome, approval.by_name))
+            own = reply.content.approval and replace(reply.content.approval, by=approval.by)
+            history = await self._context.before(message, session.room.value, in_full=True)
+            await self._responder.resume(
+                work, bot, approvals.request_of(approval), own, history, approved=outcome == "approved"
+            )

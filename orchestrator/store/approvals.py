@@ -1,0 +1,102 @@
+"""Requests for approval. Each change checks the row's state, so that it happens once whoever else tries."""
+
+from collections.abc import Collection, Sequence
+from typing import Literal
+
+from pydantic import TypeAdapter
+from sqlalchemy import delete, select, update
+from sqlalchemy.ext.asyncio import AsyncConnection
+
+from bots.content import Content
+from orchestrator.store import audit
+from orchestrator.store import tables as t
+from orchestrator.store.message_queries import Found
+from orchestrator.store.records import Reply, message_key
+from orchestrator.store.store import Store
+from orchestrator.store.writes import Statement, Write
+from orchestrator.turns.messages import HUB, Author, Message, Place
+
+Verdict = Literal["approved", "denied", "expired", "void"]
+
+_REQUEST = TypeAdapter(Content)
+_a = t.approvals.c
+
+
+def opened(
+    reply: Reply, bot: str, request: Content, messages: Sequence[str], asked_at: float, seconds: float
+) -> Write:
+    place = reply.place
+    row = {
+        "reply": reply.id,
+        "platform": place.platform,
+        "workspace": place.workspace,
+        "channel": place.channel,
+        "bot": bot,
+        "messages": list(messages),
+        "request": _REQUEST.dump_json(request, exclude_defaults=True).decode(),
+        "asked_at": asked_at,
+        "expires_at": reply.at + seconds,
+        "outcome": "open",
+        "by": "",
+        "by_name": "",
+    }
+    return Write(Statement.APPROVAL, row)
+
+
+def request_of(approval: Found) -> Content:
+    return _REQUEST.validate_json(approval.request)
+
+
+def place_of(approval: Found) -> Place:
+    return Place(approval.platform, approval.workspace, approval.channel)
+
+
+async def find(store: Store, reply_id: str) -> Found | None:
+    return next(iter(await store.rows(select(t.approvals).where(_a.reply == reply_id))), None)
+
+
+async def due(store: Store) -> Sequence[Found]:
+    """Those that are open, or decided and not yet acted on."""
+    return await store.rows(select(t.approvals).where(_a.request.is_not(None)).order_by(_a.expires_at))
+
+
+async def request_stands(store: Store, approval: Found, place: Place) -> bool:
+    """Whether none of its messages has been edited or deleted since the bot was given them."""
+    m, keys = t.messages.c, {message_key(place, each) for each in approval.messages}
+    rows = await store.rows(select(m.edited_at).where(m.key.in_(keys), m.deleted_at.is_(None)))
+    return len(rows) == len(keys) and all((row.edited_at or 0) < approval.asked_at for row in rows)
+
+
+async def decide(store: Store, approval: Found, verdict: Verdict, by: Author | None, at: float) -> bool:
+    """False if it had been decided already."""
+    still_open = update(t.approvals).where(_a.reply == approval.reply, _a.outcome == "open")
+    who = {"by": by.id, "by_name": by.name} if by else {}
+    async with store.transaction() as connection:
+        if not (await connection.execute(still_open.values(outcome=verdict, **who))).rowcount:
+            return False
+        await _audit(connection, approval, by.id if by else HUB, verdict, at)
+    return True
+
+
+async def claim(store: Store, approval: Found, working_on: Message | None) -> bool:
+    """True once only. A crash from here on is reported as for any turn that is `working_on` a message."""
+    still_due = update(t.approvals).where(_a.reply == approval.reply, _a.request.is_not(None))
+    async with store.transaction() as connection:
+        if not (await connection.execute(still_due.values(request=None))).rowcount:
+            return False
+        if working_on:
+            key = message_key(working_on.place, working_on.id)
+            await connection.execute(update(t.messages).filter_by(key=key).values(progress="working"))
+    return True
+
+
+async def erase(connection: AsyncConnection, reply_ids: Collection[str], at: float) -> None:
+    gone = await connection.execute(delete(t.approvals).where(_a.reply.in_(reply_ids)).returning(t.approvals))
+    for approval in gone.all():
+        if approval.request is not None:
+            await _audit(connection, approval, HUB, "void, as it was erased", at)
+
+
+async def _audit(connection: AsyncConnection, approval: Found, by: str, what: str, at: float) -> None:
+    detail = f"{approval.messages[0]} for {approval.bot}: {what}"
+    await audit.record_in(connection, place_of(approval), by, "approval", detail, at)

@@ -1,0 +1,72 @@
+"""Who may read a reply, and whom it may ping."""
+
+import pytest
+
+from orchestrator.hub.ports import PostRefused
+from tests.agents.script import Puppet, soon
+from tests.harness import channel_with, rows
+from tests.office import helpdesk, leave
+
+
+def salary(turn):
+    turn.say("You earn 70 zebras. Shall I send the zebra slip?", private=turn.text != "by config")
+
+
+@pytest.mark.parametrize("config", ["", "[bots.leave]\nprivate = true"])
+async def test_a_private_reply_is_in_no_log_no_notice_and_no_other_bots_history(tmp_path, config):
+    other = helpdesk()
+    async with channel_with(tmp_path, leave(salary), other, config=config) as channel:
+        [post] = await channel.say("ada", "leave: by config" if config else "leave: my pay?")
+        assert post.content.private and post.asker.id == "ada" and "zebras" in post.text
+        await channel.say("ada", "are you a bot?")
+        await channel.say("ada", "helpdesk: hello")
+    assert "zebra" not in repr([channel.texts[1:], other.turns[0].history])
+    for table in ("messages", "replies", "turns", "decisions"):
+        assert "zebra" not in repr(rows(tmp_path, f"select * from {table}"))
+
+
+async def test_one_that_cannot_be_delivered_is_not_posted(tmp_path):
+    async def refuse(post):
+        if post.content.private:
+            raise PostRefused("they accept no direct messages")
+
+    async with channel_with(tmp_path, leave(salary)) as channel:
+        channel.before_post = refuse
+        [notice] = await channel.say("ada", "leave: my pay?")
+    assert "private and could not be delivered" in notice.text
+    assert "zebra" not in repr(rows(tmp_path, "select * from replies"))
+
+
+async def test_a_private_bot_shows_no_draft(tmp_path):
+    puppet = Puppet()
+
+    def defy(turn):
+        turn.private = False
+        turn.stream("zebra")
+
+    async with channel_with(tmp_path, puppet.bot, config="[bots.helpdesk]\nprivate = true") as channel:
+        await channel.send("ada", "helpdesk: hello")
+        puppet.do(defy)
+        await soon(channel, lambda: channel.typing)
+        puppet.finish()
+        await channel.hub.settle()
+    assert [(post.text, post.content.private) for post in channel.shown] == [("zebra", True)]
+
+
+PINGS = "[bots.helpdesk]\npings = { oncall = 'S1', Dana = 'U2' }"
+
+
+@pytest.mark.parametrize(
+    ("text", "pinged"),
+    [
+        ("@OnCall and @dana, the disk is full. @oncall!", ("S1", "U2")),
+        ("<@U2> <@U3> <!subteam^S1> @everyone <!channel>", ("U2", "S1")),
+        ("`@oncall` x@oncall.org @oncall-2 @danaher U2", ()),
+    ],
+)
+async def test_a_bot_pings_only_those_whom_its_config_lists(tmp_path, text, pinged):
+    async with channel_with(
+        tmp_path, helpdesk(lambda _: text), leave(lambda _: text), config=PINGS
+    ) as channel:
+        posts = await channel.say("ada", "@helpdesk @leave hello")
+    assert [post.notify for post in posts] == [pinged, ()]
