@@ -11,7 +11,7 @@ from typing import Any
 
 from orchestrator.config.config import Config
 from orchestrator.lab.circumstances import Circumstances
-from orchestrator.lab.logs import Details, Entry, Log
+from orchestrator.lab.logs import Details, Entry, Log, Notice
 from orchestrator.store import archive
 from orchestrator.store.archive import FROM_LOG, NO_TIME, Logged
 from orchestrator.store.store import Store
@@ -67,19 +67,21 @@ async def logs_from_database(
         tail = [*earlier, *rows][-EARLIER_MESSAGES:]
         if not any(row.role == "person" and row.text for row in rows):
             continue
-        start = await _thread_start(store, rows) if first.thread else []
+        decided = any(row.conversation for row in rows)  # by a hub, and not imported
+        earlier = earlier if decided else []
+        start = await _thread_start(store, rows) if first.thread and not earlier else []
         if not first.thread:
             rows += await archive.answers_in_threads(store, rows)
-        if not any(row.conversation for row in rows):  # no hub decided them
-            earlier = []
-        elif start and not earlier:
+        elif start and decided:
             earlier = await _before_thread(store, start, rows, oldest)
         speakers = _speakers([*_in_order([*start, *rows]), *earlier], config)
         before = await entries(earlier, [], []) if earlier else {}
         messages = await entries([*start, *rows], rows, earlier)
         for index, key in enumerate(before):
             if key in messages:
-                details = messages[key].details.model_copy(update={"repeats": index})
+                notice = start[-1] if start and _is_notice(start[-1]) else None
+                under = Notice(text=notice.text, at=notice.at) if notice else None
+                details = messages[key].details.model_copy(update={"repeats": index, "thread_under": under})
                 messages[key] = messages[key].model_copy(update={"details": details})
         yield Log(
             id=first.key,

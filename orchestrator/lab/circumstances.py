@@ -74,15 +74,14 @@ class Circumstances:
     def _as_decided(self, rows: Sequence[Logged]) -> list[Logged]:
         """A message that waited for the answer to an earlier one goes after that answer."""
         places: dict[str, tuple[int, int]] = {row.id: (index, 0) for index, row in enumerate(rows)}
-        previous: dict[str, Logged] = {}
+        ahead: defaultdict[str, list[Logged]] = defaultdict(list)  # by person: their messages, and answers
         for index, row in enumerate(rows):
             if not row.conversation:
                 continue
-            if last := previous.get(row.author_id):
-                seen = [post for post in self._posts[last.id] if post.at <= row.decided_at]
-                if (after := max(places[each.id][0] for each in (last, *seen))) > index:
-                    places[row.id], self._found[row.id]["waited"] = (after, index), True
-            previous[row.author_id] = row
+            later = [each for each in ahead[row.author_id] if places[each.id][0] > index]
+            if seen := [places[each.id][0] for each in later if each.at <= row.decided_at]:
+                places[row.id], self._found[row.id]["waited"] = (max(seen), index), True
+            ahead[row.author_id] = [*later, row, *self._posts[row.id]]
         return sorted(rows, key=lambda row: places[row.id])
 
     def _note_turns(self, turns: Sequence[Logged]) -> None:

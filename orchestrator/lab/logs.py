@@ -68,6 +68,8 @@ class Details(BaseModel):
 
     repeats: int | None = None
     """A thread starts from it, and this is its index in `earlier`."""
+    thread_under: Notice | None = None
+    """The thread starts from this notice of the hub's to it."""
 
 
 _NO_DETAILS = Details()

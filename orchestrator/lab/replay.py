@@ -112,6 +112,10 @@ def _play(
         expected = authors[first_answers[index]].id if index in first_answers else None
         if index in repeated:
             channel.open_thread(message, None if index not in answers else authors[answers[index]].id)
+            if notice := entry.details.thread_under:
+                channel.open_thread(
+                    Message(_PLACE, message.id, _HUB, Content(notice.text), notice.at), author.id
+                )
             if step := repeated[index][1]:
                 followed.add(index)
                 yield Step(log.id, index, step.decision, expected, entry.confirmed, step.before)

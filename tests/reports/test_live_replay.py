@@ -195,6 +195,20 @@ async def test_a_cool_down_that_began_in_another_thread(tmp_path):
     assert replayed == live
 
 
+async def test_a_line_that_waits_behind_joined_lines(tmp_path):
+    moves = [("ada", "burst", "same ask", "vpn pass", 0), ("ada", "meanwhile", "vpn pass", "same", 1)]
+    live, replayed = await live_and_replayed(tmp_path, "direct", moves)
+    assert len(live) == 6
+    assert replayed == live
+
+
+async def test_a_thread_under_a_notice(tmp_path):
+    moves = said("vpn ask", "get me a person", "vpn ask", "vpn tell")
+    live, replayed = await live_and_replayed(tmp_path, "thread", moves)
+    assert live[-1][2] == "quiet"
+    assert replayed == live
+
+
 @pytest.mark.parametrize("plain", [False, True], ids=["export", "plain transcript"])
 @pytest.mark.parametrize("rest", [("get me a person", "I need a train to London"), ("start over", "yes")])
 async def test_what_the_hub_settles_ends_the_task_in_a_replay_too(tmp_path, rest, plain):
