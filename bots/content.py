@@ -41,6 +41,8 @@ class Quote:
 
     author: str
     text: str
+    source: str = ""
+    """The id of the quoted message, if the platform gives it. Erasing that message erases the quote."""
 
 
 @dataclass(frozen=True, slots=True)
