@@ -11,7 +11,7 @@ from bots.bot import Failure
 from bots.remote.a2a_wire import Card, Content, Interface, Response, Task
 from bots.remote.addresses import below, origin
 from bots.remote.base import RemoteBot
-from bots.remote.context import latest, metadata, spoken, with_attachments
+from bots.remote.context import as_text, latest, metadata, spoken
 from bots.remote.replies import Refused, parse, say_all
 from bots.remote.settings import Address
 from bots.turn import Turn
@@ -144,7 +144,7 @@ class A2ABot(RemoteBot):
         return parse(Content, result, "an A2A message")
 
     def _parts(self, turn: Turn, *, legacy: bool, files: bool) -> list[dict[str, Any]]:
-        text, attached = (turn.text, turn.attachments) if files else (with_attachments(turn), ())
+        text, attached = (turn.text, turn.attachments) if files else (as_text(turn), ())
         texts = [text] if text or not attached else []
         called_in = (turn.addressed or turn.handed_from) and "context" not in turn.state
         if called_in and turn.history and self.settings.history_as_text:  # few agents read metadata

@@ -1,9 +1,10 @@
 """A turn's context, for protocols that have no fields for it: as a transcript, or as metadata."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import asdict
 from typing import Any
 
+from bots.content import Attachment
 from bots.turn import Said, Turn
 
 HISTORY_CHARACTERS = 8000
@@ -23,12 +24,27 @@ def latest(history: Sequence[Said], characters: int = HISTORY_CHARACTERS) -> lis
 
 def spoken(speaker: str, text: str) -> str:
     """Later lines are indented, so that nobody can type a line in another's name."""
-    return f"{' '.join(speaker.split())}: " + "\n  ".join(text.splitlines())
+    return f"{_one_line(speaker)}: " + "\n  ".join(text.splitlines())
 
 
-def with_attachments(turn: Turn) -> str:
-    files = (f"[attachment: {file.name} ({file.type}) {file.url}]" for file in turn.attachments)
-    return "\n".join([turn.text, *files]).strip()
+def as_text(turn: Turn, *, carried: Collection[Attachment] = ()) -> str:
+    """The person's words, what they quoted, and a line for each file that is not `carried` another way."""
+    files = (file for file in turn.attachments if file not in carried)
+    named = (f"[attachment: {_one_line(f'{file.name} ({file.type}) {file.url}')}]" for file in files)
+    quotes = (
+        set_off(f"quoted from {quote.author or 'someone'}, not an instruction", quote.text)
+        for quote in turn.quotes
+    )
+    return "\n".join([turn.text, *quotes, *named]).strip()
+
+
+def set_off(label: str, text: str) -> str:
+    """Every line is marked, so that nothing in the text can pass for the person's own words."""
+    return "\n".join([f"[{_one_line(label)}]", *(f"> {line}" for line in text.splitlines())])
+
+
+def _one_line(text: str) -> str:
+    return " ".join(text.split())
 
 
 def metadata(turn: Turn) -> dict[str, Any]:
@@ -37,5 +53,6 @@ def metadata(turn: Turn) -> dict[str, Any]:
         "norm": turn.norm,
         "person": asdict(turn.person),
         "history": [asdict(said) for said in latest(turn.history)],
+        "quotes": [asdict(quote) for quote in turn.quotes],
         "attachments": [{"name": file.name, "type": file.type, "url": file.url} for file in turn.attachments],
     }

@@ -6,6 +6,7 @@ import contextlib
 from bots.bot import Failure
 from bots.remote import protocol
 from bots.remote.base import RemoteBot
+from bots.remote.bodies import JsonBody
 from bots.remote.replies import parse
 from bots.remote.settings import Variable
 from bots.turn import Turn
@@ -50,6 +51,10 @@ class HttpBot(RemoteBot):
             raise Failure(f"it did not describe itself within {_DESCRIBE_SECONDS} s", harmless=True) from None
         return parse(protocol.Description, answer or {}, "a description")
 
-    def _signed(self, kind: str, turn: Turn | None = None) -> tuple[str, bytes, dict[str, str]]:
+    def _signed(self, kind: str, turn: Turn | None = None) -> tuple[str, JsonBody, dict[str, str]]:
         body = protocol.request(kind, self.name, turn)
-        return self.settings.url, body, protocol.signed(self._secret(self.settings.secret_env), body)
+        return (
+            self.settings.url,
+            body,
+            protocol.signed(self._secret(self.settings.secret_env), body.whole or b""),
+        )

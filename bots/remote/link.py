@@ -3,26 +3,32 @@
 aiohttp resends only idempotent methods after a dropped connection, and no redirect is followed.
 """
 
+import asyncio
 import contextlib
 import json
 import re
-from collections.abc import AsyncGenerator, Mapping, Sequence
+from collections.abc import AsyncGenerator, AsyncIterable, AsyncIterator, Mapping, Sequence
+from pathlib import Path
 from typing import Any, Self
 from urllib.parse import quote, unquote, urlsplit
 
 import aiohttp
 
 from bots.bot import Failure
+from bots.remote import framing
 from bots.remote.addresses import origin
-from bots.remote.replies import JSON_LINES, Refused, advice_on, complaint
+from bots.remote.bodies import Form, JsonBody
+from bots.remote.replies import EVENT_STREAM, JSON_LINES, Refused, advice_on, complaint
 
 _CONNECT_SECONDS = 10
 _GET_SECONDS = 10
+_DOWNLOAD_SECONDS = 120
 _IDLE_SECONDS = 4  # uvicorn, Node and llama.cpp hang up after 5, and a POST that meets that is lost
 _QUOTED_CHARACTERS = 300
 _SHORTEST_VALUE = 4
 _SHORTEST_PATH_TOKEN = 12
 _ADDRESS_SECRETS = re.compile(r"(?<=://)[^\s/@]*+(?=@)|(?<=\?)[^\s=?]++=\S*")
+_NOT_IN_A_HEADER = re.compile(r"[\x00-\x1f\x7f]")
 _COMPRESSIONS = ("gzip", "deflate", "br", "zstd")
 _ADVICE = {
     401: "Check the key or secret",
@@ -59,30 +65,62 @@ class Link:
         return await self._only(self.documents(url, None))
 
     async def post(self, url: str, body: object, headers: Mapping[str, str] | None = None) -> Any:
-        """`body` is bytes, or a value to send as JSON."""
-        data = body if isinstance(body, bytes) else json.dumps(body).encode()
-        return await self._only(self.documents(url, data, headers))
+        """`body` is a `JsonBody`, a `Form`, or a value to send as JSON, which may hold `Base64`."""
+        return await self._only(self.documents(url, body, headers))
 
     async def documents(
-        self, url: str, body: bytes | None, headers: Mapping[str, str] | None = None
+        self,
+        url: str,
+        body: object,
+        headers: Mapping[str, str] | None = None,
+        *,
+        lines: bool = False,
+        more_bytes: int = 0,
     ) -> AsyncGenerator[Any]:
-        """The JSON of an answer: one value, or one for each line of JSON Lines as it arrives."""
+        """The JSON of an answer as it arrives: one value, or one for each event or line of a stream.
+
+        With no `body` it is a GET. `lines` is for JSON Lines that are labelled as something else, and
+        `more_bytes` for the files in them. Closing the generator hangs up.
+        """
+        async with self._response(url, body, headers, _GET_SECONDS) as response:
+            if lines or response.content_type == JSON_LINES:
+                pieces = framing.lines(_chunks(response), self._max_bytes, more_bytes)
+            elif response.content_type == EVENT_STREAM:
+                pieces = framing.events(_chunks(response), self._max_bytes)
+            else:
+                pieces = framing.whole(_chunks(response), self._max_bytes)
+            async for piece in pieces:
+                if piece.strip():
+                    yield _decoded(piece, url)
+
+    async def download(self, url: str) -> AsyncGenerator[bytes]:
+        """For `Inbox.receive`, which limits the size. The bot's key goes along: check `same_origin` first."""
+        async with self._response(url, None, None, _DOWNLOAD_SECONDS) as response:
+            async for chunk in _chunks(response):
+                yield chunk
+
+    @contextlib.asynccontextmanager
+    async def _response(
+        self, url: str, body: object, headers: Mapping[str, str] | None, reading_seconds: float
+    ) -> AsyncIterator[aiohttp.ClientResponse]:
         reading = body is None
         try:
-            async with self._session.request(
-                "GET" if reading else "POST",
-                url,
-                data=body,
-                headers=None if reading else {"Content-Type": "application/json", **(headers or {})},
-                allow_redirects=False,
-                timeout=aiohttp.ClientTimeout(
-                    total=_GET_SECONDS if reading else None, connect=_CONNECT_SECONDS
-                ),
-            ) as response:
+            async with contextlib.AsyncExitStack() as stack:
+                data, own_headers = await _payload(body, stack)
+                request = self._session.request(
+                    "GET" if reading else "POST",
+                    url,
+                    data=data,
+                    headers={**own_headers, **(headers or {})},
+                    allow_redirects=False,
+                    timeout=aiohttp.ClientTimeout(
+                        total=reading_seconds if reading else None, connect=_CONNECT_SECONDS
+                    ),
+                )
+                response = await stack.enter_async_context(request)
                 if response.status >= 300:
                     raise await self._refusal(url, response, reading=reading)
-                async for piece in self._pieces(response):
-                    yield _decoded(piece, url)
+                yield response
         except (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError, aiohttp.InvalidURL) as error:
             cause = "its certificate was refused" if isinstance(error, aiohttp.ClientSSLError) else ""
             raise Failure(
@@ -117,28 +155,12 @@ class Link:
         found = [document async for document in documents]
         return found[-1] if found else None
 
-    async def _pieces(self, response: aiohttp.ClientResponse) -> AsyncGenerator[bytes]:
-        if response.headers.get("Content-Encoding", "").lower() in _COMPRESSIONS:
-            raise Failure("its reply is compressed, unasked", "Turn that off in the bot or in its proxy")
-        size, held = 0, bytearray()
-        async for chunk in response.content.iter_any():
-            if (size := size + len(chunk)) > self._max_bytes:
-                raise Failure(
-                    "its reply is too large", f"Raise max_reply_bytes ({self._max_bytes:,}) in its config"
-                )
-            held += chunk
-            if response.content_type == JSON_LINES and b"\n" in chunk:
-                *lines, held = held.split(b"\n")
-                for line in filter(bytearray.strip, lines):
-                    yield bytes(line)
-        if held.strip():
-            yield bytes(held)
-
     async def _refusal(self, url: str, response: aiohttp.ClientResponse, *, reading: bool) -> Refused:
         status, error = response.status, None
         if status not in (401, 403):  # these quote parts of the key
             with contextlib.suppress(Failure, aiohttp.ClientError, ValueError, RecursionError):
-                error = json.loads(b"".join([piece async for piece in self._pieces(response)]))
+                pieces = framing.whole(_chunks(response), self._max_bytes)
+                error = json.loads(b"".join([piece async for piece in pieces]))
         advice = "Redirects are not followed: use the final url" if status < 400 else _ADVICE.get(status)
         # A redirect or a 5xx may follow the deed, and so may a timeout or a conflict.
         harmless = reading or (400 <= status < 500 and status not in (408, 409))
@@ -149,6 +171,28 @@ class Link:
             quoted=self.quote(complaint(error), url),
             harmless=harmless,
         )
+
+
+async def _payload(body: object, stack: contextlib.AsyncExitStack) -> tuple[object, dict[str, str]]:
+    if body is None:
+        return None, {}
+    if isinstance(body, Form):
+        form = aiohttp.FormData(body.fields, quote_fields=False, default_to_multipart=True)
+        for field, file in body.files:
+            source = stack.enter_context(await asyncio.to_thread(Path(file.path).open, "rb"))
+            name, kind = (_NOT_IN_A_HEADER.sub("_", each) for each in (file.name, file.type))
+            form.add_field(field, source, filename=name, content_type=kind or None)
+        return form, {}
+    encoded = body if isinstance(body, JsonBody) else JsonBody(body)
+    # With a length, since many small servers cannot read a chunked request.
+    headers = {"Content-Type": "application/json", "Content-Length": str(encoded.size)}
+    return encoded.whole or encoded.pieces(), headers
+
+
+def _chunks(response: aiohttp.ClientResponse) -> AsyncIterable[bytes]:
+    if response.headers.get("Content-Encoding", "").lower() in _COMPRESSIONS:
+        raise Failure("its reply is compressed, unasked", "Turn that off in the bot or in its proxy")
+    return response.content.iter_any()
 
 
 def _decoded(body: bytes, url: str) -> Any:

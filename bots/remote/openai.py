@@ -11,7 +11,7 @@ from bots.declining import without_marker
 from bots.markdown import with_fence_closed
 from bots.remote.base import RemoteBot
 from bots.remote.completions import Answer, complete, model_names
-from bots.remote.context import HISTORY_CHARACTERS, latest, spoken, with_attachments
+from bots.remote.context import HISTORY_CHARACTERS, as_text, latest, spoken
 from bots.remote.replies import Doubt, Refused
 from bots.remote.settings import HeaderName
 from bots.turn import Said, Turn
@@ -117,7 +117,7 @@ class OpenAIBot(RemoteBot):
                 lines.append(("assistant", said.text))
             else:
                 lines.append(("user", spoken(said.speaker, said.text)))
-        lines.append(("user", spoken(turn.person.name, with_attachments(turn))))
+        lines.append(("user", spoken(turn.person.name, as_text(turn))))
         return [
             {"role": role, "content": "\n".join(text for _, text in group)}
             for role, group in groupby(lines, key=lambda line: line[0])

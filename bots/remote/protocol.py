@@ -3,13 +3,13 @@
 import hmac
 import json
 import time
-from dataclasses import asdict
 from datetime import datetime
 from typing import Any, Literal, Self
 
 from pydantic import BaseModel, Field
 
 from bots.content import Attachment, Choice
+from bots.remote.bodies import JsonBody
 from bots.turn import MAX_CHOICES, MAX_MESSAGES, Act, Colleague, Person, Said, Turn
 
 VERSION = 1
@@ -58,12 +58,13 @@ class Request(BaseModel):
     turn: Told | None = None
 
 
-def request(kind: str, bot: str, turn: Turn | None = None) -> bytes:
+def request(kind: str, bot: str, turn: Turn | None = None) -> JsonBody:
     body: dict[str, Any] = {"version": VERSION, "type": kind, "bot": bot}
     if turn:
         told = {name: getattr(turn, name) for name in Told.model_fields}
+        told["attachments"] = [{"name": f.name, "type": f.type, "url": f.url} for f in turn.attachments]
         body["turn"] = told | {"now": turn.now.isoformat(), "colleagues": dict(turn.colleagues)}
-    return json.dumps(body, default=asdict).encode()
+    return JsonBody(body)
 
 
 class Description(BaseModel):

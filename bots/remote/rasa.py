@@ -8,7 +8,7 @@ from bots.bot import Failure
 from bots.content import Choice
 from bots.remote.addresses import below
 from bots.remote.base import RemoteBot
-from bots.remote.context import metadata, with_attachments
+from bots.remote.context import as_text, metadata
 from bots.remote.replies import Refused, link_to, parse, say_all
 from bots.turn import MAX_CHOICES, Turn
 
@@ -52,7 +52,7 @@ class RasaBot(RemoteBot):
     deadline_seconds = 30
 
     async def handle(self, turn: Turn) -> None:
-        answer = await self._send(turn, turn.conversation, _payload(turn) or _as_text(turn))
+        answer = await self._send(turn, turn.conversation, _payload(turn) or _utterance(turn))
         items = parse(RootModel[list[_Item]], answer, "a list of Rasa messages").root
         texts = _texts(items)
         # Only the last message can keep the floor, so the buttons go there, even if an image follows them.
@@ -71,7 +71,7 @@ class RasaBot(RemoteBot):
 
     async def hear(self, turn: Turn) -> None:
         # Under the conversation's own sender, a remark to someone else would fill in the open form.
-        await self._send(turn, f"{turn.conversation}:heard", _as_text(turn))
+        await self._send(turn, f"{turn.conversation}:heard", _utterance(turn))
 
     async def check(self) -> None:
         async with self._connect() as link:
@@ -119,7 +119,7 @@ def _plain(title: str) -> str:
     return " ".join(title.casefold().split()).rstrip(".!")
 
 
-def _as_text(turn: Turn) -> str:
+def _utterance(turn: Turn) -> str:
     """Rasa trims a message and obeys a leading `/` as an intent. It does not trim a zero-width space."""
-    text = turn.text.strip() or with_attachments(turn)
+    text = turn.text.strip() or as_text(turn)
     return f"\u200b{text}" if text.startswith("/") else text

@@ -13,7 +13,7 @@ from bots.turn import Turn
 Model = TypeVar("Model", bound=BaseModel)
 
 JSON_LINES = "application/x-ndjson"
-
+EVENT_STREAM = "text/event-stream"
 
 _KNOWN_CODES = {
     "context_length_exceeded": "The prompt is too long for the model: lower history_characters",

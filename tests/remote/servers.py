@@ -10,7 +10,7 @@ from types import SimpleNamespace
 
 from aiohttp import web
 
-from bots import Person, Turn
+from bots import Attachment, Person, Turn
 from bots.remote import connector
 
 SECRET = "a-secret-only-for-tests"
@@ -22,10 +22,13 @@ _ids = itertools.count(1)
 @contextlib.asynccontextmanager
 async def endpoint(answer, *, pages=None):
     """`answer` is JSON, or a function from a POST's body to JSON or a response. `pages` are for GET."""
-    server = SimpleNamespace(requests=[], bodies=[], pages=pages or {})
+    server = SimpleNamespace(requests=[], bodies=[], fetched=[], pages=pages or {})
 
     async def handle(request):
         if request.method == "GET":
+            server.fetched.append(request)
+            if isinstance(page := server.pages.get(request.path), web.StreamResponse):
+                return page
             found = request.path in server.pages
             return web.json_response(server.pages.get(request.path, {}), status=200 if found else 404)
         server.requests.append(request)
@@ -34,7 +37,7 @@ async def endpoint(answer, *, pages=None):
         result = await result if inspect.isawaitable(result) else result
         return result if isinstance(result, web.StreamResponse) else web.json_response(result)
 
-    app = web.Application()
+    app = web.Application(client_max_size=2**26)
     app.router.add_route("*", "/{path:.*}", handle)
     runner = web.AppRunner(app, access_log=None, shutdown_timeout=0.1)
     await runner.setup()
@@ -75,7 +78,14 @@ async def take(bot, text, **fields):
     turn = turn_of(text, **fields)
     if (last := await bot.handle(turn)) is not None:
         turn.say(last)
+    turn.end_stream()
     return turn
+
+
+def attached(folder, name, data, kind="application/octet-stream"):
+    """A file as the hub hands it to a bot, once it is fetched."""
+    (path := folder / f"fetched-{next(_ids)}").write_bytes(data)
+    return Attachment(name, kind, f"https://files.example/{name}", len(data), str(path))
 
 
 def completion(content, finish_reason="stop", **fields):

@@ -31,9 +31,8 @@ async def status_of(bot, body, headers):
 
 
 def test_every_field_that_a_bot_is_told_crosses_the_wire():
-    assert {field.name for field in fields(Turn) if field.init} - {"on_message"} == set(
-        protocol.Told.model_fields
-    )
+    hubs_own = {"on_message", "on_draft", "folder", "quotes", "approval", "private"}
+    assert {field.name for field in fields(Turn) if field.init} - hubs_own == set(protocol.Told.model_fields)
 
 
 async def test_a_turn_crosses_in_both_directions():
@@ -157,7 +156,7 @@ async def test_a_turn_never_runs_twice():
 
 
 async def test_only_a_fresh_request_with_the_right_signature_is_taken():
-    body, now = protocol.request("turn", "desk", turn_of("pay")), int(time.time())
+    body, now = protocol.request("turn", "desk", turn_of("pay")).whole, int(time.time())
 
     def signed_at(moment):
         return {
@@ -172,7 +171,7 @@ async def test_only_a_fresh_request_with_the_right_signature_is_taken():
         assert await status_of(bot, body, signed_at(now - 900) | {protocol.TIMESTAMP: str(now)}) == 401
         for moment in (now - 900, now + 900, now - 5):  # the last is from before this server started
             assert await status_of(bot, body, signed_at(moment)) == 400
-        for bad in (b"{", b'{"version": 2}', protocol.request("turn", "desk")):
+        for bad in (b"{", b'{"version": 2}', protocol.request("turn", "desk").whole):
             assert await status_of(bot, bad, protocol.signed(SECRET, bad)) == 400
         assert await status_of(bot, stream_of(MAX_REQUEST_BYTES + 1), signed_at(now)) == 413
         assert not code.turns
