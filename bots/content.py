@@ -42,7 +42,7 @@ class Quote:
     author: str
     text: str
     source: str = ""
-    """The id of the quoted message, if the platform gives it. Erasing that message erases the quote."""
+    """The id of the quoted message, if the platform gives it."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -22,7 +22,7 @@ T = TypeVar("T")
 def chat(
     config: ConfigOption = None,
     as_json: Annotated[
-        bool, typer.Option("--json", help='Read {"speaker", "text"} lines and print JSON.')
+        bool, typer.Option("--json", help='Read {"speaker", "text"} lines, with any "files", and print JSON.')
     ] = False,
     speaker: Annotated[str, typer.Option("--as", metavar="NAME", help="Whom to speak as.")] = "you",
     why: Annotated[bool, typer.Option("--why", help="Show why each turn went as it did.")] = False,

@@ -21,6 +21,7 @@ from orchestrator.runtime.errors import without_message
 from orchestrator.store.records import conversation_key
 from orchestrator.turns.conversation import elapsed
 from orchestrator.turns.messages import Message, Place
+from orchestrator.turns.stopping import STOPPED
 
 log = logging.getLogger(__name__)
 
@@ -51,7 +52,7 @@ class Queues:
         if message.author.role != "person":
             self._pass_over(message, "app", "another app's post never starts a turn")
         elif self._stopper.by_message(message):
-            self._pass_over(message, "stop", "the message stopped a turn that was under way")
+            self._pass_over(message, STOPPED.rule, STOPPED.reason)
         elif self._lifecycle.is_draining(message.place):
             return  # it is for whoever serves here next
         elif not self._connections.get(message.place):

@@ -9,9 +9,11 @@ from orchestrator.config.config import Config
 from orchestrator.lab.logs import Notice
 from orchestrator.store import archive
 from orchestrator.store.archive import Logged
+from orchestrator.store.records import message_from
 from orchestrator.store.store import Store
 from orchestrator.turns.messages import HUB, LOCAL
 from orchestrator.turns.probes import COOL_DOWN
+from orchestrator.turns.stopping import STOPPED
 
 _UNSEEN = "someone"
 """Stands for a person or group who is mentioned and never speaks."""
@@ -59,6 +61,10 @@ class Circumstances:
             ],
             "reply_to_speaker": self._speakers[row.parent_role, row.parent_author] if outside else None,
             "chosen": row.chosen,
+            "quotes": [(each.author, each.text) for each in message_from(row).content.quotes]
+            if row.extras
+            else [],
+            "stops": row.rule == STOPPED.rule,
             "cooling": row.rule == COOL_DOWN if row.probe else None,
             "opens_thread": self._opens_thread(row),
             "notices": [Notice(text=post.text, at=post.at) for post in notices],

@@ -43,6 +43,10 @@ class Details(BaseModel):
     """It replies to a message of theirs that is not in the log."""
     chosen: _Text | None = None
     """The value of the button that it presses."""
+    quotes: tuple[tuple[_Text, _Text], ...] = ()
+    """The author and the words of each message that it forwards."""
+    stops: bool = False
+    """It stopped a turn that was under way."""
     waited: bool = False
     """It was typed while a bot worked for its author, and stands after that bot's answer."""
     joined: bool = False

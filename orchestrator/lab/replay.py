@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from itertools import groupby
 
-from bots.content import Content
+from bots.content import Content, Quote
 from bots.turn import closing_question
 from orchestrator.config.config import Config
 from orchestrator.lab.logs import Entry, Log, Notice
@@ -19,8 +19,9 @@ from orchestrator.turns.conversation import Conversation, Room
 from orchestrator.turns.decide import Decider
 from orchestrator.turns.decision import Decision
 from orchestrator.turns.messages import HUB, Author, Line, Message, Place
-from orchestrator.turns.prediction import Adviser
+from orchestrator.turns.prediction import Adviser, Prediction
 from orchestrator.turns.probes import OFF_TOPIC, Standing
+from orchestrator.turns.stopping import STOPPED
 from orchestrator.turns.transitions import (
     Answered,
     Closed,
@@ -114,7 +115,7 @@ def _play(
             channel.open_thread(message, None if index not in answers else authors[answers[index]].id)
             if notice := entry.details.thread_under:
                 channel.open_thread(
-                    Message(_PLACE, message.id, _HUB, Content(notice.text), notice.at), author.id
+                    Message(place, message.id, _HUB, Content(notice.text), notice.at), author.id
                 )
             if step := repeated[index][1]:
                 followed.add(index)
@@ -123,6 +124,9 @@ def _play(
             replied_to = authors[target] if target is not None and happens(target) else None
             if entry.details.reply_to_speaker:
                 replied_to = _replied_to(entry.details.reply_to_speaker, config)
+            if target is not None and authors[target].role != "bot":
+                quotes = (Quote(authors[target].name, log.messages[target].text), *message.content.quotes)
+                message = replace(message, content=replace(message.content, quotes=quotes))
             before, decision = channel.decide(message, entry, replied_to)
             yield Step(log.id, index, decision, expected, entry.confirmed, before)
             if not closed_loop or decision.bot == expected or entry.details.joined:
@@ -173,6 +177,10 @@ class _Channel:
         self, message: Message, entry: Entry, replied_to: Author | None
     ) -> tuple[Conversation, Decision]:
         person = message.author.id
+        if entry.details.stops:
+            self.hear(Line.of(message))
+            ruling = self._decider.rules.silence(STOPPED.rule, STOPPED.reason, None)
+            return Conversation(""), Decision(message, message.text, ruling, Prediction(None))
         turn = next(reversed(self._open.get(person, {}).values()), None) if entry.details.joined else None
         if turn:
             key, conversation = turn.key, turn.before
@@ -310,7 +318,8 @@ def _message(
 ) -> Message:
     bots = [config.members.get(name) for name in entry.details.mentioned]
     people = tuple([next(iter(bot.profile.accounts), "") if bot else "" for bot in bots])
-    content = Content(entry.text, chosen=entry.details.chosen)
+    quotes = tuple([Quote(*each) for each in entry.details.quotes])
+    content = Content(entry.text, quotes=quotes, chosen=entry.details.chosen)
     return Message(place, id, author, content, entry.at, reply_to, people, entry.details.to_hub)
 
 

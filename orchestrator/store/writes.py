@@ -5,6 +5,7 @@ rows. Inserts therefore come before the updates of the same table.
 """
 
 from collections.abc import Mapping
+from dataclasses import replace
 from enum import Enum
 from typing import Any, NamedTuple
 
@@ -30,6 +31,7 @@ BLANK = columns(Content(), t.messages) | {"people": [], "to_hub": False}
 class Statement(Enum):
     MESSAGE = Insert(t.messages, "keep")
     PROGRESS = Update(t.messages.c.key)
+    UNQUOTE = Update(t.messages.c.key)
     ADDRESSEE = Update(t.messages.c.key)
     EDIT = Update(t.messages.c.key, only=t.messages.c.deleted_at.is_(None))
     DELETE = Update(t.messages.c.key)
@@ -73,7 +75,7 @@ def message(
         "author_id": author.id,
         "author_name": author.name,
         "role": author.role,
-        **columns(message.content, t.messages),
+        **columns(message.content if waiting else _lasting(message), t.messages),
         "at": message.at,
         "reply_to": message.reply_to,
         "people": message.people,
@@ -87,6 +89,9 @@ def message(
 
 
 def progress(message: Message, progress: str | None) -> Write:
+    if progress is None and (content := _lasting(message)) is not message.content:
+        extras = columns(content, t.messages)["extras"]
+        return Write(Statement.UNQUOTE, {"which": _key(message), "progress": None, "extras": extras})
     return Write(Statement.PROGRESS, {"which": _key(message), "progress": progress})
 
 
@@ -98,7 +103,7 @@ def answering(post: Message, question: Message) -> Write:
 
 def edit(message: Message, at: float) -> Write:
     row = {
-        **columns(message.content, t.messages),
+        **columns(_lasting(message), t.messages),
         "people": message.people,
         "to_hub": message.to_hub,
         "edited_at": at,
@@ -239,6 +244,13 @@ def gap(channel: str, since: float | None) -> Write:
     if since is None:
         return Write(Statement.NO_GAP, {"which": channel})
     return Write(Statement.GAP, {"channel": channel, "since": since})
+
+
+def _lasting(message: Message) -> Content:
+    """A reply quotes its original only until it has had its turn, so that erasing the original is enough."""
+    content = message.content
+    kept = tuple([each for each in content.quotes if each.source != message.reply_to])
+    return content if kept == content.quotes else replace(content, quotes=kept)
 
 
 def _key(message: Message) -> str:

@@ -26,6 +26,7 @@ from orchestrator.turns.prediction import (
     Situation,
 )
 from orchestrator.turns.probes import Standing
+from orchestrator.turns.quoting import QUOTE, by_quote
 from orchestrator.turns.receivers import ReceiverFinder, Receivers
 from orchestrator.turns.restraints import COOLING, QUIET, Restraints
 from orchestrator.turns.roster import Profile
@@ -107,7 +108,7 @@ class Decider:
         guessed = readable and not to.bots and prediction.policy != CORRECTED
         working = still_asking(message, conversation, room)
         if guessed:
-            prediction = self._in_course(prediction, author, to, situation, conversation, working)
+            prediction = self._in_course(prediction, message, to, situation, conversation, working)
         prediction = restraints.weighed(prediction, situation, controls)
         silence = restraints.silence(message, to, conversation, room, controls, prediction.bot)
 
@@ -122,7 +123,7 @@ class Decider:
         # What is still a guess may be checked, and must satisfy the bot's own settings.
         if not answer and not interjections:
             held_back = silence or controls.paused or controls.pin or conversation.quiet_since is not None
-            if guessed and not held_back and not prediction.withheld:
+            if guessed and not held_back and not prediction.withheld and prediction.policy != QUOTE:
                 prediction = self._checked(prediction, situation, working, adviser)
             prediction = restraints.admitted(prediction, conversation, text)
 
@@ -166,7 +167,7 @@ class Decider:
     def _in_course(
         self,
         prediction: Prediction,
-        author: Author,
+        message: Message,
         to: Receivers,
         situation: Situation,
         conversation: Conversation,
@@ -174,8 +175,10 @@ class Decider:
     ) -> Prediction:
         if to.in_passing and not to.wanted and not conversation.mid_task:
             return replace(prediction.for_nobody(), scores={}, silence=1.0)
-        if working and not spoken_to_since(situation.lines, author):
+        if working and not spoken_to_since(situation.lines, message.author):
             return self._expecter.while_asking(working, situation, prediction)
+        if not conversation.mid_task and (quoted := by_quote(message, situation, self._predictor)):
+            return quoted
         if conversation.question and not conversation.mid_task:
             return self._expecter.after_offer(situation, prediction)
         return prediction

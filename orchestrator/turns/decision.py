@@ -13,6 +13,7 @@ from orchestrator.turns.expecting import CONTINUATION
 from orchestrator.turns.ignoring import IGNORED
 from orchestrator.turns.messages import Message
 from orchestrator.turns.prediction import Prediction, Request
+from orchestrator.turns.quoting import QUOTE
 from orchestrator.turns.rules import Ruling
 
 Settlement = Literal[
@@ -129,6 +130,8 @@ class Decision:
         details = [f"probe {self.probe}"] if self.probe else [f"{who} {score:.2f}" for who, score in best]
         if self.prediction.also and not self.probe:
             details.insert(0, f"the first of {len(self.prediction.also) + 1} requests")
+        if self.prediction.policy == QUOTE:
+            details.insert(0, "by what it quotes")
         if self.answer:
             details = [f"answer {self.answer}"]
         elif self.interjection:

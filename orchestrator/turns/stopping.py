@@ -4,6 +4,9 @@ import re
 from collections.abc import Container
 
 from orchestrator.turns.addressing import normal
+from orchestrator.turns.prediction import Silence
+
+STOPPED = Silence("stop", "the message stopped a turn that was under way")
 
 _MAX_CHARACTERS = 120
 _POLITE = r"(?:please|pls|ok|okay|no|wait|oh|hey|just)"

@@ -1,21 +1,23 @@
 """The channel behind both the interactive chat and its JSON form."""
 
 import asyncio
+import io
 import re
 import secrets
 import sys
 import threading
-from collections.abc import AsyncIterator, Callable
-from pathlib import Path
-from tempfile import NamedTemporaryFile
+from collections.abc import AsyncGenerator, AsyncIterator, Callable, Sequence
+from dataclasses import replace
 
-from bots.content import Content
+from bots.content import Attachment, Content
 from bots.turn import MAX_CHARACTERS
 from orchestrator.hub.command_port import Caller
 from orchestrator.hub.hub import Hub
 from orchestrator.hub.ports import Post
 from orchestrator.platforms.local import LocalPlatform
+from orchestrator.platforms.terminal.files import LocalFiles, save_here
 from orchestrator.runtime.text import well_formed
+from orchestrator.store import approvals
 from orchestrator.store.outages import StoreUnavailable
 from orchestrator.turns.addressing import normal
 from orchestrator.turns.messages import LOCAL, TERMINAL, Author, Message, Place
@@ -25,6 +27,8 @@ MAX_NAME_CHARACTERS = 200
 MAX_LINE_CHARACTERS = 1_000_000
 """Room for the longest message in JSON, with each character escaped as a surrogate pair."""
 
+_VERDICTS = {"approve": 0, "1": 0, "deny": 1, "2": 1}
+
 
 class NotSent(Exception):
     """The line never reached the hub. The message says why."""
@@ -33,21 +37,46 @@ class NotSent(Exception):
 class Terminal(LocalPlatform):
     name = PLACE.platform
 
-    def __init__(self, hub: Hub, show: Callable[[Post], object]) -> None:
+    def __init__(
+        self, hub: Hub, show: Callable[[Post], object], draft: Callable[[Post | None], object] | None = None
+    ) -> None:
+        """`draft` shows an answer as it grows, and is given None once that is over."""
         self._hub = hub
         self._show = show
+        self._draft = draft
+        self.edits = draft is not None
+        self.files = LocalFiles()
         assert hub.inbox.commands
         self._commands = hub.inbox.commands
         hub.inbox.attach(self)
 
     async def post(self, post: Post) -> str:
+        if self._draft and post.content.partial:
+            self._draft(post)
+            return post.id
         listed = (
             f"{number}. {' '.join(each.label.split())}" for number, each in enumerate(post.content.choices, 1)
         )
-        self._show(post.with_text("\n".join([post.text, *listed])))
+        files = tuple([await self.files.save(file) for file in post.content.attachments])
+        content = replace(post.content, text="\n".join([post.text, *listed]), attachments=files)
+        self._show(replace(post, content=content))
         return post.id
 
-    async def say(self, speaker: str, text: str) -> str:
+    async def edit(self, post: Post, message_id: str, shown: Content | None) -> None:
+        """Only a draft can change: what has been printed stays."""
+        if self._draft and shown and shown.partial:
+            if not post.content.partial:
+                self._draft(None)
+            await self.post(post)
+
+    async def remove(self, post: Post, message_id: str) -> None:
+        if self._draft:
+            self._draft(None)
+
+    def download(self, place: Place, file: Attachment) -> AsyncGenerator[bytes]:
+        return self.files.read(file)
+
+    async def say(self, speaker: str, text: str, files: Sequence[Attachment] = ()) -> str:
         """Send a message, a `/floor` command or a choice's number. Waits for the answers, and says why."""
         if len(text) > MAX_CHARACTERS:
             raise NotSent(f"A message may hold at most {MAX_CHARACTERS:,} characters. Send it in parts.")
@@ -59,11 +88,13 @@ class Terminal(LocalPlatform):
         try:
             if word.lower() == "/floor":
                 return await self._command(message_id, author, "".join(rest))
-            if pressed := await self._choose(author, text):
+            if not files and (outcome := await self._decide_approval(author, text)):
+                return outcome
+            if not files and (pressed := await self._choose(author, text)):
                 message_id = pressed
             else:
                 await self._hub.inbox.receive(
-                    Message(PLACE, message_id, author, Content(text), self._hub.clock.now())
+                    Message(PLACE, message_id, author, Content(text, tuple(files)), self._hub.clock.now())
                 )
         except StoreUnavailable as error:
             raise NotSent(
@@ -78,10 +109,30 @@ class Terminal(LocalPlatform):
 
         answer = await self._commands.run_text(request_id, PLACE, Caller(author, True, can_see), text)
         saved = f"\n{await asyncio.to_thread(_save, *answer.file)}" if answer.file else ""
-        self._show(Post("", PLACE, None, Content(answer.text + saved), self._hub.clock.now()))
+        self._tell(answer.text + saved)
         await self._hub.settle()
         asked = await self._hub.store.explain(PLACE, LOCAL + request_id)
         return str(asked or "the message is a command")
+
+    def _tell(self, text: str) -> None:
+        self._show(Post("", PLACE, None, Content(text), self._hub.clock.now()))
+
+    async def _decide_approval(self, author: Author, text: str) -> str | None:
+        """Press a button of the latest open request: by its label or, straight after it, by its number."""
+        word = text.strip(" \t./!").casefold()
+        if (index := _VERDICTS.get(word)) is None:
+            return None
+        due = await approvals.due(self._hub.store)
+        waiting = [each for each in due if each.outcome == "open" and approvals.place_of(each) == PLACE]
+        if not waiting:
+            return None
+        post_id = f"{max(waiting, key=lambda each: each.asked_at).reply}.0"
+        if word.isdigit() and [line.id for line in await self._hub.lines(PLACE)][-1:] != [post_id]:
+            return None
+        if refusal := await self._hub.inbox.press(PLACE, post_id, author, index):
+            self._tell(refusal)
+        await self._hub.settle()
+        return "the message answers a request for approval"
 
     async def _choose(self, author: Author, text: str) -> str | None:
         """Press a button on a post to this person since they last spoke, and return the id of the press.
@@ -101,15 +152,10 @@ class Terminal(LocalPlatform):
 
 
 def _save(name: str, content: bytes) -> str:
-    """Never over another file, and readable by its owner alone."""
-    path = Path(name)
     try:
-        prefix = f"{path.stem}-"
-        with NamedTemporaryFile(prefix=prefix, suffix=path.suffix, dir=Path.cwd(), delete=False) as file:
-            file.write(content)
+        return f"Saved as `{save_here(name, io.BytesIO(content))}`."
     except OSError as error:
         return f"It could not be saved in this folder: {error.strerror}. Start the chat from another."
-    return f"Saved as `{Path(file.name).name}`."
 
 
 async def piped_lines() -> AsyncIterator[str]:

@@ -3,8 +3,9 @@
 import json
 from typing import Annotated, TextIO
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 
+from bots.files import MAX_FILES
 from orchestrator.hub.hub import Hub
 from orchestrator.hub.ports import Post
 from orchestrator.platforms.terminal.channel import MAX_LINE_CHARACTERS, NotSent, Terminal, piped_lines
@@ -20,6 +21,7 @@ class _Line(BaseModel):
 
     speaker: Annotated[str, WELL_FORMED]
     text: Annotated[str, WELL_FORMED]
+    files: list[str] = Field(default_factory=list, max_length=MAX_FILES)
 
 
 async def serve_json(hub: Hub, out: TextIO) -> list[str]:
@@ -35,16 +37,29 @@ async def serve_json(hub: Hub, out: TextIO) -> list[str]:
                     f"A line may hold at most {MAX_LINE_CHARACTERS:,} characters. Send it in parts."
                 )
             line = parse_line(_Line, text, f"Input {number}", _SHAPE)
-            outcome = {"reason": await terminal.say(line.speaker, line.text)}
+            files = [terminal.files.attach(path) for path in line.files]
+            outcome = {"reason": await terminal.say(line.speaker, line.text, files)}
         except (OperatorError, NotSent) as error:
             fault = f"Input {number}: {error}" if isinstance(error, NotSent) else str(error)
             faults.append(fault)
             outcome = {"reason": "the line was not sent", "error": fault}
-        replies = [
-            {"bot": post.bot.key if post.bot else HUB, "text": post.text, "level": post.level}
-            for post in posts
-        ]
+        replies = [_reply(post) for post in posts]
         posts.clear()
         out.write(json.dumps({"replies": replies, **outcome}) + "\n")
         out.flush()
     return faults
+
+
+def _reply(post: Post) -> dict[str, object]:
+    """The last three keys are there only where they apply."""
+    more = {
+        "private": post.content.private,
+        "files": [file.path for file in post.content.attachments],
+        "pings": post.notify if post.bot else (),
+    }
+    reply: dict[str, object] = {
+        "bot": post.bot.key if post.bot else HUB,
+        "text": post.text,
+        "level": post.level,
+    }
+    return reply | {key: value for key, value in more.items() if value}

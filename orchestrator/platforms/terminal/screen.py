@@ -1,27 +1,36 @@
 """The interactive chat: line editing, a colour per bot, and several people at one keyboard."""
 
+import asyncio
+import contextlib
 import re
+import signal
 import sys
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Iterator
 from itertools import cycle
 
 from prompt_toolkit import PromptSession
 from prompt_toolkit.completion import Completer, NestedCompleter
 from prompt_toolkit.patch_stdout import patch_stdout
 from rich.console import Console
+from rich.live import Live
 from rich.table import Table
 from rich.text import Text
 
+from bots import Attachment
 from orchestrator.admin import Admin
 from orchestrator.hub.delivery import HUB_NAME
 from orchestrator.hub.hub import Hub
 from orchestrator.hub.ports import Post
 from orchestrator.platforms.terminal.channel import NotSent, Terminal, piped_lines
+from orchestrator.runtime.errors import OperatorError
 
 _COLOURS = ("cyan", "magenta", "green", "yellow", "blue", "red", "dark_orange", "medium_purple", "turquoise2")
 _CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 _EMPHASIS = re.compile(r"\*\*([^*\n]+)\*\*|(?<!`)`([^`\n]+)`")
 _HELP = """`/as NAME`: speak as someone else (`/as NAME TEXT` for one message)
+`/attach PATH`: send a file with your next message, or alone with `/send`
+`approve`, `deny`: answer a request for approval, as someone other than who asked
+Ctrl-C: stop the answer that is on its way
 `/why`: show or hide why each turn went as it did
 `/floor help`: the hub's commands
 `/quit`: leave, as does Ctrl-D"""
@@ -34,7 +43,9 @@ class Screen:
         self._console = Console(highlight=False)
         self._speaker = speaker
         self._why = why
-        self._terminal = Terminal(hub, self._show)
+        self._attached: list[Attachment] = []
+        self._live = Live(console=self._console, transient=True, auto_refresh=False)
+        self._terminal = Terminal(hub, self._show, self._show_draft if self._console.is_terminal else None)
 
     async def run(self) -> None:
         names = Text(", ").join(Text(bot.name, self._colours[bot.key]) for bot in self._profiles)
@@ -52,10 +63,21 @@ class Screen:
                 case "/why":
                     self._why = not self._why
                     self._note(f"Reasons are {'shown' if self._why else 'hidden'}.")
+                case "/attach":
+                    self._attach(rest.strip().strip("'\""))
+                case "/send":
+                    await self._say(self._speaker, rest)
                 case "/as":
                     await self._speak_as(*rest.strip().partition(" ")[::2])
                 case _:
                     await self._say(self._speaker, line)
+
+    def _attach(self, path: str) -> None:
+        try:
+            self._attached.append(file := self._terminal.files.attach(path))
+            self._note(f"{file.name} goes with your next message.")
+        except OperatorError as error:
+            self._note(str(error) if path else "Give a path, as in /attach error.log.")
 
     async def _speak_as(self, name: str, text: str) -> None:
         if text:
@@ -69,12 +91,35 @@ class Screen:
         if not sys.stdin.isatty():
             self._console.print(Text(_plain(f"{speaker}> {text}")))
         try:
-            reason = await self._terminal.say(speaker, text)
+            files = [] if text.lower().startswith("/floor") else self._attached
+            with self._waiting(speaker):
+                reason = await self._terminal.say(speaker, text, tuple(files))
+            files.clear()
         except NotSent as error:
             self._note(str(error))
         else:
             if self._why:
                 self._note(f"why: {reason}")
+
+    @contextlib.contextmanager
+    def _waiting(self, speaker: str) -> Iterator[None]:
+        """Drafts show meanwhile, and the first Ctrl-C says "stop"."""
+        if not (sys.stdin.isatty() and self._console.is_terminal):
+            yield
+            return
+        loop = asyncio.get_running_loop()
+
+        def stop(*_: object) -> None:
+            signal.signal(signal.SIGINT, before)
+            asyncio.run_coroutine_threadsafe(self._terminal.say(speaker, "stop"), loop)
+
+        before = signal.signal(signal.SIGINT, stop)
+        try:
+            self._live.update("")
+            with self._live:
+                yield
+        finally:
+            signal.signal(signal.SIGINT, before)
 
     async def _typed_lines(self) -> AsyncIterator[str]:
         session: PromptSession[str] = PromptSession(completer=self._completer(), complete_while_typing=False)
@@ -93,21 +138,33 @@ class Screen:
         for spec in Admin.specs:
             for first in spec.parameters[:1]:
                 commands[spec.name] = bots if first.kind == "bot" else set(first.choices)
-        words = dict.fromkeys(["/as", "/why", "/help", "/quit", *(f"@{bot}" for bot in bots)])
+        words = dict.fromkeys(
+            ["/as", "/attach", "/send", "/why", "/help", "/quit", *(f"@{bot}" for bot in bots)]
+        )
         return NestedCompleter.from_nested_dict({**words, "/floor": commands})
 
     def _show(self, post: Post) -> None:
+        self._console.print(self._row(post))
+
+    def _show_draft(self, post: Post | None) -> None:
+        self._live.update(self._row(post) if post else "", refresh=self._live.is_started)
+
+    def _row(self, post: Post) -> Table:
         style = f"bold {self._colours.get(post.bot.key, '')}" if post.bot else "bold dim"
         label = Text(post.bot.name if post.bot else HUB_NAME, style)
         if post.to:
             label.append(_plain(f" → {post.to.name}"), "not bold dim")
-        if marks := ", ".join(filter(None, [post.level, "late" if post.late else None])):
+        private = f"only for {post.asker.name}" if post.content.private and post.asker else None
+        pings = f"pings {', '.join(post.notify)}" if post.notify else None
+        if marks := ", ".join(filter(None, [post.level, "late" if post.late else None, private, pings])):
             label.append(_plain(f" ({marks})"), "not bold dim")
         row = Table.grid(padding=(0, 1))
         row.add_column(no_wrap=True)
         row.add_column(overflow="fold")
-        row.add_row(label + ":", _styled(post.text))
-        self._console.print(row)
+        saved = [f"{file.name}, saved as {file.path}" for file in post.content.attachments]
+        notes = [Text(_plain(note), "dim italic") for note in (*saved, post.content.progress) if note]
+        row.add_row(label + ":", Text("\n").join([*[_styled(post.text)] * bool(post.text), *notes]))
+        return row
 
     def _note(self, text: str) -> None:
         self._console.print(Text(_plain(f"  {text}"), "dim italic"))
