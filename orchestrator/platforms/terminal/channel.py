@@ -44,6 +44,7 @@ class Terminal(LocalPlatform):
         self._hub = hub
         self._show = show
         self._draft = draft
+        self._growing = ""
         self.edits = draft is not None
         self.files = LocalFiles()
         assert hub.inbox.commands
@@ -53,6 +54,7 @@ class Terminal(LocalPlatform):
     async def post(self, post: Post) -> str:
         if self._draft and post.content.partial:
             self._draft(post)
+            self._growing = post.id
             return post.id
         listed = (
             f"{number}. {' '.join(each.label.split())}" for number, each in enumerate(post.content.choices, 1)
@@ -113,6 +115,11 @@ class Terminal(LocalPlatform):
         await self._hub.settle()
         asked = await self._hub.store.explain(PLACE, LOCAL + request_id)
         return str(asked or "the message is a command")
+
+    async def stop(self, speaker: str) -> None:
+        """The answer that is growing, whoever it is for, or else the speaker's own turn."""
+        if await self._hub.inbox.stop(PLACE, self._growing, Author(normal(speaker), speaker)):
+            await self.say(speaker, "stop")
 
     def _tell(self, text: str) -> None:
         self._show(Post("", PLACE, None, Content(text), self._hub.clock.now()))

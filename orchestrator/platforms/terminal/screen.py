@@ -103,7 +103,7 @@ class Screen:
 
     @contextlib.contextmanager
     def _waiting(self, speaker: str) -> Iterator[None]:
-        """Drafts show meanwhile, and the first Ctrl-C says "stop"."""
+        """Drafts show meanwhile, and the first Ctrl-C stops the turn."""
         if not (sys.stdin.isatty() and self._console.is_terminal):
             yield
             return
@@ -111,7 +111,7 @@ class Screen:
 
         def stop(*_: object) -> None:
             signal.signal(signal.SIGINT, before)
-            asyncio.run_coroutine_threadsafe(self._terminal.say(speaker, "stop"), loop)
+            asyncio.run_coroutine_threadsafe(self._terminal.stop(speaker), loop)
 
         before = signal.signal(signal.SIGINT, stop)
         try:
