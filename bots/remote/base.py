@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, ClassVar
 
 from bots.bot import Bot, Failure
+from bots.remote.replies import Doubt
 from bots.remote.settings import RemoteSettings
 
 if TYPE_CHECKING:
@@ -30,6 +31,11 @@ class RemoteBot(Bot):
 
     async def describe(self) -> None:
         """Ask the bot for its description, examples and display name. Like `check`, it runs on any loop."""
+
+    async def check(self) -> None:
+        """A connector that cannot test its connection must not pass `doctor` as if it had."""
+        async with self._connect():
+            raise Doubt("its connection was not tested", "Send it a message")
 
     async def close(self) -> None:
         if link := vars(self).pop("_link", None):

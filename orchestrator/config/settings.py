@@ -1,6 +1,6 @@
 """The tables of the TOML config. `loading.py` loads the bots, and `checks.py` checks the whole."""
 
-from typing import Annotated, Any, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 from zoneinfo import ZoneInfo
 
 from pydantic import (
@@ -151,8 +151,14 @@ class ClassifierSettings(ChatModelSettings):
     """After this, the answer is no interjection."""
 
 
+if TYPE_CHECKING:
+    Kind = str
+else:
+    Kind = Literal["python", *KINDS, "floor"]
+
+
 class BotSettings(Section):
-    kind: Literal["python", "http", "rasa", "openai", "a2a", "floor"] | None = None
+    kind: Kind | None = None
     """With none, the bot can be routed to in `replay`, `train` and `evaluate`, but not run."""
     path: str | None = None
     """For `python`: `module:Class`, installed or beside the config, or the name of an entry point in the

@@ -1,6 +1,7 @@
 """Who may run a command, and what it lets them read."""
 
 import json
+import re
 from dataclasses import replace
 
 from orchestrator.admin import Admin
@@ -33,8 +34,10 @@ async def test_each_level_is_checked_before_the_arguments(chat):
 
 
 async def test_help_and_suggestions_show_only_what_the_caller_may_use(chat):
-    for person, count in (("ann", 6), ("adam", 22), ("olga", 25)):
-        assert (await chat.floor(person, "")).count("`/floor ") == count
+    allowed = set()
+    for person, level in (("ann", "everyone"), ("adam", "admin"), ("olga", "operator")):
+        allowed |= {spec.name for spec in Admin.specs if spec.level == level}
+        assert sorted(re.findall(r"`/floor ([\w-]+)", await chat.floor(person, ""))) == sorted(allowed)
     assert await chat.suggest("ann", "mute", "bot") == []
     assert await chat.suggest("ann", "ask", "bot", "HR") == ["leave"]
     assert await chat.suggest("adam", "correct", "bot") == ["nobody", "helpdesk", "leave"]
