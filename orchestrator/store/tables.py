@@ -271,10 +271,10 @@ _due = approvals.c.request.is_not(None)
 Index("ix_approvals_due", approvals.c.expires_at, sqlite_where=_due, postgresql_where=_due)
 
 jobs = Table(  # what one worker received and another must handle, until it has
-    "errands",
+    "jobs",
     metadata,
     Column("seq", _Serial, primary_key=True),
-    Column("share", Text, nullable=False),  # the partition
+    Column("partition", Text, nullable=False),
     Column("kind", Text, nullable=False),
     Column("at", Double, nullable=False),
     Column("body", Text, nullable=False),

@@ -37,7 +37,7 @@ _THIS = _j.seq == bindparam("job")
 _PUT = Prepared(
     insert(jobs)
     .values(
-        share=bindparam("partition"),
+        partition=bindparam("partition"),
         kind=bindparam("kind"),
         body=bindparam("body"),
         at=func.coalesce(bindparam("at"), _NOW),
@@ -46,7 +46,7 @@ _PUT = Prepared(
 )
 _WAITING = Prepared(
     select(_j.seq, _j.at, _j.body)
-    .filter_by(share=bindparam("partition"), kind=bindparam("kind"), answer=None)
+    .filter_by(partition=bindparam("partition"), kind=bindparam("kind"), answer=None)
     .where(_j.at <= bindparam("until"), _j.seq != all_(bindparam("begun")))
     .order_by(_j.at, _j.seq)
     .limit(bindparam("count"))

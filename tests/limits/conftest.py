@@ -1,3 +1,3 @@
-from tests.transfer.conftest import operator
+from tests.import_export.conftest import operator
 
 __all__ = ["operator"]

@@ -3,9 +3,9 @@ import sys
 import numpy as np
 import pytest
 
-from orchestrator.predict.learned.samples import Sample
 from orchestrator.predict.paper import MODELS
 from orchestrator.predict.paper.cnn import forward
+from orchestrator.predict.samples import Sample
 from orchestrator.runtime.errors import OperatorError
 from orchestrator.turns.prediction import Exchange, Situation
 

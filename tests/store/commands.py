@@ -23,13 +23,19 @@ async def logged(channel, query):
     return [row._asdict() for row in await channel.hub.store.rows(text(query))]
 
 
+RENAMED = {"errands": "jobs", "share": "partition"}
+
+
 async def contents(url, like=None):
     """Every row of every table, whatever the revision. With `like`, only the tables and columns it has."""
 
     def read(connection):
         (found := MetaData()).reflect(connection)
         rows = {
-            name: [dict(row) for row in connection.execute(select(table)).mappings()]
+            RENAMED.get(name, name): [
+                {RENAMED.get(key, key): value for key, value in row.items()}
+                for row in connection.execute(select(table)).mappings()
+            ]
             for name, table in found.tables.items()
             if name != "alembic_version"
         }

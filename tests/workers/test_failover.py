@@ -8,7 +8,7 @@ from tests.workers.site import TOKEN, site_with
 
 FULL_DISK = """
     create function no_room() returns trigger language plpgsql as $$ begin raise disk_full; end $$;
-    create trigger no_room before insert on errands execute function no_room()
+    create trigger no_room before insert on jobs execute function no_room()
 """
 
 
@@ -66,7 +66,7 @@ async def test_whichever_worker_is_reached_order_commands_and_the_floor_api_work
         assert not (
             await slack.chat.deliver(slack.chat.write(slack.ana, "counter: lost", slack.channel))
         ).acked
-        postgres.sql("drop trigger no_room on errands", database)
+        postgres.sql("drop trigger no_room on jobs", database)
         await until(lambda: slack.heard[-1][0] == "lost", 60)
 
         closed = slack.chat.channel("closed")
@@ -87,7 +87,7 @@ async def test_whichever_worker_is_reached_order_commands_and_the_floor_api_work
         site.configure("aliases = ['tally']")
         assert "Reloaded" in await slack.chat.command(slack.ana, slack.channel, "reload")
         await until(lambda: sum("Reloaded the config" in each.log.read_text() for each in site.workers) == 1)
-        await until(lambda: postgres.sql("select count(*) from errands", database) == "0")
+        await until(lambda: postgres.sql("select count(*) from jobs", database) == "0")
 
 
 async def test_a_new_worker_is_handed_a_partition_and_one_with_other_shards_is_refused(

@@ -22,7 +22,7 @@ PARTITION = Partition("test")
 
 
 async def stored(worker):
-    rows = await worker.hub.store.connection.run([Query("SELECT body FROM errands ORDER BY seq")])
+    rows = await worker.hub.store.connection.run([Query("SELECT body FROM jobs ORDER BY seq")])
     return [body for (body,) in rows]
 
 
@@ -91,7 +91,7 @@ async def test_a_job_that_always_fails_is_dropped_and_the_next_is_done(join):
 async def test_an_earlier_job_that_is_stored_while_the_holder_waits_goes_first(join, postgres, postgres_url):
     worker, done = await join(leave()), []
     early = json.dumps({"name": "early"})
-    on_its_way = [f"INSERT INTO errands (share, kind, at, body) VALUES ('test', 'note', 1, '{early}')"]
+    on_its_way = [f"INSERT INTO jobs (partition, kind, at, body) VALUES ('test', 'note', 1, '{early}')"]
 
     def patience():
         while on_its_way:

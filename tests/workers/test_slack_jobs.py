@@ -41,7 +41,7 @@ async def test_deletions_wait_without_their_text(join, monkeypatch):
         await served
     bodies = [
         body
-        for (body,) in await holder.hub.store.connection.run([Query("SELECT body FROM errands ORDER BY seq")])
+        for (body,) in await holder.hub.store.connection.run([Query("SELECT body FROM jobs ORDER BY seq")])
     ]
     assert [json.loads(body)["event"]["deleted_ts"] for body in bodies if "deleted_ts" in body] == deleted
     assert "confidential" not in "".join(bodies)

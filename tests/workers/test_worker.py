@@ -119,7 +119,7 @@ async def test_an_event_that_outruns_the_notification_of_its_channels_enabling_i
     await forwarder.forward({}, 1, lambda: worker.hub.inbox.listens(place))
     await store.commit([writes.controls(place, Controls(enabled=True, by_command=True))])  # unannounced
     await forwarder.forward({}, 2, lambda: worker.hub.inbox.listens(place))
-    assert [at for (at,) in await store.connection.run([Query("SELECT at FROM errands")])] == [2]
+    assert [at for (at,) in await store.connection.run([Query("SELECT at FROM jobs")])] == [2]
 
 
 @pytest.mark.parametrize("steps", range(4))

@@ -12,10 +12,10 @@ from orchestrator.lab.training.evidence import MIN_CONVERSATIONS, MIN_MESSAGES, 
 from orchestrator.predict.encoder import Encoder
 from orchestrator.predict.learned.fitting import Track, fit
 from orchestrator.predict.learned.model import NAME
-from orchestrator.predict.learned.samples import Sample
 from orchestrator.predict.learned.saved import Saveable, save_model
 from orchestrator.predict.learned.versions import current_model, promote
 from orchestrator.predict.paper import MODELS
+from orchestrator.predict.samples import Sample
 from orchestrator.runtime.errors import OperatorError
 from orchestrator.runtime.temporary_files import temporary_folder
 

@@ -17,7 +17,7 @@ from orchestrator.lab.logs import read_logs
 from orchestrator.lab.training.models import NO_LABELS, Trainer
 from orchestrator.lab.training.samples import Sampler, may_teach_a_bot
 from orchestrator.predict.encoder import Encoder
-from orchestrator.predict.learned.samples import Sample
+from orchestrator.predict.samples import Sample
 from orchestrator.runtime.errors import OperatorError
 from orchestrator.turns.addressing import Addresser
 

@@ -8,7 +8,7 @@ from orchestrator.config.config import Config
 from orchestrator.config.deciders import decider_with
 from orchestrator.lab.logs import Entry, Log
 from orchestrator.lab.replay import Step, replay
-from orchestrator.predict.learned.samples import Sample
+from orchestrator.predict.samples import Sample
 from orchestrator.turns.addressing import Addresser, normal
 from orchestrator.turns.prediction import Prediction, Situation
 

@@ -15,9 +15,9 @@ from orchestrator.predict.learned.calibration import Calibration, as_logits, mat
 from orchestrator.predict.learned.cues import ROLES, cues
 from orchestrator.predict.learned.model import Model, Vocabulary
 from orchestrator.predict.learned.network import SILENCE, Table, fit_network
-from orchestrator.predict.learned.samples import Sample
 from orchestrator.predict.learned.trained import doubt_allowed
 from orchestrator.predict.policy import Policy
+from orchestrator.predict.samples import Sample
 from orchestrator.turns.prediction import Situation
 from orchestrator.turns.roster import Profile
 

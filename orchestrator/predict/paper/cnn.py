@@ -9,10 +9,10 @@ from typing import Any, Self
 import numpy as np
 
 from orchestrator.predict.encoder import Vector
-from orchestrator.predict.learned.samples import Sample
 from orchestrator.predict.paper.files import load_arrays, save_arrays
 from orchestrator.predict.paper.window import opinion, previous, with_classes
 from orchestrator.predict.policy import Opinion
+from orchestrator.predict.samples import Sample
 from orchestrator.runtime.errors import OperatorError
 from orchestrator.runtime.offloading import offload
 from orchestrator.turns.prediction import Situation

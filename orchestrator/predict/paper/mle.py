@@ -7,10 +7,10 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from orchestrator.predict.learned.samples import Sample
 from orchestrator.predict.paper.files import load_arrays, save_arrays
 from orchestrator.predict.paper.window import opinion, previous, with_classes
 from orchestrator.predict.policy import Opinion
+from orchestrator.predict.samples import Sample
 from orchestrator.turns.prediction import Situation
 from orchestrator.turns.rules import NOBODY, PERSON
 

@@ -4,9 +4,9 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Self
 
-from orchestrator.predict.learned.samples import Sample
 from orchestrator.predict.paper.window import previous
 from orchestrator.predict.policy import Opinion
+from orchestrator.predict.samples import Sample
 from orchestrator.turns.prediction import Situation
 
 

@@ -7,8 +7,8 @@ with the bots, so that one person's "yes" never answers another's question.
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from orchestrator.predict.learned.samples import Sample
 from orchestrator.predict.policy import Opinion
+from orchestrator.predict.samples import Sample
 from orchestrator.runtime.errors import OperatorError
 from orchestrator.turns.prediction import Situation
 from orchestrator.turns.rules import NOBODY, PERSON

@@ -7,8 +7,8 @@ import pytest
 
 from orchestrator.lab.logs import Log, read_logs
 from orchestrator.runtime.errors import OperatorError
-from tests.transfer.lessons import GUESS, lessons
-from tests.transfer.test_labels import TRUSTING, correct, office
+from tests.import_export.lessons import GUESS, lessons
+from tests.import_export.test_labels import TRUSTING, correct, office
 
 
 def chat(log_id, *texts, **fields):

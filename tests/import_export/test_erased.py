@@ -10,8 +10,8 @@ from orchestrator.runtime.errors import OperatorError
 from orchestrator.store import erasure, writes
 from orchestrator.store.archive import opened
 from orchestrator.turns.messages import Author, Message, Place
+from tests.import_export.test_platform_exports import START, said, slack_export, ts
 from tests.store.commands import db
-from tests.transfer.test_platform_exports import START, said, slack_export, ts
 
 URL = "sqlite:///floorkeeper.db"
 HISTORY = [

@@ -11,7 +11,7 @@ from orchestrator.lab.importing.files import MAX_EXPORT_BYTES
 from orchestrator.runtime.errors import OperatorError
 from orchestrator.turns.messages import Place
 from tests.harness import channel_with, make_bot, rows
-from tests.transfer.lessons import GUESS, lessons
+from tests.import_export.lessons import GUESS, lessons
 
 START = 1_700_000_000
 USERS = [

@@ -1,4 +1,4 @@
-"""Requests for approval."""
+"""Requests for approval, and plainer names for the workers' jobs."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -26,3 +26,5 @@ def upgrade() -> None:
     )
     due = sa.text("request IS NOT NULL")
     op.create_index("ix_approvals_due", "approvals", ["expires_at"], sqlite_where=due, postgresql_where=due)
+    op.rename_table("errands", "jobs")
+    op.alter_column("jobs", "share", new_column_name="partition")

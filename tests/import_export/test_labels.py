@@ -14,7 +14,7 @@ from orchestrator.store.tables import corrections
 from orchestrator.turns.messages import LOCAL, Author, Message
 from orchestrator.turns.prediction import Prediction
 from tests.harness import GENERAL, channel_with, make_bot
-from tests.transfer.lessons import GUESS, lessons
+from tests.import_export.lessons import GUESS, lessons
 
 TRUSTING = '[learning]\ntrusted_workspaces = ["acme"]\n'
 
