@@ -18,15 +18,16 @@ from orchestrator.hub.buttons import Buttons
 from orchestrator.hub.channels import Channels
 from orchestrator.hub.connections import Connections
 from orchestrator.hub.context import Context
-from orchestrator.hub.corrections import Corrector
 from orchestrator.hub.dispatch import Dispatcher
 from orchestrator.hub.eraser import Eraser
+from orchestrator.hub.feedback import Feedback
 from orchestrator.hub.files import Files
 from orchestrator.hub.floor import Floor
 from orchestrator.hub.generation import Current, Generation
 from orchestrator.hub.health import Health
 from orchestrator.hub.hub import Hub
 from orchestrator.hub.intake import Intake
+from orchestrator.hub.lessons import Lessons
 from orchestrator.hub.lifecycle import Lifecycle
 from orchestrator.hub.outbox import Outbox
 from orchestrator.hub.queues import Queues
@@ -41,6 +42,7 @@ from orchestrator.hub.unprompted import Unprompted
 from orchestrator.hub.upkeep import Upkeep
 from orchestrator.lab.archive import exported_lines
 from orchestrator.predict.learned.versions import current_model
+from orchestrator.predict.lessons.book import Lessonbook
 from orchestrator.runtime.clock import Clock
 from orchestrator.runtime.errors import OperatorError
 from orchestrator.runtime.interpreter import tuned
@@ -49,7 +51,6 @@ from orchestrator.store.database import backend, parsed
 from orchestrator.store.outages import UNAVAILABLE
 from orchestrator.store.store import Store
 from orchestrator.turns.decide import Decider
-from orchestrator.turns.prediction import Corrections
 from orchestrator.workers.models import share_models, share_once
 
 log = logging.getLogger(__name__)
@@ -67,7 +68,7 @@ async def running_hub(
         await share_once(config, database_url)
     model, following = current_model(config.models_folder), Tasks()
     async with open_hub(config, None, database_url, channels, upkeep=not guest) as hub:
-        following.spawn(_follow_learning(hub, model))
+        following.spawn(_follow_models(hub, model))
         try:
             with tuned():
                 yield hub
@@ -82,16 +83,16 @@ async def open_hub(
     database_url: str,
     enabled: list[str],
     *,
-    in_force: Corrections | None = None,
+    book: Lessonbook | None = None,
     clock: Clock | None = None,
     upkeep: bool = False,
     serves: bool = True,
 ) -> AsyncIterator[Hub]:
-    """`in_force` is what a given decider was built with. Unless it `serves`, it is for the dashboard."""
-    clock, in_force = clock or Clock(), {} if in_force is None else in_force
+    """`book` is what a given decider was built with. Unless it `serves`, it is for the dashboard."""
+    clock, book = clock or Clock(), book or Lessonbook()
     if serves:
         check_runnable(config)
-    decider = decider or await asyncio.to_thread(live_decider, config, in_force)
+    decider = decider or await asyncio.to_thread(live_decider, config, book)
     async with contextlib.AsyncExitStack() as stack:
         store = await Store.open(database_url)
         stack.push_async_callback(store.close)
@@ -108,14 +109,15 @@ async def open_hub(
         calls = BotCalls(state, channels, floor, files.folder)
         stopper = Stopper(current, store, calls)
         buttons = Buttons(current, clock, store, state)
-        corrector = Corrector(in_force, current, clock, store, state, channels, connections)
-        eraser = Eraser(clock, store, state, floor, calls, corrector)
+        lessons = Lessons(book, current, clock, store, state, channels, connections)
+        feedback = Feedback(current, clock, store, lifecycle, lessons)
+        eraser = Eraser(clock, store, state, floor, calls, lessons)
 
         # The steps, from the last to the first.
         outbox = Outbox(clock, store, state, channels, connections, floor, files)
         relay = partial(Relay, calls, channels, connections, files, health, lifecycle, outbox)
         availability, settler = Availability(channels, health, calls), Settler(channels, connections, outbox)
-        responder = Responder(channels, availability, settler, floor, outbox, relay)
+        responder = Responder(channels, availability, settler, floor, outbox, feedback, relay)
         context = Context(current, clock, store, channels, connections, eraser)
         dispatcher = Dispatcher(
             current, clock, store, state, channels, scheduler, context, buttons, floor, responder, outbox
@@ -137,6 +139,7 @@ async def open_hub(
             buttons,
             approvals,
             stopper,
+            feedback,
             self_hosted,
         )
 
@@ -149,7 +152,7 @@ async def open_hub(
             connections,
             health,
             floor,
-            corrector,
+            lessons,
             eraser,
             current,
             state,
@@ -161,9 +164,11 @@ async def open_hub(
         stack.push_async_callback(lifecycle.stop)
         if serves:
             await hub.adopt_settings(lambda _: True)
-            for load in (channels.note_listening, corrector.refresh, eraser.load, lifecycle.open):
+            for load in (channels.note_listening, eraser.load, lifecycle.open):
                 await load()
             lifecycle.background.spawn(approvals.follow())
+        await lessons.load()
+        lifecycle.background.spawn(lessons.follow())
         if upkeep:
             Upkeep(
                 current,
@@ -185,13 +190,12 @@ def files_folder(config: Config, database_url: str) -> Path:
     return config.folder.absolute() / "floorkeeper-files"
 
 
-async def _follow_learning(hub: Hub, in_use: Path | None) -> None:
+async def _follow_models(hub: Hub, in_use: Path | None) -> None:
     while True:
         await hub.clock.sleep(_MODEL_CHECK_SECONDS)
         try:
             if backend(hub.store.url) == "postgresql":
                 await share_models(hub.store, hub.config)
-            await hub.corrections.refresh()
             if (model := await asyncio.to_thread(current_model, hub.config.models_folder)) != in_use:
                 in_use = model
                 await hub.reload_model()

@@ -36,7 +36,7 @@ def commands() -> Iterator[str]:
         rows = [
             (
                 _code("/floor", spec.name, *(_slot(each.name, each.required) for each in spec.parameters)),
-                spec.summary,
+                spec.summary + f". On Discord it is `{spec.typed('discord')}`" * spec.apart,
                 "<br>".join(
                     f"`{each.name}`: {each.summary}{_one_of(each.choices)}" for each in spec.parameters
                 ),

@@ -19,6 +19,7 @@ from orchestrator.config.settings import ConfigFile
 from orchestrator.hub.ports import FileUnavailable
 from orchestrator.platforms.local import LocalPlatform
 from orchestrator.predict.encoder import Encoder
+from orchestrator.predict.lessons.book import Lessonbook
 from orchestrator.turns.messages import Author, Message, Place
 from tests.clock import SkippingClock
 
@@ -41,14 +42,14 @@ async def running_hub(
         tmp_path / "config.toml",
         {bot.name: bot for bot in bots},
     )
-    corrections, options = {}, {"clock": SkippingClock()} | options
-    decider = build_decider(settings, _encoder(), predictor, corrections=corrections)
+    book, options = Lessonbook(), {"clock": SkippingClock()} | options
+    decider = build_decider(settings, _encoder(), predictor, lessons=book)
     async with open_hub(
         settings,
         decider,
         database_url or f"sqlite:///{tmp_path / 'hub.db'}",
         list(channels),
-        in_force=corrections,
+        book=book,
         **options,
     ) as hub:
         yield hub

@@ -125,6 +125,13 @@ class Context:
     def bot_or_nobody(self) -> str | None:
         return None if normal(self.arguments["bot"]) == NOBODY else self.bot()
 
+    def typed(self, name: str) -> str:
+        """A command as it is typed here."""
+        assert self.hub.inbox.commands
+        return next(spec for spec in self.hub.inbox.commands.specs if spec.name == name).typed(
+            self.place.platform
+        )
+
     def need_enabled(self) -> None:
         if not self.hub.inbox.listens(self.place):
             raise OperatorError("This channel is not enabled. An admin can change that with `/floor enable`.")
@@ -159,9 +166,11 @@ class Group(list[Command]):
     def __init__(self, level: Level) -> None:
         self._level = level
 
-    def add(self, name: str, summary: str, *parameters: Parameter) -> Callable[[Handler], Handler]:
+    def add(
+        self, name: str, summary: str, *parameters: Parameter, apart: bool = False
+    ) -> Callable[[Handler], Handler]:
         def register(run: Handler) -> Handler:
-            self.append(Command(Spec(name, summary, parameters, self._level), run))
+            self.append(Command(Spec(name, summary, parameters, self._level, apart), run))
             return run
 
         return register

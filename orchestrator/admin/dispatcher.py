@@ -6,7 +6,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from bots.turn import MAX_CHARACTERS
-from orchestrator.admin.commands import operator, reports, settings, user
+from orchestrator.admin.commands import lessons, operator, reports, settings, user
 from orchestrator.admin.context import Context, Export, Group
 from orchestrator.admin.formatting import code, usage
 from orchestrator.hub.command_port import Answer, Caller, Request, Spec
@@ -34,14 +34,18 @@ async def _help(ctx: Context) -> str:
     lines = []
     for level, heading in _HEADINGS.items():
         if specs := [spec for spec in SPECS if spec.level == level and ctx.may(spec.level)]:
-            lines += ["", f"**{heading}**", *(f"{usage(spec)}: {spec.summary}" for spec in specs)]
+            lines += [
+                "",
+                f"**{heading}**",
+                *(f"{usage(spec, ctx.place.platform)}: {spec.summary}" for spec in specs),
+            ]
     return "\n".join(lines).strip()
 
 
-_GROUPS = (user.commands, _own, settings.commands, reports.commands, operator.commands)
+_GROUPS = (user.commands, _own, settings.commands, lessons.commands, reports.commands, operator.commands)
 _COMMANDS = {command.spec.name: command for group in _GROUPS for command in group}
 SPECS = tuple(command.spec for command in _COMMANDS.values())
-"""Discord takes at most 25 subcommands."""
+"""Discord takes at most 25 that are not `apart`."""
 
 
 class Admin:
@@ -115,11 +119,13 @@ def _checked(request: Request, spec: Spec) -> Request:
     if any(len(value) > MAX_CHARACTERS for value in given.values()):
         raise OperatorError(f"An argument may hold at most {MAX_CHARACTERS:,} characters.")
     if extra := given.keys() - {parameter.name for parameter in spec.parameters}:
-        raise OperatorError(f"{code(given[extra.pop()])} is more than it takes. Use {usage(spec)}.")
+        raise OperatorError(
+            f"{code(given[extra.pop()])} is more than it takes. Use {usage(spec, request.place.platform)}."
+        )
     for parameter in spec.parameters:
         value = given.get(parameter.name)
         if value is None and parameter.required:
-            raise OperatorError(f"Give the {parameter.name}. Use {usage(spec)}.")
+            raise OperatorError(f"Give the {parameter.name}. Use {usage(spec, request.place.platform)}.")
         if value and parameter.choices:
             if value.lower() not in parameter.choices:
                 raise OperatorError(

@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator, Mapping
 
-from orchestrator.admin.formatting import clock, code, name
+from orchestrator.admin.context import Context
+from orchestrator.admin.formatting import clock, code, count, name, quoted, verdicts
 from orchestrator.config.config import Config
 from orchestrator.store import message_queries
 from orchestrator.store.message_queries import Found, Trail
-from orchestrator.store.store import Store
 from orchestrator.turns.messages import LOCAL
+from orchestrator.turns.prediction import TAUGHT
 from orchestrator.turns.restraints import ASK_FIRST
 
 _SHOWN_SCORES = 4
@@ -29,8 +30,9 @@ _STATUSES = {
 }
 
 
-async def explain(store: Store, config: Config, message: Found) -> str:
+async def explain(ctx: Context, message: Found) -> str:
     """For a bot's post, this explains the message that it answers."""
+    store, config = ctx.hub.store, ctx.hub.config
     if message.deleted_at is not None:
         return "That message was erased, since it or its question was deleted, or at its author's request."
     own = await message_queries.trail(store, message.key)
@@ -46,7 +48,9 @@ async def explain(store: Store, config: Config, message: Found) -> str:
     lines = [heading if asked is message else f"That post answers {heading}"]
     if trail.decisions:
         edited = (asked.edited_at or 0) > trail.decisions[-1].at
-        lines += [*_decision(config, trail.decisions[-1], trail, edited=edited), *_events(config, trail)]
+        lines += _decision(config, trail.decisions[-1], trail, edited=edited)
+        lines += [] if edited else await _weighed(ctx, asked, trail.decisions[-1])
+        lines += _events(config, trail)
     elif asked.progress:
         lines.append("It is still waiting for its turn.")
     else:
@@ -76,7 +80,7 @@ def _decision(config: Config, decision: Found, trail: Trail, *, edited: bool) ->
     if scores := _scores(config, {**decision.scores, "nobody": decision.silence or 0.0}):
         yield f"- Scores: {scores}."
     for source, opinion in decision.opinions.items():
-        if len(decision.opinions) > 1 and (scores := _scores(config, opinion)):
+        if source != TAUGHT and (scores := _scores(config, opinion)):
             yield f"- The policy `{source}` alone: {scores}."
     if decision.interjection:
         yield f"- It was taken as the interjection `{decision.interjection}`."
@@ -84,6 +88,25 @@ def _decision(config: Config, decision: Found, trail: Trail, *, edited: bool) ->
         level = next((reply.level for reply in trail.replies if reply.level), None)
         answered = f"answered at the level **{level}**" if level else "and got no answer"
         yield f"- It was taken as a probe of the kind `{decision.probe}`, {answered}."
+
+
+async def _weighed(ctx: Context, message: Found, decision: Found) -> list[str]:
+    """Another message's words are shown only to someone who can read them where they were said."""
+    if not decision.context or decision.addressed or decision.probe:
+        return []
+    config, weighed = ctx.hub.config, await ctx.hub.lessons.weighed(message, decision)
+    lines = [
+        f"- It is {each.likeness:.0%} like an example of {name(config, each.bot)}: {code(each.text)}"
+        for each in weighed.examples
+        if not config.members[each.bot].barred(ctx.place, ctx.person.id)
+    ]
+    for found in weighed.lessons:
+        visible = await ctx.visible([found.message], 1)
+        subject = quoted(found) if visible else "a message that you cannot read"
+        lines.append(f"- A lesson weighed, from {subject}: {verdicts(config, found)}.")
+    if weighed.gone:
+        lines.append(f"- {count(weighed.gone, 'lesson')} weighed, since erased or taken back.")
+    return lines
 
 
 def _events(config: Config, trail: Trail) -> Iterator[str]:

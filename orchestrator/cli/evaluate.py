@@ -9,9 +9,11 @@ from orchestrator.cli.options import (
     ClosedLoopOption,
     ConfigOption,
     JsonOption,
+    LessonsOption,
     LogArgument,
     ModelOption,
     NoMemoizationOption,
+    WorkspaceOption,
 )
 
 
@@ -21,6 +23,8 @@ def evaluate(
     model: ModelOption = None,
     closed_loop: ClosedLoopOption = False,
     no_memoization: NoMemoizationOption = False,
+    lessons: LessonsOption = False,
+    workspace: WorkspaceOption = None,
     as_json: JsonOption = False,
     html: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Also write the report as one page, with plots.")
@@ -44,7 +48,7 @@ def evaluate(
 
     from orchestrator.lab.report import run
 
-    now, tried = run.Setup(config, model, closed_loop, no_memoization), None
+    now, tried = run.Setup(config, model, closed_loop, no_memoization, lessons, workspace), None
     if try_rules or try_config or try_model:
         tried = replace(now, config=try_config or config, model=try_model or model, rules=try_rules)
     run.print_evaluation(log, now, tried, as_json=as_json, html=html, limit=limit)

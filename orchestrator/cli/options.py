@@ -31,5 +31,15 @@ ClosedLoopOption = Annotated[
     bool, typer.Option("--closed-loop", help="Live with our own earlier choices, in place of the log's.")
 ]
 NoMemoizationOption = Annotated[
-    bool, typer.Option("--no-memoization", help="Recall no stories, so that they cannot hide a weak model.")
+    bool,
+    typer.Option(
+        "--no-memoization", help="Recall no stories or lessons, so that they cannot hide a weak model."
+    ),
+]
+LessonsOption = Annotated[
+    bool, typer.Option("--lessons", help="Use the corrections and feedback in the hub's database.")
+]
+WorkspaceOption = Annotated[
+    str | None,
+    typer.Option(metavar="ID", help="Use the lessons of this server or workspace, if several have any."),
 ]

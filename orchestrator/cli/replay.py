@@ -3,9 +3,11 @@
 from orchestrator.cli.options import (
     ClosedLoopOption,
     ConfigOption,
+    LessonsOption,
     LogArgument,
     ModelOption,
     NoMemoizationOption,
+    WorkspaceOption,
 )
 
 
@@ -15,8 +17,10 @@ def replay(
     model: ModelOption = None,
     closed_loop: ClosedLoopOption = False,
     no_memoization: NoMemoizationOption = False,
+    lessons: LessonsOption = False,
+    workspace: WorkspaceOption = None,
 ) -> None:
     """Print who would answer each message of a log."""
     from orchestrator.lab.report import run
 
-    run.print_replay(log, run.Setup(config, model, closed_loop, no_memoization))
+    run.print_replay(log, run.Setup(config, model, closed_loop, no_memoization, lessons, workspace))

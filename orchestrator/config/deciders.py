@@ -12,12 +12,14 @@ from orchestrator.predict.learned.ensemble import Ensemble
 from orchestrator.predict.learned.memory import Memoizing, read_stories
 from orchestrator.predict.learned.saved import load_policies
 from orchestrator.predict.learned.versions import current_model
+from orchestrator.predict.lessons.book import Lessonbook
+from orchestrator.predict.lessons.learner import Learner
 from orchestrator.predict.policy import Policy
 from orchestrator.predict.probes import ProbeRecogniser
 from orchestrator.predict.weights import Weights
 from orchestrator.turns.decide import Decider
 from orchestrator.turns.ignoring import Ignored
-from orchestrator.turns.prediction import Corrections, Predictor, Recogniser
+from orchestrator.turns.prediction import Predictor, Recogniser
 
 
 def build_decider(
@@ -26,35 +28,43 @@ def build_decider(
     predictor: Predictor | None = None,
     *,
     model: Path | None = None,
-    corrections: Corrections | None = None,
+    lessons: Lessonbook | None = None,
 ) -> Decider:
-    """With no `model` it starts cold. `corrections` is read afresh for every message."""
+    """With no `model` it starts cold. `lessons` is read afresh for every message."""
     encoder = encoder or Encoder.load(config.predictor.encoder, config.predictor.encoder_file)
-    predictor = predictor or model_predictor(config, cold_policy(config, encoder), model)
+    learner = None
+    if lessons:
+        lessons.use(encoder)
+        learner = Learner(lessons, list(config.members)) if config.learning.memoize else None
+    predictor = predictor or model_predictor(config, cold_policy(config, encoder), model, learner)
     if any(profile.counter_examples for profile in config.profiles):
         predictor = CounterExamples(predictor, config.profiles, encoder)
     if config.learning.memoize:
         stories = read_stories(config.learning.stories, config.keys_by_name, str(config.path or "The config"))
-        predictor = Memoizing(predictor, config.members, stories, {} if corrections is None else corrections)
+        predictor = Memoizing(predictor, config.members, stories, lessons or Lessonbook())
     return decider_with(config, predictor, _recogniser(config, encoder))
 
 
-def live_decider(config: Config, corrections: Corrections) -> Decider:
+def live_decider(config: Config, lessons: Lessonbook) -> Decider:
     """Someone is waiting for each decision, so a second core is worth having for the encoder."""
     encoder = Encoder.load(config.predictor.encoder, config.predictor.encoder_file, threads=2)
-    return build_decider(config, encoder, model=current_model(config.models_folder), corrections=corrections)
+    return build_decider(config, encoder, model=current_model(config.models_folder), lessons=lessons)
 
 
 def cold_policy(config: Config, encoder: Encoder) -> ColdPolicy:
     return ColdPolicy(config.profiles, encoder, Weights.load())
 
 
-def model_predictor(config: Config, cold: Policy, model: Path | None) -> Ensemble:
-    return ensemble(config, load_policies(config.learning.policies, config.profiles, cold, model))
+def model_predictor(
+    config: Config, cold: Policy, model: Path | None, learner: Learner | None = None
+) -> Ensemble:
+    return ensemble(config, load_policies(config.learning.policies, config.profiles, cold, model), learner)
 
 
-def ensemble(config: Config, policies: Sequence[Policy]) -> Ensemble:
-    return Ensemble(policies, config.profiles, config.predictor, config.learning, config.hub.fallback)
+def ensemble(config: Config, policies: Sequence[Policy], learner: Learner | None = None) -> Ensemble:
+    return Ensemble(
+        policies, config.profiles, config.predictor, config.learning, config.hub.fallback, learner
+    )
 
 
 def decider_with(config: Config, predictor: Predictor, recogniser: Recogniser) -> Decider:

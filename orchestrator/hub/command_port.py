@@ -32,6 +32,11 @@ class Spec:
     summary: str
     parameters: tuple[Parameter, ...] = ()
     level: Literal["everyone", "admin", "operator"] = "everyone"
+    apart: bool = False
+    """On Discord it is `/floor-NAME`, since one command takes only 25 subcommands and `/floor` has them."""
+
+    def typed(self, platform: str) -> str:
+        return f"/floor{'-' if self.apart and platform == 'discord' else ' '}{self.name}"
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,6 +55,8 @@ class Answer:
 
     text: str
     file: tuple[str, bytes] | None = None
+    button: tuple[str, str] | None = None
+    """A label, and the text for `Commands.run_text` once it is pressed. The answer must do without it too."""
 
 
 class Commands(Protocol):

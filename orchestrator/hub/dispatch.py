@@ -44,6 +44,8 @@ class Waiting:
     """Where it is to be answered."""
     at: float
     edited: bool = False
+    sent_to: str = ""
+    """The bot, where an admin has sent it a message that went elsewhere."""
 
 
 @dataclass(slots=True)
@@ -102,7 +104,7 @@ class Dispatcher:
             content = item.message.content
             if not (content.text or content.attachments or content.quotes or item.message.to_hub):
                 await self.pass_over(item.message, "no-text", "the message has no text")
-            elif not (item.edited and await self._was_answered(item.message)):
+            elif not await self._is_needless(item):
                 await self._answer(item, queue)
         except Exception as error:
             taken, queue.taken = queue.taken, []
@@ -140,7 +142,7 @@ class Dispatcher:
                 queue.waiting.extendleft(reversed(taken))  # edited or deleted meanwhile, so decide again
                 return
             await self._responder.respond(
-                UnitOfWork(generation, session, message, self._clock), decisions, history, files
+                UnitOfWork(generation, session, message, self._clock, item.sent_to), decisions, history, files
             )
         if message.place.thread and lead.bot and not lead.beside_the_task:
             await self._close_parents_question(session, message, lead.bot)
@@ -213,7 +215,7 @@ class Dispatcher:
         question = conversation.question if conversation.floor == bot else ""
         while bot and queue.waiting and len(decisions) < _MAX_JOINED:
             item, last = queue.waiting[0], decisions[-1]
-            if item.edited or not item.message.text or item.place != session.place:
+            if item.edited or item.sent_to or not item.message.text or item.place != session.place:
                 break
             conversation = advance(advance(conversation, Heard(last)), Supposed(last, question))
             decision = await self._decide(generation, item.message, session, conversation)
@@ -225,6 +227,11 @@ class Dispatcher:
             decisions.append(decision)
             queue.taken.append(queue.waiting.popleft())
         return decisions
+
+    async def _is_needless(self, item: Waiting) -> bool:
+        if item.sent_to:
+            return await self._store.has_had_turn(item.message, item.sent_to)
+        return item.edited and await self._was_answered(item.message)
 
     async def _was_answered(self, message: Message) -> bool:
         """A turn that left nothing but a decline does not count."""

@@ -7,8 +7,8 @@ from contextlib import AsyncExitStack
 from dataclasses import replace
 
 from orchestrator.hub.bot_calls import BotCalls
-from orchestrator.hub.corrections import Corrector
 from orchestrator.hub.floor import Floor
+from orchestrator.hub.lessons import Lessons
 from orchestrator.hub.state import State
 from orchestrator.runtime.caches import clear_text_caches
 from orchestrator.runtime.clock import Clock
@@ -32,14 +32,14 @@ _CLOCKS_APART_SECONDS = 5
 
 class Eraser:
     def __init__(
-        self, clock: Clock, store: Store, state: State, floor: Floor, calls: BotCalls, corrections: Corrector
+        self, clock: Clock, store: Store, state: State, floor: Floor, calls: BotCalls, lessons: Lessons
     ) -> None:
         self._clock = clock
         self._store = store
         self._state = state
         self._floor = floor
         self._calls = calls
-        self._corrections = corrections
+        self._lessons = lessons
         self._forgotten: dict[str, float] = {}
         self._channels: dict[str, float] = {}
         """Those that a command outside the hub has erased, and when."""
@@ -104,7 +104,7 @@ class Eraser:
             for traces in traced:
                 await self._apply(traces)
             await self._forget_name(place, person)
-        await self._corrections.refresh()
+        await self._lessons.refresh()
         await self.cut_journal()
         return sum(row.role == "person" for row in rows)
 
@@ -180,7 +180,7 @@ class Eraser:
                 changes += writes.data_changes(shelf, old, cell.value[shelf])
         await self._store.commit(changes)
         self._floor.forget(message_from(row) for row in traces.rows)
-        await self._corrections.refresh()
+        await self._lessons.refresh()
         clear_text_caches()
         self.journal_is_cut = False
 

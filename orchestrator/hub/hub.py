@@ -12,12 +12,12 @@ from orchestrator.config.deciders import live_decider
 from orchestrator.config.loading import load_config
 from orchestrator.hub.channels import Channels
 from orchestrator.hub.connections import Connections
-from orchestrator.hub.corrections import Corrector
 from orchestrator.hub.eraser import Eraser
 from orchestrator.hub.floor import Floor
 from orchestrator.hub.generation import Current, Generation
 from orchestrator.hub.health import Health
 from orchestrator.hub.intake import Intake
+from orchestrator.hub.lessons import Lessons
 from orchestrator.hub.lifecycle import Lifecycle
 from orchestrator.hub.ports import DIRECT_MESSAGES, Partition
 from orchestrator.hub.state import State
@@ -44,7 +44,7 @@ class Hub:
     connections: Connections
     health: Health
     floor: Floor
-    corrections: Corrector
+    lessons: Lessons
     eraser: Eraser
     _current: Current
     _state: State
@@ -74,7 +74,7 @@ class Hub:
         async with self._reloading:
             config = await asyncio.to_thread(load_config, self.config.path)
             check_runnable(config)
-            decider = await asyncio.to_thread(live_decider, config, self.corrections.in_force)
+            decider = await asyncio.to_thread(live_decider, config, self.lessons.book)
             old, self._current.generation = self._current.generation, Generation.of(config, decider)
             self._lifecycle.background.spawn(self._retire(old))
             await self.channels.note_listening([*old.config.channels, DIRECT_MESSAGES])
@@ -83,7 +83,7 @@ class Hub:
 
     async def reload_model(self) -> None:
         async with self._reloading:
-            self.use(await asyncio.to_thread(live_decider, self.config, self.corrections.in_force))
+            self.use(await asyncio.to_thread(live_decider, self.config, self.lessons.book))
 
     async def post(
         self, bot: str, place: Place, text: str, request_id: str, person: Author | None = None

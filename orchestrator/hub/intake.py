@@ -17,6 +17,7 @@ from orchestrator.hub.buttons import Buttons
 from orchestrator.hub.channels import Channels
 from orchestrator.hub.command_port import Commands
 from orchestrator.hub.eraser import Eraser
+from orchestrator.hub.feedback import Feedback
 from orchestrator.hub.generation import Current
 from orchestrator.hub.lifecycle import Lifecycle
 from orchestrator.hub.ports import Partition, Platform
@@ -26,9 +27,9 @@ from orchestrator.hub.state import Cell, State
 from orchestrator.hub.stopping import Stopper
 from orchestrator.runtime.clock import Clock
 from orchestrator.runtime.text import well_formed
-from orchestrator.store import approvals, channel_ids, writes
+from orchestrator.store import approvals, channel_ids, lessons, writes
 from orchestrator.store.outages import StoreUnavailable
-from orchestrator.store.records import Stored
+from orchestrator.store.records import Stored, message_key
 from orchestrator.store.store import Store
 from orchestrator.turns.conversation import Room
 from orchestrator.turns.messages import Author, Line, Message, Place, storable
@@ -50,6 +51,7 @@ class Intake:
     _buttons: Buttons
     _approvals: Approvals
     _stopper: Stopper
+    _feedback: Feedback
     _self_hosted: SelfHostedPosts
     commands: Commands | None = field(default=None, init=False)
 
@@ -92,6 +94,14 @@ class Intake:
     async def stop(self, place: Place, post_id: str, person: Author) -> str | None:
         return await self._stopper.by_button(place, post_id, person)
 
+    def send_to(self, bot: str, message: Message) -> bool:
+        """For admins, not platforms: see `Queues.send_to`."""
+        return self.listens(message.place) and self._queues.send_to(bot, message)
+
+    async def rate(self, place: Place, post_id: str, person: Author, up: bool | None) -> None:
+        if self.listens(place):
+            await self._feedback.rate(place, post_id, person, up)
+
     async def edit(self, message: Message) -> None:
         """A recent message that got no answer is decided again."""
         if not self.listens(message.place):
@@ -110,6 +120,7 @@ class Intake:
                     *await self._reword(new),
                 ]
                 await self._store.try_commit(changes)
+                await lessons.reworded(self._store, message_key(new.place, new.id))
                 self._eraser.journal_is_cut = False
                 if not self._queues.reword(new):
                     self._queues.add_edited(new)

@@ -6,7 +6,7 @@ A queue is one task, and exists only while it has work. It hands each message to
 import logging
 from bisect import insort
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from operator import attrgetter
 
 from orchestrator.hub.channels import Channels
@@ -69,6 +69,13 @@ class Queues:
         if served and message.author.role == "person" and self.is_recent(message):
             self._insert(message, self._clock.now(), edited=True)
 
+    def send_to(self, bot: str, message: Message) -> bool:
+        """Have a stored message answered as if it had named the bot. False if that cannot be done here."""
+        if not self._connections.get(message.place) or self._lifecycle.is_draining(message.place):
+            return False
+        named = replace(message.with_text(f"{bot}: {message.text}"), at=(now := self._clock.now()))
+        return self._insert(named, now, sent_to=bot)
+
     def recover(self, unfinished: Unfinished) -> None:
         for reply in unfinished.unposted:
             self._queue(reply.message).recovered.append(reply)
@@ -93,7 +100,7 @@ class Queues:
     def _pass_over(self, message: Message, rule: str, reason: str) -> None:
         self._lifecycle.turns.spawn(self._dispatcher.pass_over(message, rule, reason))
 
-    def _insert(self, message: Message, at: float, *, edited: bool = False) -> bool:
+    def _insert(self, message: Message, at: float, *, edited: bool = False, sent_to: str = "") -> bool:
         """False if too many are waiting already."""
         place = message.place
         room = MAX_WAITING_IN_CHANNEL if self._waiting < MAX_WAITING_IN_ALL else _ASSURED_IN_CHANNEL
@@ -105,7 +112,7 @@ class Queues:
         if (elsewhere := self._channels.answer_place(message)) is not place:
             place = queue.answering_in or elsewhere
         # A platform can deliver out of order, and whatever is still waiting can be put right.
-        insort(queue.waiting, Waiting(message, place, at, edited), key=_AT)
+        insort(queue.waiting, Waiting(message, place, at, edited, sent_to), key=_AT)
         self._recount(queue, message.place)
         return True
 

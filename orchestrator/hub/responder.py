@@ -16,6 +16,7 @@ from orchestrator.hub.availability import Availability
 from orchestrator.hub.bot_calls import Attempt, Brief
 from orchestrator.hub.channels import Channels
 from orchestrator.hub.context import shown
+from orchestrator.hub.feedback import Feedback
 from orchestrator.hub.floor import Floor
 from orchestrator.hub.outbox import Outbox
 from orchestrator.hub.probes import answer_probe
@@ -52,6 +53,8 @@ class _Response:
     """For the bots that are asked after a hand-off or a decline."""
     relays: list[Relay] = field(default_factory=list)
     answered: bool = False
+    declined: list[str] = field(default_factory=list)
+    """The bots that were only predicted, and would not answer."""
 
     @property
     def lead(self) -> Decision:
@@ -80,6 +83,7 @@ class Responder:
     _settler: Settler
     _floor: Floor
     _outbox: Outbox
+    _feedback: Feedback
     _relay: Callable[[UnitOfWork, Gate, Brief], Relay]
 
     async def respond(
@@ -92,6 +96,7 @@ class Responder:
         """`files` are the messages with no words that the person sent before these."""
         lead, session, controls = decisions[0], work.session, self._channels.controls(work.session.place)
         response, shadow = _begin(work, decisions, history, controls.rules, files), controls.mode == "shadow"
+        before = session.conversation
         for decision in decisions:
             session.apply(Heard(decision))
             work.writes.append(
@@ -105,6 +110,7 @@ class Responder:
             _finish(response)
             await self._commit(response)
         self._let_others_hear(response)
+        self._feedback.after_turn(lead, before, session.conversation, response.declined)
         where = {"platform": session.place.platform, "channel": session.place.channel, "id": lead.message.id}
         fields = {**where, "bot": lead.bot, "rule": lead.ruling.rule}
         log.info("Message %s went to %s.", lead.message.id, lead.bot or "nobody", extra={"fields": fields})
@@ -282,6 +288,8 @@ async def _after_decline(response: _Response, bot: str) -> None:
     work, lead, prediction = response.work, response.lead, response.lead.prediction
     second = prediction.runner_up if bot == prediction.bot else prediction.bot
     opening = not response.brief.addressed and bot != response.awaited and bot not in response.passed_on
+    if opening:
+        response.declined.append(bot)
     if opening and second and response.gate.second_choice(second):
         why = f"second choice after {bot} declined"
         response.passed_on[second] = replace(response.brief, candidates=(), why=why, cleared=False)

@@ -11,7 +11,7 @@ NEARLY_THE_SAME = 0.8
 
 _NEAREST_EXAMPLES = 4
 
-_UNRELATED = (
+UNRELATED = (
     "The river froze early that winter.",
     "Could you pass me the salt?",
     "My invoice shows the wrong amount.",
@@ -47,7 +47,7 @@ class Likeness:
 
     def study(self, example_sets: Iterable[tuple[str, ...]]) -> None:
         """Encode everything now. Left to the first message that needs it, it would hold up all others."""
-        for examples in (self._requests, _EVERYDAY, _UNRELATED, *example_sets):
+        for examples in (self._requests, _EVERYDAY, UNRELATED, *example_sets):
             if examples:
                 self._vectors(examples)
 
@@ -72,7 +72,10 @@ class Likeness:
 
     @cached_property
     def _unrelated_cosine(self) -> float:
-        """Near 0 for some encoders and above 0.7 for others."""
-        vectors = self._vectors(_UNRELATED)
-        count = len(vectors)
-        return float((vectors @ vectors.T).sum() - count) / (count * (count - 1))
+        return unrelated_cosine(self._vectors(UNRELATED))
+
+
+def unrelated_cosine(vectors: Vector) -> float:
+    """From the vectors of `UNRELATED`. Near 0 for some encoders and above 0.7 for others."""
+    count = len(vectors)
+    return float((vectors @ vectors.T).sum() - count) / (count * (count - 1))

@@ -1,8 +1,8 @@
-"""The audit log of what operators did, and their corrections, which are stored together with their entry."""
+"""The audit log of what operators did."""
 
 from collections.abc import Sequence
 
-from sqlalchemy import delete, insert, select
+from sqlalchemy import insert, select
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from orchestrator.store import tables as t
@@ -23,22 +23,10 @@ async def changes(store: Store, place: Place, channel: str | None, count: int) -
     return await store.rows(query.order_by(t.audit.c.seq.desc()).limit(count))
 
 
-async def correct(store: Store, message: Found, context: str, bot: str | None, by: str, at: float) -> None:
-    place = Place(message.platform, message.workspace, message.channel)
-    row = {"platform": place.platform, "workspace": place.workspace, "context": context, "bot": bot, "by": by}
-    row["author"] = message.author_id
-    async with store.transaction() as connection:
-        await connection.execute(
-            select(t.messages.c.seq).where(t.messages.c.key == message.key).with_for_update()
-        )
-        await connection.execute(delete(t.corrections).filter_by(message=message.key))
-        await connection.execute(insert(t.corrections).values(message=message.key, at=at, **row))
-        await record_in(connection, place, by, "correct", f"{message.id} to {bot or 'nobody'}", at)
-
-
 async def record_in(
     connection: AsyncConnection, place: Place, by: str, action: str, detail: str, at: float
 ) -> None:
+    """In the transaction that makes the change."""
     where = {"platform": place.platform, "workspace": place.workspace, "channel": place.channel}
     entry = insert(t.audit).values(at=at, by=by, action=action, detail=detail, **where)
     await connection.execute(entry)

@@ -2,6 +2,7 @@
 
 from sqlalchemy import ColumnElement, func, literal, select, update
 
+from orchestrator.store import lesson_changes
 from orchestrator.store import tables as t
 from orchestrator.store.archive import IMPORTED
 from orchestrator.store.dialects import BATCH
@@ -20,11 +21,12 @@ async def move_channel(store: Store, old: Place, channel: str) -> None:
         some = select(_m.key).filter_by(platform=platform, channel=old.channel).where(free).limit(BATCH)
         while keys := [row.key for row in await store.rows(some)]:
             async with store.transaction() as connection:
-                for table in (t.decisions, t.turns, t.replies, t.labels, t.corrections):
+                for table in (t.decisions, t.turns, t.replies, t.labels, t.corrections, t.feedback):
                     trail = update(table).where(table.c.message.in_(keys))
                     await connection.execute(trail.values(message=_moved(table.c.message, before, after)))
                 moved = {"key": _moved(_m.key, before, after), "channel": channel}
                 await connection.execute(update(t.messages).where(_m.key.in_(keys)).values(moved))
+                await lesson_changes.note(connection, [*keys, *(after + key[len(before) :] for key in keys)])
 
     before, after = (f"{old.platform}/{old.workspace}/{each}/" for each in (old.channel, channel))
     key = t.conversations.c.key

@@ -15,7 +15,7 @@ from typing import Literal
 from sqlalchemy import Column, ColumnElement, delete, exists, insert, or_, select, update
 
 from bots.content import Content
-from orchestrator.store import approvals, writes
+from orchestrator.store import approvals, lesson_changes, writes
 from orchestrator.store import tables as t
 from orchestrator.store.archive import IMPORTED, REAL_TIME
 from orchestrator.store.dialects import BATCH, batches, unindexed
@@ -91,7 +91,7 @@ async def trace(store: Store, keys: Collection[str]) -> Traces:
         row = by_key[decision.message]
         quote = _ADDRESS.sub("", row.text) if decision.addressed else row.text
         for owner in (decision.conversation, person_key(message_from(row).place, row.author_id)):
-            traces.quotes[owner] |= {quote} - {""}
+            traces.quotes[owner] |= {quote, row.text} - {""}
     return traces
 
 
@@ -104,7 +104,7 @@ async def erase(store: Store, traces: Traces, at: float, *, keep_rows: bool = Tr
         keys = [row.key for row in some]
         finished = _m.key.in_([key for key in keys if key not in traces.unfinished])
         async with store.transaction() as connection:
-            for table in (t.decisions, t.turns, t.labels, t.corrections):
+            for table in (t.decisions, t.turns, t.labels, t.corrections, t.feedback):
                 await connection.execute(delete(table).where(table.c.message.in_(keys)))
             await connection.execute(
                 update(t.turns).where(t.turns.c.message.in_(traces.asked)).values(question=None)
@@ -118,6 +118,7 @@ async def erase(store: Store, traces: Traces, at: float, *, keep_rows: bool = Tr
                 update(t.messages).where(_m.key.in_(keys)).values(deleted_at=at, **writes.BLANK)
             )
             await connection.execute(update(t.messages).where(finished).values(_ANONYMOUS))
+            await lesson_changes.note(connection, [row.key for row in some if row.role == "person"])
 
 
 async def erase_from_conversations(
@@ -192,8 +193,11 @@ async def forget(
             async with store.transaction() as connection:
                 await connection.execute(delete(column.table).where(column.in_(some)))
     async with store.transaction() as connection:
-        theirs = {"platform": place.platform, "workspace": place.workspace, "author": person}
-        await connection.execute(delete(t.corrections).filter_by(**theirs))
+        keys: list[str] = []
+        for who in (t.corrections.c.author, t.feedback.c.by):
+            theirs = delete(who.table).filter_by(platform=place.platform, workspace=place.workspace)
+            keys += await connection.scalars(theirs.where(who == person).returning(who.table.c.message))
+        await lesson_changes.note(connection, keys)
 
 
 async def erase_channel(store: Store, channel: str) -> int:

@@ -52,12 +52,14 @@ def rename_bot(connection: Connection, old: str, new: str) -> dict[str, int]:
     _rename_contexts(connection, old, new)
     _rename_in_decisions(connection, old, new)
     _merge(connection, t.turns, old, new)
+    _merge(connection, t.feedback, old, new)
     _merge(connection, t.bot_data, old, new)
     _merge(connection, t.usage, old, new, "calls")
     _merge(connection, t.tallies, old, new, "total", "seconds")
     moved = {}
     for table in (
         t.corrections,
+        t.feedback,
         t.labels,
         t.bot_data,
         t.decisions,
@@ -91,6 +93,7 @@ def _merge(connection: Connection, table: Table, old: str, new: str, *counts: st
 
 def _rename_in_decisions(connection: Connection, old: str, new: str) -> None:
     d = t.decisions.c
+    connection.execute(update(t.decisions).filter_by(floor=old).values(floor=new))
     columns: tuple[Column[Any], ...] = (d.norms, d.addressed, d.scores, d.opinions)
     for spelling in _spellings(old):
         changes: dict[str, Any] = {

@@ -25,7 +25,6 @@ from orchestrator.store.records import (
 )
 from orchestrator.store.tables import (
     controls,
-    corrections,
     decisions,
     gaps,
     listening,
@@ -38,7 +37,6 @@ from orchestrator.store.writer import Writer
 from orchestrator.store.writes import CONTROLS
 from orchestrator.turns.gate import Controls
 from orchestrator.turns.messages import LOCAL, Message, Place
-from orchestrator.turns.prediction import Corrections
 
 _FROM_OUTSIDE = (messages.c.role != "bot") & messages.c.id.not_like(f"{LOCAL}%")
 
@@ -160,6 +158,10 @@ class Store:
         queries = (select(turns.c.message).where(turns.c.message.in_(some)) for some in batches(keys))
         return {row.message for query in queries for row in await self.rows(query)}
 
+    async def has_had_turn(self, message: Message, bot: str) -> bool:
+        key = message_key(message.place, message.id)
+        return bool(await self.rows(select(turns.c.id).filter_by(message=key, bot=bot)))
+
     async def controls(self) -> dict[Place, Controls]:
         return {
             Place(row.platform, row.workspace, row.channel): CONTROLS.validate_json(row.state)
@@ -177,20 +179,6 @@ class Store:
         query = select(messages.c.workspace).filter_by(platform=platform, channel=channel)
         rows = await self.rows(query.order_by(messages.c.at.desc()).limit(1))
         return rows[0].workspace if rows else None
-
-    async def corrected_since(self, at: float) -> list[tuple[Message, str | None]]:
-        """Each message with the bot that should have answered it."""
-        query = select(messages, corrections.c.bot).join(corrections, corrections.c.message == messages.c.key)
-        return [(message_from(row), row.bot) for row in await self.rows(query.where(corrections.c.at > at))]
-
-    async def corrections(self) -> Corrections:
-        rows = await self.rows(select(corrections).order_by(corrections.c.at))
-        return {(row.workspace, row.context): row.bot for row in rows}
-
-    async def corrections_stamp(self) -> tuple[int, float]:
-        """How many there are and when the last was made, which change whenever they do."""
-        [(count, latest)] = await self.rows(select(func.count(), func.max(corrections.c.at)))
-        return count, latest or 0.0
 
     async def usage(self, day: int) -> dict[str, int]:
         return {row.bot: row.calls for row in await self.rows(select(usage).where(usage.c.day == day))}

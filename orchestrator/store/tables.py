@@ -105,6 +105,9 @@ decisions = Table(
     Column("context", Text),  # see Situation.context
     Column("interjection", Text),
     Column("shadow", Boolean, nullable=False),
+    Column("floor", Text),
+    Column("question", Text),  # see Situation.question_digest
+    Column("lessons", JSON),  # see Prediction.lessons
 )
 
 turns = Table(
@@ -190,6 +193,28 @@ corrections = Table(
     Column("author", Text, nullable=False),  # of the message
     Column("by", Text, nullable=False),
     Column("at", Double, nullable=False),
+    Index("ix_corrections_workspace", "workspace", "at"),
+)
+
+feedback = Table(  # what people did that shows whether a bot was the right one for a message
+    "feedback",
+    metadata,
+    Column("message", Text, primary_key=True),  # the person's, not the answer
+    Column("kind", Text, primary_key=True),  # named, rating or decline
+    Column("by", Text, primary_key=True),  # for a decline, the message's author
+    Column("bot", Text, primary_key=True),
+    Column("platform", Text, nullable=False),
+    Column("workspace", Text, nullable=False),
+    Column("good", Boolean, nullable=False),
+    Column("at", Double, nullable=False),
+    Index("ix_feedback_workspace", "workspace", "at"),
+)
+
+lesson_changes = Table(  # the latest messages whose lessons changed, for other processes to follow
+    "lesson_changes",
+    metadata,
+    Column("seq", _Serial, primary_key=True),
+    Column("message", Text, nullable=False),
 )
 
 labels = Table(  # who answered a person's message in an imported log

@@ -132,6 +132,9 @@ def decision(decision: Decision, conversation: str, at: float, *, shadow: bool =
         "policy": prediction.policy,
         "opinions": prediction.opinions if len(prediction.opinions) > 1 else {},  # one repeats the scores
         "context": decision.context,
+        "floor": decision.point[0],
+        "question": decision.point[1],
+        "lessons": prediction.lessons,
         "interjection": decision.interjection,
         "shadow": shadow,
         "scores": {bot: round(float(score), 4) for bot, score in prediction.scores.items()},
@@ -143,12 +146,12 @@ def decision(decision: Decision, conversation: str, at: float, *, shadow: bool =
 def unanswered(message: Message, rule: str, reason: str, at: float) -> Write:
     """The decision on a message that never reached the rules."""
     row: dict[str, Any] = dict.fromkeys(
-        ("conversation", "bot", "probe", "policy", "silence", "context", "interjection")
+        ("conversation", "bot", "probe", "policy", "silence", "context", "interjection", "floor", "question")
     )
     row |= {"message": _key(message), "at": at, "rule": rule, "reason": reason}
     return Write(
         Statement.DECISION,
-        row | {"norms": {}, "addressed": [], "scores": {}, "opinions": {}, "shadow": False},
+        row | {"norms": {}, "addressed": [], "scores": {}, "opinions": {}, "lessons": [], "shadow": False},
     )
 
 

@@ -80,6 +80,10 @@ class Decider:
         decider.rules = rules
         return decider
 
+    def predict(self, situation: Situation) -> Prediction:
+        """The predictor's opinion alone, before any rule."""
+        return self._predictor.predict(situation)
+
     def decide(
         self,
         message: Message,
@@ -143,6 +147,7 @@ class Decider:
             probe=probe,
             answer=answer,
             context=situation.context,
+            point=(situation.floor, situation.question_digest),
             interjections=interjections,
         )
         decision = restraints.guarded(decision, conversation)

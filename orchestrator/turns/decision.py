@@ -41,6 +41,8 @@ class Decision:
     answer: answers.Answer | None = None
     """What the message says to a question of the hub's."""
     context: str = ""
+    point: tuple[str | None, str] = (None, "")
+    """Of the dialogue: the floor, and the digest of its open question."""
     interjections: tuple[Interjection, ...] = ()
     """The one that the message is, then the branches taken in it."""
     relayed: bool = True

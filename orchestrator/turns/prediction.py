@@ -68,14 +68,19 @@ class Situation:
         words = [_WORD.findall(text.casefold()) or text.split() for text in texts]
         return blake2b(repr((words, self.floor)).encode(), digest_size=12).hexdigest()
 
+    @property
+    def question_digest(self) -> str:
+        """Tells open questions apart without keeping their words. Empty if there is none."""
+        return self.question and Situation(self.question).context
+
 
 CORRECTED = "memory"
 """The policy of a prediction that repeats what an operator or an example has said."""
 
-Opinions = Mapping[str, Mapping[str, float]]
+TAUGHT = "lessons"
+"""Among the opinions, the deciding policy's own once lessons have moved it."""
 
-Corrections = dict[tuple[str, str], str | None]
-"""The right bot, or None for silence, by workspace and `Situation.context`."""
+Opinions = Mapping[str, Mapping[str, float]]
 
 
 @dataclass(frozen=True, slots=True)
@@ -112,6 +117,8 @@ class Prediction:
     """The text plainly belongs to no bot's subject."""
     opinions: Opinions = field(default_factory=dict)
     """Where several policies were asked, each one's probabilities. Silence has the key "nobody"."""
+    lessons: tuple[str, ...] = ()
+    """The keys of the messages whose corrections or feedback weighed most."""
     withheld: Silence | None = None
     """Why the bot that the scores favour is not named."""
 

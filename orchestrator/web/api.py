@@ -125,7 +125,7 @@ class Api:
         return {"messages": await entries(self._store, await dashboard_queries.least_certain(self._store))}
 
     async def _correct(self, asked: _Correction) -> Json:
-        await self._source.hub.corrections.correct(asked.message, asked.bot or None, BY)
+        await self._source.hub.lessons.correct(asked.message, asked.bot or None, BY)
         return {}
 
     async def _search(self, asked: _Search) -> Json:

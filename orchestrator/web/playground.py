@@ -1,4 +1,7 @@
-"""A scratch hub to chat with. It has its own bots, corrections and database, and starts when first used."""
+"""A scratch hub to chat with. It has its own bots and database, and starts when first used.
+
+It knows what one of the live hub's workspaces has been taught. What it is taught itself stays with it.
+"""
 
 import asyncio
 from contextlib import AsyncExitStack
@@ -26,6 +29,8 @@ from orchestrator.web.source import Source
 class _Line(Section):
     speaker: Name
     text: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
+    workspace: str | None = None
+    """Whose lessons to use. By default, those of the one that was taught last."""
 
 
 class _Press(Section):
@@ -66,6 +71,7 @@ class Playground:
         async with self._turn:
             hub, terminal = self._open = self._open or await self._start()
             _check_command(hub, line.text)
+            await self._borrow_lessons(hub, line.workspace)
             self._answers.clear()
             try:
                 await terminal.say(line.speaker, line.text)
@@ -86,6 +92,12 @@ class Playground:
         async with self._turn:
             await self.close()
         return {}
+
+    async def _borrow_lessons(self, scratch: Hub, workspace: str | None) -> None:
+        live = self._source.hub.lessons
+        if workspace is None:
+            workspace = next(iter(await live.workspaces()), None)
+        scratch.lessons.book.borrowed = None if workspace is None else (live.book, workspace)
 
     async def _start(self) -> tuple[Hub, Terminal]:
         config = await asyncio.to_thread(load_config, self._source.hub.config.path)

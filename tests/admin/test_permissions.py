@@ -16,7 +16,7 @@ STRANGERS = Place("test", "strangers", "lobby")
 
 
 def test_the_commands_fit_discords_limits():
-    assert len(Admin.specs) <= 25
+    assert len([spec for spec in Admin.specs if not spec.apart]) <= 25
     for spec in Admin.specs:
         assert all(len(each.summary) <= 100 for each in (spec, *spec.parameters))
         required = [each.required for each in spec.parameters]

@@ -119,7 +119,7 @@ async def test_a_correction_applies_at_once_in_its_workspace_alone_and_lasts(tmp
     async with console(tmp_path, channels=("general", "theirs")) as chat:
         assert await chat.who("ann", VPN) == ["helpdesk"]
         first = chat.last.id
-        assert "does not feed training" in await chat.floor("adam", f"correct {chat.last_post_id} leave")
+        assert "messages like it" in await chat.floor("adam", f"correct {chat.last_post_id} leave")
         assert await chat.who("bob", VPN) == ["leave"]
         assert await chat.who("bob", VPN, place=elsewhere) == ["helpdesk"]
         await chat.floor("adam", f"correct {first} nobody")

@@ -53,7 +53,7 @@ async def test_every_command_answers_privately_and_checks_who_asks(discord, gene
 async def test_commands_are_offered_only_in_the_hubs_servers_and_direct_messages(discord, start):
     async with start():
         offered = [(each["integration_types"], each["contexts"]) for each in discord.commands]
-    assert offered == [([0], [0, 1])] * 3
+    assert offered == [([0], [0, 1])] * len(offered) != []
 
 
 async def test_the_operator_may_use_the_operators_commands(discord, general, start, alice, tmp_path):
@@ -102,7 +102,10 @@ async def test_why_and_correct_are_message_actions(discord, general, start, admi
         assert (await alice.act_on(asked, "Correct").text()).startswith("Only an admin")
         menu = (await admin.act_on(asked, "Correct").answer())["components"][0]["components"][0]
         assert (await alice.select(general, menu, "leave").text()).startswith("Only an admin")
-        await admin.select(general, menu, "leave").text()
+        offer = await admin.select(general, menu, "leave").answer()
+        assert f"`/floor-send {asked.id}`" in offer["content"]
+        assert "Sent" in await admin.press_private(general, offer["components"][0]["components"][0]).text()
+        assert (await discord.next_post()).name == "leave"
         discord.person("Bob").say(general, "my vpn keeps dropping")
         assert (await discord.next_post()).name == "leave"
 

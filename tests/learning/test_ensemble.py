@@ -5,6 +5,8 @@ from pydantic import ValidationError
 
 from orchestrator.config.deciders import ensemble
 from orchestrator.predict.learned.memory import Memoizing
+from orchestrator.predict.lessons.book import Lessonbook
+from orchestrator.predict.lessons.lesson import Lesson
 from orchestrator.predict.policy import Opinion
 from orchestrator.runtime.errors import OperatorError
 from orchestrator.turns.prediction import Situation
@@ -61,11 +63,18 @@ def test_chosen_policies_run_and_the_cold_one_stands_in_until_they_are_trained(d
     assert decide("vpn keeps dropping", config=BOTS + CASCADE).prediction.policy == "cold"
 
 
+def correct(book, said, bot):
+    book.put(
+        said.text,
+        [Lesson(said.text, said.workspace, "correction", "adam", 0, bot, True, "", {}, said.context)],
+    )
+
+
 def test_a_correction_holds_at_once_in_its_workspace_and_context_only():
-    corrections = {}
-    memory = Memoizing(Fixed("helpdesk"), config_of().members, {}, corrections)
+    book = Lessonbook()
+    memory = Memoizing(Fixed("helpdesk"), config_of().members, {}, book)
     asked = {"floor": "helpdesk", "question": "Is that all?", "workspace": "acme"}
-    corrections["acme", Situation("yes", **asked).context] = "leave"
+    correct(book, Situation("yes", **asked), "leave")
     recalled = memory.predict(Situation("Yes!", **asked))
     assert (recalled.bot, recalled.policy, recalled.scores) == ("leave", "memory", {"leave": 1})
     for other in ({"workspace": "other"}, {"question": "Shall I reset it?"}, {"floor": None}):
@@ -73,8 +82,10 @@ def test_a_correction_holds_at_once_in_its_workspace_and_context_only():
 
 
 def test_memory_never_picks_a_removed_bot_or_silences_a_wanted_one():
-    corrections = {("", Situation("a").context): "gone", ("", Situation("b").context): None}
-    memory = Memoizing(Fixed("helpdesk"), config_of().members, {}, corrections)
+    book = Lessonbook()
+    correct(book, Situation("a"), "gone")
+    correct(book, Situation("b"), None)
+    memory = Memoizing(Fixed("helpdesk"), config_of().members, {}, book)
     situations = Situation("a"), Situation("b"), Situation("b", wanted=True)
     assert [memory.predict(each).bot for each in situations] == ["helpdesk", None, "helpdesk"]
 

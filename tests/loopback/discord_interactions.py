@@ -63,7 +63,8 @@ def interact(person, channel, type, data, **more):
 def slash(person, channel, name, values, focused=None):
     """Only what the hub registered can be sent, as in Discord's own client."""
     [floor] = [command for command in person.server.commands if command["name"] == "floor"]
-    [subcommand] = [option for option in floor["options"] if option["name"] == name]
+    apart = [command for command in person.server.commands if command["name"] == f"floor-{name}"]
+    [subcommand] = apart or [option for option in floor["options"] if option["name"] == name]
     known = {option["name"]: option for option in subcommand["options"]}
     assert focused or all(name in values for name, option in known.items() if option["required"])
     assert not focused or known[focused]["autocomplete"]
@@ -72,6 +73,8 @@ def slash(person, channel, name, values, focused=None):
         for name, value in values.items()
     ]
     data = {"id": "1", "type": 1, "name": "floor", "options": [{"type": 1, "name": name, "options": options}]}
+    if apart:
+        data |= {"name": subcommand["name"], "options": options}
     return interact(person, channel, AUTOCOMPLETE if focused else COMMAND, data)
 
 

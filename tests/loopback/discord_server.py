@@ -71,6 +71,9 @@ class Person(User):
         data = {"component_type": 2, "custom_id": button["custom_id"]}
         return interact(self, message.channel, COMPONENT, data, message=message.payload())
 
+    def press_private(self, channel, button):
+        return interact(self, channel, COMPONENT, {"component_type": 2, "custom_id": button["custom_id"]})
+
     def select(self, channel, menu, value):
         assert value in [option["value"] for option in menu["options"]]
         return interact(

@@ -233,8 +233,12 @@ class SlackServer(WebApi):
         action |= {"type": menu["type"], "action_id": menu["action_id"]}
         await self._act(user, private.channel, type="block_actions", actions=[action])
 
+    async def press_private(self, user, private):
+        [block] = [block for block in private.blocks if block["type"] == "actions"]
+        await self._act(user, private.channel, type="block_actions", actions=block["elements"])
+
     async def answer(self, action):
-        """Await one of the four above, and return the first private message that follows."""
+        """Await one of those above, and return the first private message that follows."""
         before = len(self.private)
         await action
         return (await until(lambda: self.private[before:]))[0]

@@ -24,6 +24,8 @@ EVERY_COMMAND = {
     "ask helpdesk hello": "You asked Help Desk",
     "why": "The turn went to Help Desk",
     "correct last leave": "Corrected",
+    "send last": "was not sent",
+    "lessons": "an admin corrected it to leave",
     "log": "`helpdesk: hello`",
     "stats": "Help Desk",
     "export": "in your direct messages",
@@ -217,6 +219,9 @@ async def test_shortcuts_explain_and_correct_in_a_thread(slack, start, mode, ana
         assert "Only an admin" in (await slack.answer(slack.pick(ana, menu, "nobody"))).text
         done = await slack.answer(slack.pick(adam, menu, "leave"))
         assert "Corrected" in done.text and done.replaces
+        assert "Sent to leave" in (await slack.answer(slack.press_private(adam, done))).text
+        await floor.settle()
+        assert (slack.posts[-1].username, slack.posts[-1].thread) == ("leave", root)
         assert why.thread == menu.thread == root
         slack.fail("chat.postEphemeral", error="channel_not_found")
         assert VPN in (await slack.answer(slack.shortcut(ana, "floor_why", ts))).text

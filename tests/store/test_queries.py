@@ -9,7 +9,16 @@ from sqlalchemy import insert, select
 from sqlalchemy.exc import DataError
 
 from bots.content import Content
-from orchestrator.store import archive, audit, dashboard_queries, message_queries, reporting, tables, writes
+from orchestrator.store import (
+    archive,
+    audit,
+    dashboard_queries,
+    lessons,
+    message_queries,
+    reporting,
+    tables,
+    writes,
+)
 from orchestrator.turns.messages import Author, Message, Place
 from tests.harness import GENERAL
 
@@ -57,7 +66,7 @@ async def test_search_takes_no_word_for_a_pattern(store):
 async def test_two_corrections_at_once_leave_one(store):
     await archive.save(store, [(Message(GENERAL, "1", ADA, Content("hi"), 1), None)])
     [message] = await store.rows(select(tables.messages))
-    await asyncio.gather(*(audit.correct(store, message, "c", bot, "ada", 1) for bot in "abcd"))
+    await asyncio.gather(*(lessons.correct(store, message, "c", bot, "ada", 1) for bot in "abcd"))
     assert len(await store.rows(select(tables.corrections))) == 1
 
 

@@ -140,7 +140,7 @@ async def test_floorkeeper_web_reads_and_corrects_but_starts_no_turn(site, tmp_p
         process.send_signal(signal.SIGTERM)
         await process.communicate()
     assert process.returncode == 0
-    assert list((await site.channel.hub.store.corrections()).values()) == [None]
+    assert rows(tmp_path, "SELECT bot FROM corrections") == [{"bot": None}]
     assert rows(tmp_path, "SELECT progress FROM messages ORDER BY seq")[-1] == {"progress": "waiting"}
 
 
@@ -155,5 +155,5 @@ async def test_a_correction_made_beside_a_running_hub_changes_who_answers(tmp_pa
         assert await channel.who("ana", words) == ["hotel_bot"]
         asked = (await site.get("search", bot="hotel_bot"))["messages"][0]
         await site.post("corrections", message=asked["key"], bot="")
-        await until(lambda: hub.corrections.in_force)
+        await until(lambda: not hub.lessons.book.is_empty)
         assert await channel.who("ben", words) == []

@@ -57,7 +57,7 @@ async def test_the_queue_holds_what_the_predictor_doubted_until_it_is_corrected(
     await site.post("corrections", 400, message="test/general/gone", bot="leave")
     await site.post("corrections", message=queue[0]["key"], bot="leave")
     assert await site.texts("review") == ["vpn ??"]
-    assert list(site.channel.hub.corrections.in_force.values()) == ["leave"]
+    assert [each.bot for each in site.channel.hub.lessons.book.on(queue[0]["key"])] == ["leave"]
     assert await logged(site.channel, 'SELECT "by", action FROM audit') == [
         {"by": "dashboard", "action": "correct"}
     ]
@@ -147,8 +147,7 @@ async def test_the_playground_is_apart_from_the_live_hub(site):
     for command in ("/floor train", " /FLOOR  Rollback", "/floor\nreload", "/floor export"):
         assert "has these" in (await site.post("playground", 400, speaker="Ana", text=command))["error"]
     assert (
-        await logged(site.channel, "SELECT * FROM messages") == []
-        and not site.channel.hub.corrections.in_force
+        await logged(site.channel, "SELECT * FROM messages") == [] and site.channel.hub.lessons.book.is_empty
     )
     await site.post("playground/reset")
     assert await site.texts("playground") == []

@@ -176,28 +176,6 @@ async def _probes(ctx: Context) -> str:
     return "\n".join(lines)
 
 
-@commands.add(
-    "correct",
-    "Say who should have answered a message",
-    Parameter("message", "Its link or id, or last", "message"),
-    Parameter("bot", "The right bot, or nobody", "bot"),
-)
-async def _correct(ctx: Context) -> str:
-    bot, message = ctx.bot_or_nobody(), await ctx.message()
-    decision = await ctx.hub.corrections.correct(message.key, bot, ctx.person.id)
-    trusted = ctx.place.workspace in ctx.hub.config.learning.trusted_workspaces
-    lines = [
-        f"Corrected. From now on the same words, at the same point of a conversation in this server or "
-        f"workspace, go to {formatting.name(ctx.hub.config, bot)}.",
-        "It will also feed the next training."
-        if trusted
-        else "It does not feed training, as the operator has not listed this workspace as trusted.",
-    ]
-    if decision.addressed or decision.probe or decision.interjection:
-        lines.append(f"The rule `{decision.rule}` decided this message, though, and rules beat corrections.")
-    return " ".join(lines)
-
-
 def describe_rules(ctx: Context) -> str:
     own = ctx.controls.rules
     return f"the rule set `{own}`" if own else "the rule set in the config"

@@ -75,7 +75,7 @@ async def _ask(ctx: Context) -> str:
     Parameter("message", "Its link or id. By default, your last message here", "message", required=False),
 )
 async def _why(ctx: Context) -> str:
-    return await explain(ctx.hub.store, ctx.hub.config, await ctx.message())
+    return await explain(ctx, await ctx.message())
 
 
 @commands.add("reset", "Start your conversation here afresh")
@@ -97,6 +97,6 @@ async def _forget_me(ctx: Context) -> str:
     return (
         f"The hub has erased {formatting.count(said, 'message')} of yours in this "
         f"{'server or workspace' if place.workspace else 'direct conversation'}, with the replies, decisions "
-        "and corrections, your conversations, and your bookings and other data."
+        "and lessons, your ratings, your conversations, and your bookings and other data."
         f"{'' if eraser.journal_is_cut else _STILL_READ}\n\n{_KEPT}"
     )

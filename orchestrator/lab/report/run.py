@@ -21,6 +21,7 @@ from orchestrator.lab.replay import Step, replay, strangers
 from orchestrator.lab.report.changes import compare
 from orchestrator.lab.report.findings import examine
 from orchestrator.lab.report.terminal import show
+from orchestrator.predict.encoder import Encoder
 from orchestrator.runtime.errors import OperatorError
 from orchestrator.runtime.permissions import write_privately
 
@@ -35,6 +36,9 @@ class Setup:
     model: Path | None
     closed_loop: bool
     no_memoization: bool
+    lessons: bool = False
+    workspace: str | None = None
+    """Whose lessons."""
     rules: str | None = None
     """In place of the config's."""
 
@@ -53,6 +57,7 @@ class Setup:
             self.config.name if self.config else "the bundled bots",
             f"model {self.model}" if self.model else "cold start",
             self.rules and f"rules {self.rules}",
+            (self.lessons or self.workspace is not None) and "with lessons",
             self.closed_loop and "closed loop",
             self.no_memoization and "no memoization",
         ]
@@ -92,7 +97,13 @@ def print_evaluation(
 class _Player:
     def __init__(self, setup: Setup) -> None:
         self._config = setup.load()
-        self._decider = build_decider(self._config, model=setup.model)
+        encoder = Encoder.load(self._config.predictor.encoder, self._config.predictor.encoder_file)
+        book = None
+        if setup.lessons or setup.workspace is not None:
+            from orchestrator.lab.report.taught import taught  # the database's libraries are slow to import
+
+            book = taught(self._config, encoder, setup.workspace)
+        self._decider = build_decider(self._config, encoder, model=setup.model, lessons=book)
         self._closed_loop = setup.closed_loop
 
     def play(self, logs: Callable[[], Iterable[Log]], count: int, *, progress: bool = True) -> Iterator[Step]:

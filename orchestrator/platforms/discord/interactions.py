@@ -21,7 +21,9 @@ log = logging.getLogger(__name__)
 
 WHY, CORRECT = "Why", "Correct"
 
-_CORRECTION = "correct:"
+_CORRECTION, _TYPED = "correct:", "typed:"
+_APART = "floor-"
+_LABEL_LENGTH = 80
 _SUBCOMMAND, _MESSAGE_ACTION = 1, 3
 _STRING, _USER, _CHANNEL = 3, 6, 7
 _SUMMARY_LENGTH = 100
@@ -35,18 +37,21 @@ _OFFERED: Payload = {"integration_types": [0], "contexts": [0, 1]}
 
 def definitions(specs: Sequence[Spec]) -> list[Payload]:
     """Who may run what is checked at run time, since a server can override any default permission."""
-    subcommands = [
-        {
-            "type": _SUBCOMMAND,
-            "name": spec.name,
-            "description": spec.summary[:_SUMMARY_LENGTH],
-            "options": [_option(parameter) for parameter in spec.parameters],
-        }
-        for spec in specs
-    ]
+    subcommands = [_definition(spec) for spec in specs if not spec.apart]
     floor = {"type": 1, "name": "floor", "description": "Ask and steer the bots", "options": subcommands}
+    apart = (_definition(spec) | {"name": _APART + spec.name} for spec in specs if spec.apart)
     actions = ({"type": _MESSAGE_ACTION, "name": name} for name in (WHY, CORRECT))
-    return [command | _OFFERED for command in (floor, *actions)]
+    return [command | _OFFERED for command in (floor, *apart, *actions)]
+
+
+def _definition(spec: Spec) -> Payload:
+    """A subcommand and a slash command have the same type number and shape."""
+    return {
+        "type": _SUBCOMMAND,
+        "name": spec.name,
+        "description": spec.summary[:_SUMMARY_LENGTH],
+        "options": [_option(parameter) for parameter in spec.parameters],
+    }
 
 
 def _option(parameter: Parameter) -> Payload:
@@ -103,6 +108,12 @@ class Interactions:
     async def _command(
         self, interaction: discord.Interaction, place: Place, commands: Commands, data: Payload
     ) -> None:
+        if data.get("custom_id", "").startswith(_TYPED):
+            await interaction.response.defer(ephemeral=True, thinking=True)
+            text = data["custom_id"].removeprefix(_TYPED)
+            answer = await commands.run_text(str(interaction.id), place, _caller(interaction), text)
+            await _answer(interaction, answer)
+            return
         name, arguments, focused = _invocation(data)
         request = Request(str(interaction.id), place, _caller(interaction), name, arguments)
         if interaction.type is discord.InteractionType.autocomplete:
@@ -140,10 +151,11 @@ def _invocation(data: Payload) -> tuple[str, dict[str, str], str]:
         )
     if data["type"] == _MESSAGE_ACTION:
         return data["name"].lower(), {"message": data["target_id"]}, ""
-    subcommand = data["options"][0]
+    subcommand = data if data["name"].startswith(_APART) else data["options"][0]
     options = subcommand.get("options", [])
     focused = next((option["name"] for option in options if option.get("focused")), "")
-    return subcommand["name"], {option["name"]: str(option["value"]) for option in options}, focused
+    name = subcommand["name"].removeprefix(_APART)
+    return name, {option["name"]: str(option["value"]) for option in options}, focused
 
 
 async def _refuse(interaction: discord.Interaction) -> None:
@@ -166,15 +178,22 @@ async def _answer(interaction: discord.Interaction, answer: Answer) -> None:
     for text in first:
         await interaction.followup.send(text, ephemeral=True, suppress_embeds=True)
     files = [discord.File(io.BytesIO(answer.file[1]), answer.file[0])] if answer.file else []
-    await interaction.followup.send(last, files=files, ephemeral=True, suppress_embeds=True)
+    view = discord.utils.MISSING
+    if answer.button:
+        label, typed = answer.button
+        view = _view(discord.ui.Button(label=label[:_LABEL_LENGTH], custom_id=_TYPED + typed))
+    await interaction.followup.send(last, files=files, view=view, ephemeral=True, suppress_embeds=True)
+
+
+def _view(item: discord.ui.Item[discord.ui.View]) -> discord.ui.View:
+    view = discord.ui.View(timeout=None).add_item(item)
+    view.stop()  # the choice comes back as an interaction of its own, even after a restart
+    return view
 
 
 async def _offer(interaction: discord.Interaction, message_id: str, bots: Sequence[str]) -> None:
     options = [discord.SelectOption(label=bot) for bot in bots]
-    menu = discord.ui.View(timeout=None).add_item(
-        discord.ui.Select(custom_id=_CORRECTION + message_id, options=options)
-    )
-    menu.stop()  # the choice comes back as an interaction of its own, even after a restart
+    menu = _view(discord.ui.Select(custom_id=_CORRECTION + message_id, options=options))
     text = "Who should have answered? For a bot that is not listed, use `/floor correct`."
     await interaction.followup.send(text, view=menu, ephemeral=True)
 

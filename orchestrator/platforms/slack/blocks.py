@@ -11,6 +11,8 @@ MAX_BUTTONS = 25
 CHOICE = "floor_choice_"
 """Starts a button's action id, and its index follows."""
 CORRECTION = "floor_correction"
+TYPED = "floor_typed"
+"""Of a button that stands for a command, whose text is its value."""
 
 
 def with_buttons(text: str, choices: Sequence[Choice]) -> list[Payload]:
@@ -20,6 +22,11 @@ def with_buttons(text: str, choices: Sequence[Choice]) -> list[Payload]:
         for index, choice in enumerate(choices[:MAX_BUTTONS])
     ]
     return [*([_section(text)] if text.strip() else []), {"type": "actions", "elements": buttons}]
+
+
+def with_command(text: str, label: str, command: str) -> list[Payload]:
+    button = {"type": "button", "action_id": TYPED, "text": _label(label), "value": command}
+    return [_section(text), {"type": "actions", "elements": [button]}]
 
 
 def with_menu(text: str, message_id: str, bots: Sequence[str]) -> list[Payload]:

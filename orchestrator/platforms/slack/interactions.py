@@ -48,6 +48,7 @@ class Interactions:
         app.message_shortcut(WHY)(self._acknowledged(self._as_request(_why)))
         app.message_shortcut(CORRECT)(self._acknowledged(self._as_request(_offer_bots)))
         app.block_action(blocks.CORRECTION)(self._acknowledged(self._as_request(_correct)))
+        app.block_action(blocks.TYPED)(self._acknowledged(self._as_request(_pressed)))
         app.block_action(re.compile(rf"^{blocks.CHOICE}\d{{1,2}}$"))(self._acknowledged(self._press))
 
     def _acknowledged(self, work: _Work) -> Callable[..., Awaitable[None]]:
@@ -158,3 +159,8 @@ async def _correct(commands: Commands, request: Request, body: Payload, replies:
     arguments = {"message": action["block_id"], "bot": action["selected_option"]["value"]}
     replies.replace = True
     await replies.answer(await commands.run(replace(request, name="correct", arguments=arguments)))
+
+
+async def _pressed(commands: Commands, request: Request, body: Payload, replies: PrivateReplies) -> None:
+    replies.replace, text = True, body["actions"][0]["value"]
+    await replies.answer(await commands.run_text(request.id, request.place, request.caller, text))

@@ -8,6 +8,7 @@ import aiohttp
 
 from orchestrator.hub.command_port import Answer
 from orchestrator.platforms.slack.api import Api, ApiError, Payload
+from orchestrator.platforms.slack.blocks import SECTION_LIMIT, with_command
 from orchestrator.platforms.slack.mrkdwn import TEXT_LIMIT, split, to_mrkdwn
 from orchestrator.turns.messages import Place
 
@@ -31,8 +32,10 @@ class PrivateReplies:
 
     async def answer(self, answer: Answer) -> None:
         text = f"{answer.text}\n{await self._send_file(*answer.file)}" if answer.file else answer.text
-        for part in split(text, TEXT_LIMIT, to_mrkdwn):
-            await self.say(to_mrkdwn(part))
+        parts = [to_mrkdwn(part) for part in split(text, TEXT_LIMIT, to_mrkdwn)]
+        for part in parts:
+            button = answer.button if len(parts) == 1 and len(part) <= SECTION_LIMIT else None
+            await self.say(part, with_command(part, *button) if button else ())
 
     async def say(self, mrkdwn: str, blocks: Sequence[Payload] = ()) -> None:
         message = {"text": mrkdwn, "blocks": blocks, "thread_ts": self.place.thread}

@@ -5,11 +5,12 @@ from dataclasses import dataclass, replace
 
 from orchestrator.predict.learned.settings import LearningSettings
 from orchestrator.predict.learned.trained import TrainedPolicy
+from orchestrator.predict.lessons.learner import Learner
 from orchestrator.predict.policy import Opinion, Policy
 from orchestrator.predict.predictor import PolicyPredictor
 from orchestrator.predict.requests import requests
 from orchestrator.predict.settings import PredictorSettings
-from orchestrator.turns.prediction import Prediction, Situation
+from orchestrator.turns.prediction import TAUGHT, Prediction, Situation
 from orchestrator.turns.roster import Profile
 from orchestrator.turns.rules import NOBODY
 
@@ -42,12 +43,14 @@ class Ensemble:
         settings: PredictorSettings,
         learning: LearningSettings,
         fallback: str | None,
+        learner: Learner | None = None,
     ) -> None:
         self._policies = policies
         self._profiles = profiles
         self._settings = settings
         self._learning = learning
         self._fallback = fallback
+        self._learner = learner
         self._bots = {profile.key for profile in profiles}
         self._unsplit = settings.model_copy(update={"split_requests": False})
 
@@ -62,11 +65,21 @@ class Ensemble:
             policy, opinion = self._policies[chosen or 0], opinions[chosen or 0]
             weigh = policy.glance if isinstance(policy, TrainedPolicy) else policy.weigh
             winner = _Winner(policy.name, situation, opinion, lambda part: self._within_roster(weigh(part)))
+        lessons: tuple[str, ...] = ()
+        if self._learner:
+            revised, lessons = self._learner.revise(situation, opinion, winner.weigh_part)
+            winner = replace(winner, opinion=revised)
         trained = winner.name == TrainedPolicy.name
         one_subject = trained and max(opinion.shares.values()) >= _ONE_SUBJECT
-        settings = self._unsplit if one_subject else self._settings
+        # Lessons are on whole messages, so the policy's view of the parts must not undo them.
+        taught = bool(lessons) and _choice(winner.opinion) != _choice(opinion)
+        settings = self._unsplit if one_subject or taught else self._settings
         asked = {policy.name: each for policy, each in zip(self._policies, scores, strict=True)}
+        if winner.opinion is not opinion:
+            asked[TAUGHT] = _scores(winner.opinion, wanted=situation.wanted)
         prediction = PolicyPredictor(winner, self._profiles, settings).predict(situation, asked)
+        if lessons:
+            prediction = replace(prediction, lessons=lessons)
         return _in_learned_order(prediction, winner) if prediction.also and trained else prediction
 
     def _choose(self, confidences: list[float]) -> int | None:
@@ -96,6 +109,10 @@ def _in_learned_order(prediction: Prediction, winner: _Winner) -> Prediction:
     also = tuple(request for request in requests(winner.situation, winner) if request.bot != bot)
     runner_up = None if prediction.runner_up == bot else prediction.runner_up
     return replace(prediction, bot=bot, also=also, runner_up=runner_up)
+
+
+def _choice(opinion: Opinion) -> tuple[str, bool]:
+    return max(opinion.shares, key=opinion.shares.__getitem__), opinion.silence > 0.5
 
 
 def _scores(opinion: Opinion, *, wanted: bool) -> dict[str, float]:

@@ -1,0 +1,150 @@
+"""Corrections and feedback. Neither holds any words: those are read from the log, and go with it."""
+
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from sqlalchemy import Table, delete, func, insert, select, union_all
+from sqlalchemy.ext.asyncio import AsyncConnection
+
+from orchestrator.store import audit, lesson_changes, message_queries
+from orchestrator.store import tables as t
+from orchestrator.store.message_queries import Found
+from orchestrator.store.store import Store
+from orchestrator.turns.messages import Place
+
+Kind = Literal["named", "rating", "decline"]
+
+_STANDING_SECONDS = 30 * 86_400
+_m = t.messages.c
+_TAUGHT = (t.corrections, t.feedback)
+
+
+@dataclass(frozen=True, slots=True)
+class Evidence:
+    """The rows from which one message's lessons are made."""
+
+    message: Found
+    decision: Found
+    correction: Found | None
+    feedback: Sequence[Found]
+
+
+async def correct(store: Store, message: Found, context: str, bot: str | None, by: str, at: float) -> bool:
+    """False if the message has just been erased."""
+    row = {"context": context, "bot": bot, "by": by, "author": message.author_id, "at": at}
+    async with store.transaction() as connection:
+        if not await _hold(connection, message):
+            return False
+        await connection.execute(delete(t.corrections).filter_by(message=message.key))
+        await connection.execute(insert(t.corrections).values(**_about(message), **row))
+        await audit.record_in(
+            connection, _place(message), by, "correct", f"{message.id} to {bot or 'nobody'}", at
+        )
+        await lesson_changes.note(connection, [message.key])
+    return True
+
+
+async def give_feedback(
+    store: Store, message: Found, kind: Kind, by: str, bot: str, good: bool | None, at: float
+) -> None:
+    """None takes it back."""
+    which = {"message": message.key, "kind": kind, "by": by, "bot": bot}
+    async with store.transaction() as connection:
+        if not await _hold(connection, message):
+            return
+        await connection.execute(delete(t.feedback).filter_by(**which))
+        if good is not None:
+            await connection.execute(insert(t.feedback).values(**_about(message) | which, good=good, at=at))
+        await lesson_changes.note(connection, [message.key])
+
+
+async def take_back(store: Store, message: Found, by: str, at: float) -> int:
+    """Delete a message's correction and feedback. Returns how many there were."""
+    async with store.transaction() as connection:
+        results = [await connection.execute(delete(each).filter_by(message=message.key)) for each in _TAUGHT]
+        if count := sum(result.rowcount for result in results):
+            await audit.record_in(connection, _place(message), by, "lessons", f"remove {message.id}", at)
+            await lesson_changes.note(connection, [message.key])
+    return count
+
+
+async def reworded(store: Store, key: str) -> None:
+    """A lesson is about the words that were decided on, which an edit does away with."""
+    async with store.transaction() as connection:
+        await lesson_changes.note(connection, [key])
+
+
+async def evidence(store: Store, keys: Collection[str]) -> dict[str, Evidence]:
+    """For up to a batch of messages. Those that are erased or were never decided on are left out."""
+    messages = [row for row in await message_queries.messages(store, keys) if row.deleted_at is None]
+    if not messages:
+        return {}
+    decisions, corrections, feedback = [
+        await _by_message(store, table, keys) for table in (t.decisions, *_TAUGHT)
+    ]
+    found = {}
+    for row in messages:
+        # One that an admin sent on has a second decision, which was no prediction.
+        if decided := [each for each in decisions[row.key] if each.context]:
+            decision = max(decided, key=lambda each: (not each.addressed, each.seq))
+            correction = next(iter(corrections[row.key]), None)
+            found[row.key] = Evidence(row, decision, correction, feedback[row.key])
+    return found
+
+
+async def taught(
+    store: Store, workspace: str | None = None, count: int | None = None, offset: int = 0
+) -> list[str]:
+    """The keys of the messages with a correction or feedback, the latest lesson first."""
+    both = union_all(
+        *(
+            select(each.c.message, each.c.at).where(
+                *[each.c.workspace == workspace] * (workspace is not None)
+            )
+            for each in _TAUGHT
+        )
+    ).subquery()
+    query = select(both.c.message).group_by(both.c.message)
+    query = query.order_by(func.max(both.c.at).desc(), both.c.message).limit(count).offset(offset)
+    return [row.message for row in await store.rows(query)]
+
+
+async def workspaces(store: Store) -> list[str]:
+    """Those that have lessons, the most recently taught first."""
+    both = union_all(*(select(each.c.workspace, each.c.at) for each in _TAUGHT)).subquery()
+    query = select(both.c.workspace).group_by(both.c.workspace).order_by(func.max(both.c.at).desc())
+    return [row.workspace for row in await store.rows(query)]
+
+
+async def left_standing(store: Store, workspace: str, count: int) -> list[str]:
+    """The keys of people's last messages before the workspace's latest correction."""
+    c = t.corrections.c
+    [(until,)] = await store.rows(select(func.max(c.at)).where(c.workspace == workspace))
+    if until is None:
+        return []
+    query = select(_m.key).where(_m.at > -1, _m.at.between(until - _STANDING_SECONDS, until))
+    query = query.filter_by(workspace=workspace, role="person", deleted_at=None)
+    return [row.key for row in await store.rows(query.order_by(_m.at.desc()).limit(count))]
+
+
+async def _by_message(store: Store, table: Table, keys: Collection[str]) -> defaultdict[str, list[Found]]:
+    found = defaultdict(list)
+    for row in await store.rows(select(table).where(table.c.message.in_(keys))):
+        found[row.message].append(row)
+    return found
+
+
+async def _hold(connection: AsyncConnection, message: Found) -> bool:
+    """Keep other changes to the message's lessons waiting, if it is still there."""
+    query = select(_m.seq).filter_by(key=message.key, deleted_at=None).with_for_update()
+    return await connection.scalar(query) is not None
+
+
+def _about(message: Found) -> dict[str, str]:
+    return {"message": message.key, "platform": message.platform, "workspace": message.workspace}
+
+
+def _place(message: Found) -> Place:
+    return Place(message.platform, message.workspace, message.channel)
