@@ -202,6 +202,13 @@ async def test_a_line_that_waits_behind_joined_lines(tmp_path):
     assert replayed == live
 
 
+async def test_a_message_that_stops_a_turn(tmp_path):
+    moves = [*said("vpn ask"), ("ada", "meanwhile", "vpn tell", "cancel that", 1), *said("same")]
+    live, replayed = await live_and_replayed(tmp_path, "direct", moves)
+    assert "stop" in [rule for _, _, rule, _ in live]
+    assert replayed == live
+
+
 async def test_a_thread_under_a_notice(tmp_path):
     moves = said("vpn ask", "get me a person", "vpn ask", "vpn tell")
     live, replayed = await live_and_replayed(tmp_path, "thread", moves)
