@@ -2,12 +2,10 @@
 
 import asyncio
 import threading
-from contextlib import asynccontextmanager
 
 import pytest
 
-from tests.discord_platform.wiring import connected
-from tests.harness import make_bot, rows, running_hub
+from tests.harness import make_bot
 
 
 def hotel_bot(handler=None):
@@ -18,40 +16,6 @@ def hotel_bot(handler=None):
 
 def taxi_bot():
     return make_bot("taxi_bot", "Books taxis.", ["I need a taxi", "get me a cab"], display_name="Taxi")
-
-
-class Scene:
-    def __init__(self, discord, hub, tmp_path):
-        self.discord, self.hub, self.tmp_path = discord, hub, tmp_path
-
-    def logged(self):
-        return {row["id"]: row for row in rows(self.tmp_path, "select * from messages")}
-
-    async def after(self, message):
-        """The posts that follow a message just sent, once the hub has dealt with it."""
-        before = len(self.discord.posts)
-        await self.discord.until(lambda: message.id in self.hub.taken)
-        await self.hub.settle()
-        return self.discord.posts[before:]
-
-    async def who(self, message):
-        return [post.name for post in await self.after(message)]
-
-
-@pytest.fixture
-def start(discord, general, tmp_path):
-    """Entering it again is a restart."""
-
-    @asynccontextmanager
-    async def start(*bots, config="", also=()):
-        channels = [channel.id for channel in (general, *also)]
-        async with (
-            running_hub(tmp_path, bots=bots, channels=channels, config=config) as hub,
-            connected(discord, hub) as watched,
-        ):
-            yield Scene(discord, watched, tmp_path)
-
-    return start
 
 
 @pytest.fixture

@@ -8,6 +8,7 @@ from orchestrator.hub.ports import Partition
 from orchestrator.platforms.discord import serve
 from orchestrator.runtime.clock import Clock
 from orchestrator.turns.messages import Place
+from tests.harness import rows
 from tests.loopback.discord_model import time_of
 
 UNSHARDED = Partition("discord")
@@ -115,3 +116,25 @@ class Recorder:
     async def texts_until(self, sent):
         await self.heard(sent)
         return [message.text for message in self.received]
+
+
+class Scene:
+    def __init__(self, discord, hub, tmp_path):
+        self.discord, self.hub, self.tmp_path = discord, hub, tmp_path
+
+    def logged(self):
+        return {row["id"]: row for row in rows(self.tmp_path, "select * from messages")}
+
+    async def after(self, message):
+        """The posts that follow a message just sent, once the hub has dealt with it."""
+        before = len(self.discord.posts)
+        await self.discord.until(lambda: message.id in self.hub.taken)
+        await self.hub.settle()
+        return self.discord.posts[before:]
+
+    def skip(self):
+        """For a condition to call while it does not hold, so that the hub's waits pass quickly."""
+        self.hub.clock.skip(0.05)
+
+    async def who(self, message):
+        return [post.name for post in await self.after(message)]

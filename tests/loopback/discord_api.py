@@ -22,6 +22,7 @@ ROUTES = {
     "list_messages": ("GET", "/channels/{channel}/messages"),
     "get_message": ("GET", "/channels/{channel}/messages/{message}"),
     "create_message": ("POST", "/channels/{channel}/messages"),
+    "add_reaction": ("PUT", "/channels/{channel}/messages/{message}/reactions/{emoji}/@me"),
     "start_thread": ("POST", "/channels/{channel}/messages/{message}/threads"),
     "list_webhooks": ("GET", "/channels/{channel}/webhooks"),
     "create_webhook": ("POST", "/channels/{channel}/webhooks"),
@@ -268,6 +269,10 @@ class Api:
             message = Message(channel, self.server.me, call.body.get("content", ""))
             self.nonces[nonce] = self.post(message, call.body, ["users", "roles", "everyone"])
         return self.nonces[nonce].payload()
+
+    def add_reaction(self, call):
+        self.channel(call.ids["channel"], "add_reactions")
+        self.message(call, "read_message_history").signs.add(call.ids["emoji"])
 
     def start_thread(self, call):
         message = self.message(call, "create_public_threads")

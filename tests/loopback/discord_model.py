@@ -9,9 +9,11 @@ from datetime import UTC, datetime
 
 TEXT, DM, VOICE, GROUP_DM, THREAD, PRIVATE_THREAD, FORUM, MEDIA = 0, 1, 2, 3, 11, 12, 15, 16
 PERMISSIONS = {
+    "add_reactions": 1 << 6,
     "view_channel": 1 << 10,
     "send_messages": 1 << 11,
     "embed_links": 1 << 14,
+    "attach_files": 1 << 15,
     "read_message_history": 1 << 16,
     "manage_webhooks": 1 << 29,
     "create_public_threads": 1 << 35,
@@ -160,6 +162,8 @@ class Message:
     avatar_url: str | None = field(default=None, repr=False)
     pinged: set = field(default_factory=set, repr=False)
     """For a post through the API: the ids of the users and roles that it notified, or "everyone"."""
+    signs: set = field(default_factory=set, repr=False)
+    """The emoji with which the hub has reacted to it."""
 
     def __post_init__(self):
         self.id = self.id or self.channel.server.snowflake()

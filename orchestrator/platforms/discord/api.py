@@ -118,7 +118,7 @@ class Api:
             raise PostDeferred(seconds)
         if 400 <= response.status < 500:
             raise Rejected(response.status, details)
-        if response.status >= 300 or answer is None:
+        if response.status >= 300 or (answer is None and (response.status != 204 or method == "POST")):
             raise PostUncertain(f"Discord gave no usable answer (HTTP {response.status})")
         return answer
 

@@ -58,7 +58,7 @@ class Events:
             self._tasks.spawn(follow())
 
     def created(self, message: discord.Message) -> None:
-        if message.flags.ephemeral:  # the echo of an answer that only one person sees
+        if self._translator.is_echo(message):
             return
         channel_id = message.channel.id
         if (place := self._places.known(channel_id, _guild_id(message))) is None:
@@ -71,7 +71,7 @@ class Events:
 
     def edited(self, message: discord.Message) -> None:
         place = self._places.known(message.channel.id, _guild_id(message))
-        if message.flags.ephemeral or (place and not self._may_listen(place)):
+        if self._translator.is_echo(message) or (place and not self._may_listen(place)):
             return
         channel = place.channel if place else str(message.channel.id)
         if channel in self._queues and len(self._queues.open(channel).events) >= 2 * MAX_QUEUED:

@@ -1,5 +1,6 @@
 """Who can read a place, and how to reach someone who cannot."""
 
+import asyncio
 import logging
 from collections.abc import Sequence
 from contextlib import suppress
@@ -8,18 +9,20 @@ from typing import Any
 
 import discord
 
-from orchestrator.hub.ports import PostDeferred, PostRefused, PostUncertain
+from orchestrator.hub.ports import Post, PostDeferred, PostRefused, PostUncertain
 from orchestrator.platforms.discord import rendering
-from orchestrator.platforms.discord.access import READ_ERRORS, can_see
+from orchestrator.platforms.discord.access import READ_ERRORS, can_see, lacks
 from orchestrator.platforms.discord.api import Api, when_allowed
 from orchestrator.platforms.discord.places import Places
-from orchestrator.turns.messages import Place
+from orchestrator.turns.messages import Author, Place
 
 log = logging.getLogger(__name__)
 
 _ERRORS = (PostRefused, PostDeferred, PostUncertain, RuntimeError, *READ_ERRORS)
 """aiohttp raises `RuntimeError` once its session has closed."""
 _LONGEST_WAIT_SECONDS = 5
+_SIGN = "\N{OPEN MAILBOX WITH RAISED FLAG}"
+_SIGN_SECONDS = 2
 
 
 class People:
@@ -58,6 +61,23 @@ class People:
             log.warning("Cannot send Discord user %s a direct message. %s", person, error)
             return False
         return True
+
+    async def direct_channel(self, person: Author | None) -> str:
+        """Opening it shows them nothing. Raises as `Api.request` does."""
+        if person is None or not person.id.isdecimal():
+            raise PostRefused("A private reply needs a Discord user to go to.")
+        channel = await self._api.request("POST", "/users/@me/channels", body={"recipient_id": person.id})
+        return str(channel["id"])
+
+    async def point_to_direct_message(self, post: Post) -> None:
+        """Puts a wordless sign on the question, if Discord lets it."""
+        if not post.answers or lacks(self._client, post.place.channel, "add_reactions"):
+            return
+        channel = rendering.channel_of_question(post, self._places.is_forum(post.place.channel))
+        with suppress(*_ERRORS):
+            async with asyncio.timeout(_SIGN_SECONDS):
+                path = f"/channels/{channel}/messages/{post.answers}/reactions/{_SIGN}/@me"
+                await self._api.request("PUT", path)
 
     async def _send(self, path: str, body: dict[str, Any]) -> Any:
         return await when_allowed(partial(self._api.request, "POST", path, body=body), _LONGEST_WAIT_SECONDS)

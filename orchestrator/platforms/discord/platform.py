@@ -78,6 +78,8 @@ class DiscordPlatform:
             yield
 
     async def post(self, post: Post) -> str:
+        if rendering.goes_aside(post):
+            return await self._post_aside(post)
         with _preparing():
             await self._confirm(post.place)
             thread = await self._open_thread(post.place)
@@ -103,6 +105,8 @@ class DiscordPlatform:
         place = post.place
         await self._confirm(place)
         after = discord.utils.time_snowflake(datetime.fromtimestamp(post.at - CLOCK_SKEW_SECONDS, UTC))
+        if rendering.goes_aside(post):
+            return await self._find_in(await self._people.direct_channel(post.asker), post, after)
         if await self._thread_exists(place):
             channels = [place.thread]
         elif isinstance(forum := self._client.get_channel(int(place.channel)), discord.ForumChannel):
@@ -138,6 +142,14 @@ class DiscordPlatform:
         """Work left over from 0.2.0 may call a server's channel direct."""
         if place.direct and await self._places.find(int(place.channel)) != place:
             raise PostRefused(f"Discord channel {place.channel} is not a direct conversation with the hub.")
+
+    async def _post_aside(self, post: Post) -> str:
+        with _preparing():
+            channel = await self._people.direct_channel(post.asker)
+        body = self._body(post, signed=True) | {"nonce": post.id, "enforce_nonce": True}
+        sent = await self._api.request("POST", f"/channels/{channel}/messages", body=body)
+        await self._people.point_to_direct_message(post)
+        return str(sent["id"])
 
     async def _post_as_bot(self, post: Post, thread: str) -> str | None:
         """None if it has to go under the hub's own name."""

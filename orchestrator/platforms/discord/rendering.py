@@ -35,6 +35,17 @@ def split_private(text: str) -> list[str]:
     return split_markdown(text, LIMIT, utf16_length)
 
 
+def goes_aside(post: Post) -> bool:
+    """Whether it is sent as a direct message instead. Only the answer to a command can be ephemeral."""
+    return post.content.private and not post.place.direct
+
+
+def channel_of_question(post: Post, in_forum: bool) -> str:
+    """A thread's first message lives in the parent channel, except in a forum."""
+    place = post.place
+    return place.thread if place.thread and (in_forum or place.thread != post.answers) else place.channel
+
+
 def forum_title(post: Post) -> str:
     return f"News from {post.bot.name[:80]}" if post.bot else "Notice about this channel"
 
@@ -69,10 +80,11 @@ def persona(bot: Profile) -> dict[str, str] | None:
 def content(post: Post, *, signed: bool, in_forum: bool) -> str:
     """`signed` puts the bot's name in front, for a post under the hub's own name."""
     prefix = (_signature(post.bot) if signed else "") + _calls(post)
-    if post.to:
+    if post.to and not goes_aside(post):
         prefix += f"→ {_escape(post.to.name[:_NAME_LENGTH])}: "
-    if post.late and post.answers:
-        prefix += f"([follow-up]({_jump_link(post, in_forum)})) "
+    if post.answers and (post.late or goes_aside(post)):
+        label = "only for you" if goes_aside(post) else "follow-up"
+        prefix += f"([{label}]({_jump_link(post, in_forum)})) "
     if prefix and _NEEDS_OWN_LINE.match(post.text):
         prefix = prefix.rstrip() + "\n"
     return prefix + post.text
@@ -87,11 +99,8 @@ def _signature(bot: Profile | None) -> str:
 
 
 def _jump_link(post: Post, in_forum: bool) -> str:
-    place = post.place
-    # A thread's first message lives in the parent channel, except in a forum.
-    in_thread = place.thread and (in_forum or place.thread != post.answers)
-    channel = place.thread if in_thread else place.channel
-    return f"https://discord.com/channels/{place.workspace or '@me'}/{channel}/{post.answers}"
+    channel = channel_of_question(post, in_forum)
+    return f"https://discord.com/channels/{post.place.workspace or '@me'}/{channel}/{post.answers}"
 
 
 def _escape(name: str) -> str:

@@ -30,6 +30,10 @@ class Translator:
         self._client = client
         self._webhooks = webhooks
 
+    def is_echo(self, source: discord.Message) -> bool:
+        """From the hub's account, or for one person's eyes. Even where it is must not be looked into."""
+        return source.flags.ephemeral or source.author == self._client.user
+
     async def spoken(self, sources: Iterable[tuple[Place, discord.Message]]) -> list[Message]:
         """Without those that have no words, as with a file alone."""
         messages = [await self.translate(place, source) for place, source in sources]
@@ -96,7 +100,7 @@ class Translator:
 
     async def _is_own(self, place: Place, source: discord.Message) -> bool:
         if source.webhook_id is None:
-            return self._client.user is not None and source.author.id == self._client.user.id
+            return self.is_echo(source)
         application_id = str(source.application_id) if source.application_id else None
         return await self._webhooks.owns(place.channel, str(source.webhook_id), application_id)
 
