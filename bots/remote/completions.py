@@ -1,13 +1,15 @@
 """The client for OpenAI's chat completions."""
 
+import contextlib
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from pydantic import BaseModel, Field, RootModel
+from pydantic import AliasChoices, BaseModel, Field, RootModel
 
 from bots.bot import Failure
 from bots.remote.addresses import below
+from bots.remote.growing import GrowingAnswer
 from bots.remote.reasoning import without_reasoning
 from bots.remote.replies import advice_on, parse
 
@@ -27,15 +29,34 @@ class _Message(BaseModel):
     content: str | list[_Part] | None = None
     refusal: str | None = None
     tool_calls: list[Any] | None = None
+    reasoning: Any = None
+    reasoning_content: Any = None
+    reasoning_details: Any = None
+
+    @property
+    def text(self) -> str:
+        content = self.content or self.refusal or ""
+        if isinstance(content, str):
+            return content
+        return "".join(part.text for part in content if part.type == "text")
+
+    @property
+    def reasons(self) -> bool:
+        in_parts = isinstance(self.content, list) and any(part.type == "thinking" for part in self.content)
+        return bool(in_parts or self.reasoning or self.reasoning_content or self.reasoning_details)
 
 
 class _Choice(BaseModel):
-    message: _Message
+    index: int | None = None
+    message: _Message | None = Field(None, validation_alias=AliasChoices("delta", "message"))
     finish_reason: str | None = None
 
 
 class _Completion(BaseModel):
-    choices: list[_Choice] = Field(min_length=1)
+    """A whole one, or a chunk of a stream. The chunks with usage or a filter's verdict have no choices."""
+
+    choices: list[_Choice] | None = None
+    model: str | None = None
 
 
 class _Model(BaseModel):
@@ -54,20 +75,36 @@ class Answer:
 
 
 async def complete(
-    link: "Link", url: str, body: Mapping[str, Any], headers: Mapping[str, str] | None = None
+    link: "Link",
+    url: str,
+    body: Mapping[str, Any],
+    headers: Mapping[str, str] | None = None,
+    growing: GrowingAnswer | None = None,
 ) -> Answer:
-    reply = await link.post(below(url, _COMPLETIONS), {**body, "stream": False}, headers)
-    # A gateway such as OpenRouter has already sent its 200 when the model fails.
-    if isinstance(reply, dict) and reply.get("error"):
-        raise Failure("the model failed", advice_on(reply))
-    choice = parse(_Completion, reply, "a chat completion").choices[0]
-    if choice.finish_reason == "error":
+    """Reads a stream or a whole answer, whichever the server sends."""
+    pieces, finish, tools, streamed = list[str](), None, False, False
+    replies = link.documents(below(url, _COMPLETIONS), {"stream": False, **body}, headers)
+    async with contextlib.aclosing(replies):
+        async for reply in replies:
+            # A gateway such as OpenRouter has already sent its 200 when the model fails.
+            if isinstance(reply, dict) and reply.get("error"):
+                raise Failure("the model failed", advice_on(reply))
+            completion = parse(_Completion, reply, "a chat completion")
+            for choice in (choice for choice in completion.choices or () if not choice.index):
+                finish = choice.finish_reason or finish
+                if message := choice.message:
+                    streamed = bool(pieces)
+                    pieces.append(message.text)
+                    tools = tools or bool(message.tool_calls)
+                    if growing:
+                        _pass_on(message, completion.model, growing)
+    if not pieces:
+        raise Failure("what it sent is not a chat completion", "It holds no message")
+    if finish == "error":
         raise Failure("the model broke off")
-    content = choice.message.content or choice.message.refusal or ""
-    if not isinstance(content, str):
-        content = "".join(part.text for part in content if part.type == "text")
-    text = without_reasoning(content)
-    spent, filtered = choice.finish_reason in _OUT_OF_TOKENS, choice.finish_reason == "content_filter"
+    spent, filtered = finish in _OUT_OF_TOKENS, finish == "content_filter"
+    in_doubt = spent or filtered or (streamed and not finish)
+    text = growing.finish(cut_off=in_doubt) if growing else without_reasoning("".join(pieces))
     if not text and spent:
         raise Failure(
             "the model ran out of tokens before it answered",
@@ -75,9 +112,16 @@ async def complete(
         )
     if not text and filtered:
         raise Failure("the endpoint's content filter withheld the answer")
-    if not text and choice.message.tool_calls:
+    if not text and tools:
         raise Failure("the model asked for a tool", "Use an endpoint that runs its own tools")
     return Answer(text, cut_off=spent or filtered)
+
+
+def _pass_on(message: _Message, model: str | None, growing: GrowingAnswer) -> None:
+    growing.model = model or growing.model
+    if message.reasons:
+        growing.reasons()
+    growing.add(message.text)
 
 
 async def model_names(link: "Link", url: str) -> list[str]:

@@ -1,17 +1,22 @@
 """Any endpoint that speaks OpenAI's chat completions: Ollama, vLLM, llama.cpp, agent gateways."""
 
 import re
-from itertools import groupby
+from collections.abc import Mapping, Sequence
+from itertools import groupby, product
 from typing import Any
 from urllib.parse import quote, urlsplit
 
 from pydantic import Field, field_validator
 
+from bots.content import Attachment
 from bots.declining import without_marker
 from bots.markdown import with_fence_closed
 from bots.remote.base import RemoteBot
+from bots.remote.bodies import Base64
 from bots.remote.completions import Answer, complete, model_names
 from bots.remote.context import HISTORY_CHARACTERS, as_text, latest, spoken
+from bots.remote.growing import GrowingAnswer, Habits, Streaming
+from bots.remote.prompt_files import inline_texts, is_image
 from bots.remote.replies import Doubt, Refused
 from bots.remote.settings import HeaderName
 from bots.turn import Said, Turn
@@ -23,6 +28,11 @@ _SETTING = (
 _DECLINING = "If that message is not one for you, answer with exactly NO_REPLY."
 _OVERHEARD = "You only overhear the last message. Do nothing, and answer with exactly NO_REPLY."
 _CUT_OFF = "*(This answer was cut off.)*"
+_UNSEEN = "*(The model did not take your image, so this answer is without it.)*"
+_BAD_REQUEST = (400, 413, 415, 422)
+# llama.cpp and Ollama say this with a 500, and OpenRouter with a 404.
+_ABOUT_IMAGES = re.compile(r"image[ _](?:input|url)|multi-?modal|\bvision\b", re.I)
+_ABOUT_STREAMS = re.compile(r"\bstream", re.I)
 _AZURE_DEPLOYMENT = re.compile(r"(?<=/openai)/deployments/[^/?]+")
 _CATALOGUE_BYTES = 20_000_000
 
@@ -46,6 +56,13 @@ class OpenAIBot(RemoteBot):
         its last answer."""
         session_header: HeaderName | None = None
         """A header that also gets the conversation's id."""
+        stream: Streaming = "auto"
+        """With "auto", answers grow in the channel once the model is known to keep its reasoning apart. True
+        does not wait to know that, and false asks for whole answers."""
+        images: bool = True
+        """Send people's images to the model."""
+        inline_bytes: int = Field(default=16_000, ge=0)
+        """How much of a request's text files is sent. A longer one loses its middle."""
         options: dict[str, Any] = Field(default_factory=dict)
         """More fields for the request, such as `temperature`."""
 
@@ -59,20 +76,25 @@ class OpenAIBot(RemoteBot):
     settings: Settings
     deadline_seconds = 90
 
+    def __init__(self, name: str, settings: Settings, environ: Mapping[str, str]) -> None:
+        super().__init__(name, settings, environ)
+        self.reads_files = settings.images or settings.inline_bytes > 0
+        self._habits = Habits(settings.stream)
+        self._streams = settings.stream is not False
+
     async def handle(self, turn: Turn) -> str | None:
-        answer = await self._complete(turn)
-        text = answer.text
+        answer, unseen = await self._answer(turn)
         if self.settings.keeps_history:
             turn.state["started"] = True
-        for name in filter(None, (self.name, self.display_name)):  # models copy the transcript's form
-            text = text.removeprefix(f"{name}: ")
-        if answer.cut_off and (text := without_marker(text)):
-            return f"{with_fence_closed(text)}\n\n{_CUT_OFF}"
-        return text
+        if not (text := without_marker(answer.text)):
+            return None
+        if answer.cut_off:
+            text = f"{with_fence_closed(text)}\n\n{_CUT_OFF}"
+        return f"{_UNSEEN}\n\n{text}" if unseen else text
 
     async def hear(self, turn: Turn) -> None:
         if self.settings.keeps_history:  # any other reads the message in its next turn's history
-            await self._complete(turn)
+            await self._complete(turn, self._prompt(turn, {}, ()))
 
     async def check(self) -> None:
         # Azure lists its models above the deployments, and not by the names that deployments have.
@@ -101,15 +123,54 @@ class OpenAIBot(RemoteBot):
         azure = _AZURE_DEPLOYMENT.search(self.settings.url) and "." not in key
         return super()._key_headers(key) | ({"api-key": key} if azure else {})
 
-    async def _complete(self, turn: Turn) -> Answer:
+    async def _answer(self, turn: Turn) -> tuple[Answer, bool]:
+        """With whether images were left out. A request that is refused is sent again in a plainer form."""
+        texts = await inline_texts(turn.attachments, self.settings.inline_bytes)
+        images = tuple(filter(is_image, turn.attachments)) if self.settings.images else ()
+        forms = list(dict.fromkeys(product((self._streams, False), (images, ()))))
+        blamed_stream = False
+        while True:
+            stream, sent = forms.pop(0)
+            growing = GrowingAnswer(turn, self._habits, (self.name, self.display_name))
+            try:
+                answer = await self._complete(turn, self._prompt(turn, texts, sent), growing, stream=stream)
+            except Refused as refusal:
+                if (
+                    sent
+                    and _ABOUT_IMAGES.search(refusal.quoted)
+                    and refusal.code in (*_BAD_REQUEST, 404, 500)
+                ):
+                    forms = [form for form in forms if not form[1]]
+                elif (
+                    stream and _ABOUT_STREAMS.search(refusal.quoted) and refusal.code in (*_BAD_REQUEST, 501)
+                ):
+                    forms, blamed_stream = [form for form in forms if not form[0]], True
+                elif refusal.code not in _BAD_REQUEST:
+                    raise
+                if not forms:
+                    raise
+            else:
+                self._streams = self._streams and not blamed_stream
+                return answer, sent != images
+
+    async def _complete(
+        self,
+        turn: Turn,
+        messages: list[dict[str, Any]],
+        growing: GrowingAnswer | None = None,
+        *,
+        stream: bool = False,
+    ) -> Answer:
         settings = self.settings
-        body = {**settings.options, "model": settings.model, "messages": self._prompt(turn)}
+        body = {**settings.options, "model": settings.model, "messages": messages, "stream": stream}
         if settings.keeps_history:
             body["user"] = turn.conversation
         headers = {settings.session_header: quote(turn.conversation)} if settings.session_header else None
-        return await complete(self._link, settings.url, body, headers)
+        return await complete(self._link, settings.url, body, headers, growing)
 
-    def _prompt(self, turn: Turn) -> list[dict[str, str]]:
+    def _prompt(
+        self, turn: Turn, texts: Mapping[Attachment, str], images: Sequence[Attachment]
+    ) -> list[dict[str, Any]]:
         """At most one system message, then user and assistant in strict turns, as many templates demand."""
         lines = [("system" if self.settings.system_role else "user", self._instructions(turn))]
         for said in self._history(turn):
@@ -117,11 +178,19 @@ class OpenAIBot(RemoteBot):
                 lines.append(("assistant", said.text))
             else:
                 lines.append(("user", spoken(said.speaker, said.text)))
-        lines.append(("user", spoken(turn.person.name, as_text(turn))))
-        return [
+        request = "\n".join([as_text(turn, carried=[*texts, *images]), *texts.values()])
+        lines.append(("user", spoken(turn.person.name, request)))
+        messages: list[dict[str, Any]] = [
             {"role": role, "content": "\n".join(text for _, text in group)}
             for role, group in groupby(lines, key=lambda line: line[0])
         ]
+        if images:
+            urls = (Base64(image, f"data:{image.type};base64,") for image in images)
+            messages[-1]["content"] = [
+                {"type": "text", "text": messages[-1]["content"]},
+                *({"type": "image_url", "image_url": {"url": url}} for url in urls),
+            ]
+        return messages
 
     def _instructions(self, turn: Turn) -> str:
         rules = _SETTING.format(name=self.display_name or self.name)

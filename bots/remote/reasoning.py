@@ -31,6 +31,17 @@ _PREAMBLE = re.compile(
 )
 _WRAPPED = re.compile(r"<(answer|response)>(.*?)(?:</\1>)?", re.S)
 _NAMED = re.compile(r"[\"']? (?:(?:and|or) \S{1,20} )?(?:tag|block|token|element)s?\b")
+_PREAMBLE_STARTS = (
+    "analysis",
+    "Here is my thought process:",
+    "Here's my thought process:",
+    '<details type="reasoning"',
+)
+_UNFINISHED_TAG = re.compile(
+    r"(?:(?:<\|\w+\|?>[\w ]{0,12})*(?:<[^<>\s]{0,30})?|\[[A-Z /]{0,22}|◁[/a-z]{0,6})\Z"
+)
+_LONGEST_TAG = 120
+_MENTIONED = re.compile(r"[ \"'`(]<[^<>]+>[ \"'`.,;:)]|[ \"'`(]\[[^][]+\][ \"'`.,;:)]")
 
 
 def without_reasoning(text: str) -> str:
@@ -62,6 +73,40 @@ def without_reasoning(text: str) -> str:
     answer = "".join([*kept, text[start:]]).strip()
     wrapped = _WRAPPED.fullmatch(answer) if start else None
     return wrapped[2].strip() if wrapped else answer
+
+
+def opened_in_prompt(whole: str) -> bool:
+    """Whether an answer closes a reasoning block that it did not open."""
+    return not without_reasoning(f".\n{whole}").startswith(".")
+
+
+def sure_answer(start: str, *, opened: bool) -> str:
+    """What is no reasoning in an answer that is still growing, however it goes on.
+
+    `opened` says that the prompt has opened a block. In doubt a tag opens a block, and does not close one.
+    """
+    if unfinished := _UNFINISHED_TAG.search(start, max(0, len(start) - _LONGEST_TAG)):
+        start = start[: unfinished.start()]
+    lead, preamble = start.lstrip(), _PREAMBLE.match(start)
+    if not preamble and any(lead.startswith(each) or each.startswith(lead) for each in _PREAMBLE_STARTS):
+        return ""
+    depth, block = int(opened), 0
+    if tags := list(_EITHER.finditer(start)):
+        closings = {match.end() for match in outside_code(_CLOSING, start)}
+        if tags[0]["opens"] and not start[: tags[0].start()].strip():
+            depth = 0
+        for tag in tags:
+            if tag["opens"]:
+                depth, block = depth + 1, block if depth else tag.start()
+            elif depth and tag.end() in closings and not _may_be_mentioned(tag):
+                depth -= 1
+    return without_reasoning(start[:block] if depth else start)
+
+
+def _may_be_mentioned(tag: re.Match[str]) -> bool:
+    text, start = tag.string, tag.start()
+    in_code = text.count("`", text.rfind("\n", 0, start) + 1, start) % 2
+    return bool(in_code or (start and _MENTIONED.match(text, start - 1)))
 
 
 def _closing_in_stray_fence(code: re.Match[str]) -> re.Match[str] | None:

@@ -8,7 +8,7 @@ from pydantic import BaseModel, ValidationError
 from bots.bot import Failure
 from bots.content import Choice
 from bots.declining import without_marker
-from bots.turn import Turn
+from bots.turn import MAX_CHARACTERS, Turn
 
 Model = TypeVar("Model", bound=BaseModel)
 
@@ -70,6 +70,14 @@ def say_all(turn: Turn, texts: Sequence[str], *, choices: Sequence[Choice] = (),
         turn.say(text)
     if texts:
         (turn.ask if ask else turn.say)("\n\n".join(texts[apart:]), choices=choices)
+
+
+def grow(turn: Turn, text: str, *, replace: bool = False) -> None:
+    """`turn.stream`, failing in words that the person may be told."""
+    try:
+        turn.stream(text, replace=replace)
+    except ValueError:
+        raise Failure(f"a message of its was over {MAX_CHARACTERS:,} characters") from None
 
 
 def link_to(label: str, url: str) -> str:

@@ -1,5 +1,6 @@
 """Loopback servers for connectors to talk to."""
 
+import asyncio
 import contextlib
 import inspect
 import itertools
@@ -35,6 +36,7 @@ async def endpoint(answer, *, pages=None):
         server.bodies.append(body := json.loads(await request.read()))
         result = answer(body) if callable(answer) else answer
         result = await result if inspect.isawaitable(result) else result
+        result = await result.stream(request) if hasattr(result, "stream") else result
         return result if isinstance(result, web.StreamResponse) else web.json_response(result)
 
     app = web.Application(client_max_size=2**26)
@@ -86,6 +88,23 @@ def attached(folder, name, data, kind="application/octet-stream"):
     """A file as the hub hands it to a bot, once it is fetched."""
     (path := folder / f"fetched-{next(_ids)}").write_bytes(data)
     return Attachment(name, kind, f"https://files.example/{name}", len(data), str(path))
+
+
+def streamed(documents, content_type="text/event-stream"):
+    """An answer that streams. Among the documents, an `asyncio.Event` is waited for."""
+
+    async def answer(request):
+        response = web.StreamResponse(headers={"Content-Type": content_type})
+        await response.prepare(request)
+        form = "data: {}\n\n" if content_type == "text/event-stream" else "{}\n"
+        for document in documents:
+            if isinstance(document, asyncio.Event):
+                await document.wait()
+            else:
+                await response.write(form.format(json.dumps(document)).encode())
+        return response
+
+    return SimpleNamespace(stream=answer)
 
 
 def completion(content, finish_reason="stop", **fields):
