@@ -36,6 +36,7 @@ oauth_config:
       - commands
       - channels:read
       - groups:read
+      - reactions:read
       - reactions:write
       - files:write
       - im:write
@@ -54,3 +55,5 @@ settings:
       - channel_deleted
       - group_deleted
       - channel_id_changed
+      - reaction_added
+      - reaction_removed

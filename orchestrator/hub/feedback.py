@@ -29,13 +29,15 @@ class Feedback:
     _lifecycle: Lifecycle
     _lessons: Lessons
 
-    async def rate(self, place: Place, post_id: str, person: Author, up: bool | None) -> None:
+    async def rate(
+        self, place: Place, post_id: str, person: Author, up: bool | None, *, was: bool | None = None
+    ) -> None:
         await self._store.try_commit([])  # the post may only just have been made
         post = await self._store.message(place, post_id)
         if person.role == "person" and post and not post.deleted and post.message.author.role == "bot":
             bot, asked = post.message.author.id, post.message.reply_to
             if asked and bot in self._current.config.members:
-                await self._give(message_key(place, asked), "rating", person.id, bot, up)
+                await self._give(message_key(place, asked), "rating", person.id, bot, up, was)
 
     def after_turn(
         self, lead: Decision, before: Conversation, after: Conversation, declined: Sequence[str]
@@ -56,9 +58,16 @@ class Feedback:
                 message_key(message.place, earlier.id), "named", message.author.id, bot, good=True
             )
 
-    async def _give(self, key: str, kind: Kind, by: str, bot: str, good: bool | None) -> None:
+    async def _give(
+        self, key: str, kind: Kind, by: str, bot: str, good: bool | None, was: bool | None = None
+    ) -> None:
         found = await self._lessons.on(key)
-        if found and not (kind == "named" and found.decision.addressed):
+        if found is None or (kind == "named" and found.decision.addressed):
+            return
+        given = next(
+            (row.good for row in found.feedback if (row.kind, row.by, row.bot) == (kind, by, bot)), None
+        )
+        if given != good and was in (None, given):
             await lessons.give_feedback(self._store, found.message, kind, by, bot, good, self._clock.now())
             await self._lessons.refresh()
 

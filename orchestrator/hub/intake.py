@@ -98,9 +98,11 @@ class Intake:
         """For admins, not platforms: see `Queues.send_to`."""
         return self.listens(message.place) and self._queues.send_to(bot, message)
 
-    async def rate(self, place: Place, post_id: str, person: Author, up: bool | None) -> None:
+    async def rate(
+        self, place: Place, post_id: str, person: Author, up: bool | None, *, was: bool | None = None
+    ) -> None:
         if self.listens(place):
-            await self._feedback.rate(place, post_id, person, up)
+            await self._feedback.rate(place, post_id, person, up, was=was)
 
     async def edit(self, message: Message) -> None:
         """A recent message that got no answer is decided again."""

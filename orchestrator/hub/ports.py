@@ -199,8 +199,13 @@ class Inbox(Protocol):
     async def stop(self, place: Place, post_id: str, person: Author) -> str | None:
         """Someone asks to stop the turn that is writing a partial post. Returns why not, as `press` does."""
 
-    async def rate(self, place: Place, post_id: str, person: Author, up: bool | None) -> None:
-        """A thumb up or down on a message, or None to take it back. Only one on a bot's answer counts."""
+    async def rate(
+        self, place: Place, post_id: str, person: Author, up: bool | None, *, was: bool | None = None
+    ) -> None:
+        """A thumb up or down on a message, or None to take it back. Only one on a bot's answer counts.
+
+        `was` is the thumb that is taken back, where the person may have given the other one since.
+        """
 
     async def edit(self, message: Message) -> None: ...
 

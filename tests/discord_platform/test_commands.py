@@ -8,7 +8,7 @@ import pytest
 
 from orchestrator.admin.dispatcher import SPECS
 from tests.discord_platform.wiring import connected
-from tests.harness import rows, running_hub
+from tests.harness import rows, running_hub, until
 from tests.office import helpdesk, leave
 
 ARGUMENTS = {"bot": "leave", "text": "book Friday", "message": "last"}
@@ -108,6 +108,24 @@ async def test_why_and_correct_are_message_actions(discord, general, start, admi
         assert (await discord.next_post()).name == "leave"
         discord.person("Bob").say(general, "my vpn keeps dropping")
         assert (await discord.next_post()).name == "leave"
+
+
+async def test_a_thumb_on_an_answer_is_a_rating(discord, general, start, admin, alice, tmp_path):
+    async with start() as hub:
+        asked = alice.say(discord.thread(general), "my vpn keeps dropping")
+        answer = await discord.next_post()
+        await hub.settle()
+        for message, emoji in ((answer, "👍"), (answer, "👎🏽"), (answer, "🎉"), (asked, "👍")):
+            alice.react(message, emoji)
+        alice.react(answer, "👍", removed=True)
+        admin.react(answer, "👍")
+        query = 'SELECT "by", good FROM feedback ORDER BY good'
+        await until(
+            lambda: rows(tmp_path, query) == [{"by": alice.id, "good": 0}, {"by": admin.id, "good": 1}]
+        )
+        assert "Help Desk got 👎" in await admin.command(general, "lessons").text()
+        alice.react(answer, "👎🏽", removed=True)
+        await until(lambda: len(rows(tmp_path, query)) == 1)
 
 
 async def test_nobody_reads_a_channel_or_private_thread_that_they_cannot_see(

@@ -11,7 +11,7 @@ from aiohttp import WSMsgType, web
 
 DISPATCH, HEARTBEAT, IDENTIFY, RESUME, INVALID_SESSION, HELLO, ACK = 0, 1, 2, 6, 9, 10, 11
 GUILDS, GUILD_MESSAGES, DIRECT_MESSAGES, MESSAGE_CONTENT = 1, 1 << 9, 1 << 12, 1 << 15
-WEBHOOKS = 1 << 5
+WEBHOOKS, GUILD_REACTIONS, DIRECT_REACTIONS = 1 << 5, 1 << 10, 1 << 13
 OTHER_PRIVILEGED = 1 << 1 | 1 << 8
 
 
@@ -65,7 +65,9 @@ class Gateway:
 
     def dispatch(self, event, data):
         intent = WEBHOOKS if event == "WEBHOOKS_UPDATE" else GUILDS
-        if event.startswith("MESSAGE_"):
+        if event.startswith("MESSAGE_REACTION_"):
+            intent = GUILD_REACTIONS if "guild_id" in data else DIRECT_REACTIONS
+        elif event.startswith("MESSAGE_"):
             intent = GUILD_MESSAGES if "guild_id" in data else DIRECT_MESSAGES
         for session in self.sessions.values():
             if session.intents & intent and session.serves(data.get("guild_id")):

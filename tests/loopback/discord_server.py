@@ -71,6 +71,15 @@ class Person(User):
         data = {"component_type": 2, "custom_id": button["custom_id"]}
         return interact(self, message.channel, COMPONENT, data, message=message.payload())
 
+    def react(self, message, emoji, *, removed=False):
+        """Only an added reaction in a server comes with its member."""
+        where = message.channel.address()
+        data = {"user_id": self.id, "message_id": message.id, "burst": False, "type": 0, **where}
+        if "guild_id" in where and not removed:
+            data["member"] = self.member() | {"user": self.payload()}
+        event = f"MESSAGE_REACTION_{'REMOVE' if removed else 'ADD'}"
+        self.server.gateway.dispatch(event, data | {"emoji": {"id": None, "name": emoji}})
+
     def press_private(self, channel, button):
         return interact(self, channel, COMPONENT, {"component_type": 2, "custom_id": button["custom_id"]})
 

@@ -27,6 +27,7 @@ SCOPES = (
     "commands",
     "channels:read",
     "groups:read",
+    "reactions:read",
     "reactions:write",
     "files:write",
     "im:write",

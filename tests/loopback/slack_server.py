@@ -233,6 +233,13 @@ class SlackServer(WebApi):
         action |= {"type": menu["type"], "action_id": menu["action_id"]}
         await self._act(user, private.channel, type="block_actions", actions=[action])
 
+    async def react(self, user, post, name, *, removed=False):
+        """The event names neither the thread nor the kind of conversation."""
+        item = {"type": "message", "channel": post.channel, "ts": post.ts}
+        kind = "reaction_removed" if removed else "reaction_added"
+        if "reactions:read" in self.scopes:
+            await self.deliver({"type": kind, "user": user, "reaction": name, "item": item})
+
     async def press_private(self, user, private):
         [block] = [block for block in private.blocks if block["type"] == "actions"]
         await self._act(user, private.channel, type="block_actions", actions=block["elements"])

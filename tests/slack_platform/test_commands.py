@@ -207,6 +207,19 @@ async def test_an_export_that_cannot_be_sent_says_why(slack, start, ana, adam):
         assert "could not be sent" in await floor(adam, "export")
 
 
+async def test_a_thumb_on_an_answer_is_a_rating(slack, start, mode, ana, ben, tmp_path):
+    async with start(mode=mode) as floor:
+        await slack.say(ana, VPN, thread=await slack.say(ben, "morning"))
+        await floor.settle()
+        answer, query = slack.posts[-1], 'SELECT "by", good FROM feedback'
+        for name in ("+1", "-1::skin-tone-4", "tada"):
+            await slack.react(ana, answer, name)
+        await slack.react(ana, answer, "+1", removed=True)
+        assert rows(tmp_path, query) == [{"by": ana, "good": 0}]
+        await slack.react(ana, answer, "-1::skin-tone-4", removed=True)
+        assert not rows(tmp_path, query)
+
+
 async def test_shortcuts_explain_and_correct_in_a_thread(slack, start, mode, ana, ben, adam):
     async with start(mode=mode) as floor:
         root = await slack.say(ben, "morning")

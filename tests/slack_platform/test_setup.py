@@ -148,4 +148,4 @@ def test_the_manifest_asks_for_exactly_what_the_code_uses():
     assert [each["callback_id"] for each in features["shortcuts"]] == [WHY, CORRECT]
     assert set(manifest["settings"]["event_subscriptions"]["bot_events"]) == {
         f"message.{scope.removesuffix(':history')}" for scope in scopes if scope.endswith(":history")
-    } | {"channel_deleted", "group_deleted", "channel_id_changed"}
+    } | {"channel_deleted", "group_deleted", "channel_id_changed", "reaction_added", "reaction_removed"}

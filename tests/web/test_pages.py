@@ -9,6 +9,7 @@ from orchestrator.store import writes
 from orchestrator.store.database import backend
 from orchestrator.turns.messages import Author, Message
 from tests import harness
+from tests.harness import make_bot
 from tests.office import helpdesk, leave
 from tests.store.commands import logged
 from tests.web.serving import BEARER, GENERAL, office
@@ -151,3 +152,15 @@ async def test_the_playground_is_apart_from_the_live_hub(site):
     )
     await site.post("playground/reset")
     assert await site.texts("playground") == []
+
+
+async def test_the_playground_knows_what_the_live_hub_was_taught(tmp_path):
+    async def routed(**more):
+        await site.post("playground/reset")
+        await site.post("playground", speaker="Ana", text="third floor coffee maker leaks again", **more)
+        return (await site.get("playground"))["messages"][0]["decision"]["bot"]
+
+    async with office(tmp_path, make_bot("taxi_bot", "Books taxis."), helpdesk()) as site:
+        await site.channel.say("ann", "the coffee machine on the third floor is leaking")
+        await site.post("corrections", message=f"test/general/{site.channel.last.id}", bot="taxi_bot")
+        assert await routed() == "taxi_bot" != await routed(workspace="other")

@@ -22,10 +22,13 @@ from orchestrator.platforms.discord.translation import Translator
 from orchestrator.platforms.queues import ChannelQueues
 from orchestrator.platforms.retrying import Job, keep_trying
 from orchestrator.runtime.tasks import Tasks
-from orchestrator.turns.messages import Place
+from orchestrator.turns.messages import Author, Place
 
 MAX_QUEUED = 1000
 """Messages in one channel's queue, and as many edits again. Past that, only ids are kept."""
+
+_THUMBS = {"👍": True, "👎": False}
+"""A skin tone may follow."""
 
 
 @dataclass(slots=True)
@@ -83,6 +86,19 @@ class Events:
         """Enabled or not, as the messages may be stored from earlier or from an import."""
         place = self._places.known(channel_id, guild_id)
         self._enqueue(channel_id, place, partial(self._delete, message_ids=sorted(message_ids)))
+
+    def reacted(self, event: discord.RawReactionActionEvent) -> None:
+        """A thumb is not worth a place in a full queue, and one that is missed is not caught up on."""
+        up = _THUMBS.get(event.emoji.name[:1]) if event.emoji.is_unicode_emoji() else None
+        place = self._places.known(event.channel_id, event.guild_id)
+        if up is None or (event.member and event.member.bot) or (place and not self._may_listen(place)):
+            return
+        person, post_id = Author(str(event.user_id), ""), str(event.message_id)
+        given, was = (up, None) if event.event_type == "REACTION_ADD" else (None, up)
+        channel = place.channel if place else str(event.channel_id)
+        if channel not in self._queues or len(self._queues.open(channel).events) < MAX_QUEUED:
+            rate = partial(self._inbox.rate, post_id=post_id, person=person, up=given, was=was)
+            self._enqueue(event.channel_id, place, rate)
 
     def place_deleted(self, place: Place) -> None:
         self._enqueue(int(place.channel), place, self._inbox.delete_place)

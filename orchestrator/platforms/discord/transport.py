@@ -53,7 +53,9 @@ class Client(BaseClient):
             shard_id=partition.shard,
             shard_count=partition.shards,
             http_trace=trace,
-            intents=discord.Intents(guilds=True, messages=True, message_content=True, webhooks=True),
+            intents=discord.Intents(
+                guilds=True, messages=True, message_content=True, reactions=True, webhooks=True
+            ),
             allowed_mentions=discord.AllowedMentions.none(),
             max_messages=None,  # The cache would hold messages from channels that are not enabled.
             guild_ready_timeout=0.05,
@@ -144,6 +146,12 @@ class Client(BaseClient):
 
     async def on_raw_bulk_message_delete(self, event: discord.RawBulkMessageDeleteEvent) -> None:
         self.events.deleted(event.guild_id, event.channel_id, event.message_ids)
+
+    async def on_raw_reaction_add(self, event: discord.RawReactionActionEvent) -> None:
+        self.events.reacted(event)
+
+    async def on_raw_reaction_remove(self, event: discord.RawReactionActionEvent) -> None:
+        self.events.reacted(event)
 
     async def on_thread_update(self, _: discord.Thread, thread: discord.Thread) -> None:
         if thread.archived:

@@ -23,7 +23,7 @@ from orchestrator.platforms.slack.translation import Translator, has_content
 from orchestrator.runtime.batching import settle
 from orchestrator.runtime.tasks import Tasks
 from orchestrator.store.outages import UNAVAILABLE, StoreUnavailable
-from orchestrator.turns.messages import Place
+from orchestrator.turns.messages import Author, Place
 
 HOLD_SECONDS = 1.5
 """The longest an event waits for names and for catching up."""
@@ -38,6 +38,8 @@ _CHANNEL_EVENTS = {
     "channel_id_changed": ("old_channel_id", "new_channel_id"),
 }
 """With the fields that each must have."""
+_REACTION_EVENTS = ("reaction_added", "reaction_removed")
+_THUMBS = {"+1": True, "thumbsup": True, "-1": False, "thumbsdown": False}
 
 
 class _Held(NamedTuple):
@@ -71,6 +73,8 @@ class Events:
         event: Payload = body["event"]
         if event["type"] in _CHANNEL_EVENTS:
             await self._change_channel(event)
+        elif event["type"] in _REACTION_EVENTS:
+            await self._rate(event)
         elif deletion := _as_deletion(event):
             place = _place(self._translator, deletion, deletion["previous_message"])
             async with self._in_order(place, deletion["deleted_ts"], [], changes=True):
@@ -89,6 +93,11 @@ class Events:
     async def close(self) -> None:
         await self._tasks.cancel()
         await self._catch_up.close()
+
+    async def _rate(self, event: Payload) -> None:
+        up, place = _thumb(event), _reacted_in(self._translator, event)
+        given, was = (up, None) if event["type"] == "reaction_added" else (None, up)
+        await self._inbox.rate(place, event["item"]["ts"], Author(event["user"], ""), given, was=was)
 
     async def _change_channel(self, event: Payload) -> None:
         """History would never show this, so it outlasts both an outage and Slack's retries."""
@@ -188,6 +197,10 @@ def concerns(inbox: Inbox, translator: Translator, body: Payload) -> bool:
         return False
     if needed := _CHANNEL_EVENTS.get(event.get("type", "")):
         return all(map(event.get, needed))
+    if event.get("type") in _REACTION_EVENTS:
+        item: Payload = event.get("item") or {}
+        whole = all((event.get("user"), item.get("channel"), item.get("ts")))
+        return whole and _thumb(event) is not None and inbox.listens(_reacted_in(translator, event))
     if event.get("type") not in ("message", "app_mention") or not event.get("channel"):
         return False
     return bool(_as_deletion(event)) or inbox.listens(_place(translator, event, {}))
@@ -218,6 +231,16 @@ def _as_deletion(event: Payload) -> Payload | None:
         "deleted_ts": message_id,
         "previous_message": {"ts": message_id, "thread_ts": message.get("thread_ts")},
     }
+
+
+def _thumb(event: Payload) -> bool | None:
+    """True for up. A skin tone follows the name, after two colons."""
+    return _THUMBS.get(str(event.get("reaction")).partition("::")[0])
+
+
+def _reacted_in(translator: Translator, event: Payload) -> Place:
+    channel: str = event["item"]["channel"]
+    return translator.place(channel, {}, direct=channel.startswith("D"))
 
 
 def _place(translator: Translator, event: Payload, message: Payload) -> Place:

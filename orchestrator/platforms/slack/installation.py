@@ -23,6 +23,7 @@ OPTIONAL_SCOPES = {
     "channels:read": "public channels' names, members and deletion go unseen, and /floor reads no other one",
     "groups:read": "private channels' members, new ids and deletion go unseen, and /floor reads no other one",
     "usergroups:read": "a bot may not be told which user group a message mentions",
+    "reactions:read": "a thumb up or down on an answer is not counted",
     "reactions:write": "a slow turn shows no reaction",
     "files:write": "/floor export cannot upload its file",
     "im:write": "/floor export cannot send its file, and no admin can be called by direct message",
