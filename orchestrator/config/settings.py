@@ -260,10 +260,10 @@ class ConfigFile(Section):
     interjections: Interjections = Field(default_factory=dict)
     """See docs/how-to/interjections.md."""
     classifier: ClassifierSettings | None = None
+    """A language model that recognises interjections in the encoder's place."""
     second_opinion: SecondOpinionSettings | None = None
     """Asks a language model about messages on which the predictor is in doubt. Off without this table. See
     docs/how-to/controls.md."""
-    """A language model that recognises interjections in the encoder's place."""
     channels: dict[str, ChannelSettings] = Field(default_factory=dict)
     """Listing a channel's id enables it, as `FLOORKEEPER_CHANNELS` does."""
     bots: dict[str, BotSettings] = Field(default_factory=dict, max_length=MAX_BOTS)

@@ -74,7 +74,8 @@ async def logs_from_database(
             rows += await archive.answers_in_threads(store, rows)
         elif start and decided:
             earlier = await _before_thread(store, start, rows, oldest)
-        speakers = _speakers([*_in_order([*start, *rows]), *earlier], config)
+        opening = (await _thread_start(store, rows))[:1] if first.thread and not start else []
+        speakers = _speakers([*_in_order([*start, *rows]), *earlier, *opening], config)
         before = await entries(earlier, [], []) if earlier else {}
         messages = await entries([*start, *rows], rows, earlier)
         for index, key in enumerate(before):
@@ -88,7 +89,13 @@ async def logs_from_database(
             messages=tuple(messages.values()),
             earlier=tuple(before.values()),
             thread=bool(first.thread),
+            opening=_as_context(opening[0], speakers) if opening else None,
         )
+
+
+def _as_context(row: Logged, speakers: dict[tuple[str, str], str]) -> Entry:
+    speaker = speakers[row.role, row.author_id]
+    return Entry(speaker=speaker, role="user" if row.role == "person" else "bot", text=row.text, at=row.at)
 
 
 async def exported_lines(store: Store, config: Config, **filters: Any) -> AsyncIterator[tuple[str, str]]:

@@ -100,6 +100,8 @@ class Log(BaseModel):
     """The end of the conversation that this one carries on. It is replayed first, and is never scored."""
     thread: bool = False
     """It is a thread, under its first message."""
+    opening: Entry | None = None
+    """What a thread began with, where `earlier` is the thread's own past. It is only context."""
 
     @property
     def channel(self) -> str:

@@ -73,10 +73,8 @@ def replay(
 ) -> Iterator[Step]:
     channel = _Channel(decider, config, adviser)
     carried_on = log.thread and log.earlier and all(each.details.repeats is None for each in log.messages)
-    if carried_on and log.messages:  # `earlier` is the thread's own past, which its first message precedes
-        first = log.messages[0]
-        author = _author(first.speaker, first.role, config)
-        channel.hear(Line.of(_message(Place("log", "", ""), f"{log.id}/0", author, first, config, None)))
+    if first := log.opening:
+        channel.hear(Line("", _author(first.speaker, first.role, config), first.text, first.at))
     earlier = Log(id=f"before {log.id}", messages=log.earlier, thread=bool(carried_on))
     decided = {step.index: step for step in _play(earlier, channel, config, closed_loop=False)}
     repeated = {
@@ -193,10 +191,8 @@ class _Channel:
             key = message.id if entry.details.opens_thread else self._root[0].id if self._root else "", person
             conversation = self._conversations[key] = self._resumed(key, message, entry)
         self._post_notices(message.at, person if entry.details.waited else None)
-        room = self._room
-        if not room.lines or room.lines[0].id != message.id:
-            to_hub = message.to_hub or replied_to == _HUB  # its notices have no id to reply to
-            self._room = room.with_line(replace(Line.of(message), to_hub=to_hub))
+        to_hub = message.to_hub or replied_to == _HUB  # its notices have no id to reply to
+        room, self._room = self._room, self._room.with_line(replace(Line.of(message), to_hub=to_hub))
         if entry.details.waited:
             lines = sorted(self._room.lines, key=lambda each: each.at or 0)
             room = self._room = replace(self._room, lines=tuple(lines))

@@ -28,17 +28,19 @@ _ASIDE = re.compile(
     |problem|issue|thing|for|as|well|thanks?|you|thx|ty|cheers|lo+l|lmao|(?:ha)+|wow|oh|no|oof|ouch|ugh|yikes|nice
     |cool|great|ok|okay|yes|yeah|yep|agreed?|good|luck|to|know|interesting|hi|hello|hey|morning|all)\b)*+\Z
     |\W*(?:\+1|same\b|me\stoo)(?!.*\b(?:try|fixed|helped|worked|you))
+    |\W*(?:thanks?(?:\syou)?\b|(?:good|great)\squestion|(?:also\s)?(?:curious|interested|wondering))[^?]{0,25}\Z
     |.*\b(?:are|r)\s(?:you|u)\s(?:an?\s)?(?:\w*bot|ai|human|real)\b""",
     re.VERBOSE,
 )
 _ADVICE = re.compile(
-    r"""\b(?:(?:have|did|do|are|were|if|when|once)\s(?:you|u)\b(?!\s(?:have\sany|know|able))|your\b
+    r"""\b(?:(?:have|did|do|are|were|if|when|once)\s(?:you|u)\b(?!\s(?:have\san?y?\b|know|able))|your\b
     |you(?:'ll|'d|'re|'ve|\s(?:can|could|should|need|have|might|may|must|just|probably|want))\b
     |let\sme(?!\s(?:in|know|log))\b|lemme|on\sit\b|dm\sme|ping\sme|send\sme\s(?:a\sscreenshot|the\s(?:logs?|error))
     |i(?:'ll|\swill|\scan|\scould)\s(?:help|look|take\s(?:a|this|it|over)|check|fix|sort|handle|do\s(?:it|that)
         |have\sa|come|walk|show|dm|call)\b
     |(?:i'm|i\sam)\s(?:looking\s(?:into|at)|checking)|i\s(?:had|hit|saw|fixed)\s(?:that|this|it|the\ssame)
-    |i(?:'d|\swould)?\s(?:suggest|recommend)|i\sthink\s(?:it|that|the)|(?:worked|fixed\sit)\sfor\sme|make\ssure)
+    |i(?:'d|\swould)?\s(?:suggest|recommend)|i\sthink\s(?:it|that|the)|(?:worked|fixed\sit)\sfor\sme|make\ssure
+    |for\syou\b|i'll\s(?!need|be|have|want|take)\w+|i(?:'ve)?\s(?:just\s)?(?:fixed|restarted|unlocked|reverted)\b)
     |(?:\A|[,.!:]\s)(?:(?:just|maybe|please)\s)?try\b""",
     re.VERBOSE,
 )

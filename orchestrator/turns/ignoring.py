@@ -6,6 +6,7 @@ from typing import Any
 import re2
 
 from orchestrator.runtime.caches import text_cache
+from orchestrator.runtime.offloading import offload
 from orchestrator.turns.prediction import Silence
 
 IGNORED = "ignored"
@@ -13,6 +14,8 @@ IGNORED = "ignored"
 READ_CHARACTERS = 2000
 MAX_INSTRUCTIONS = 5000
 """In a channel's compiled patterns together. A search takes at most this many steps for each byte read."""
+_QUICK_STEPS = 100_000
+"""About a millisecond at worst. A longer search leaves the event loop."""
 
 
 class Ignored:
@@ -20,7 +23,8 @@ class Ignored:
         """Raises ValueError, with the cause and the fix, for patterns that cannot be used."""
         self._prefixes = [prefix.casefold() for prefix in prefixes]
         self._patterns = [_compiled(pattern, number) for number, pattern in enumerate(patterns, 1)]
-        if sum(pattern.programsize for pattern in self._patterns) > MAX_INSTRUCTIONS:
+        self._instructions = sum(pattern.programsize for pattern in self._patterns)
+        if self._instructions > MAX_INSTRUCTIONS:
             raise ValueError(
                 f"together the patterns are over the limit of {MAX_INSTRUCTIONS:,} instructions. "
                 "Use fewer, or write + in place of a large count such as {1,500}"
@@ -28,7 +32,10 @@ class Ignored:
         self._cause = text_cache(256)(self._search)
 
     def cause(self, text: str) -> Silence | None:
-        return self._cause(text[:READ_CHARACTERS].lstrip())
+        read = text[:READ_CHARACTERS].lstrip()
+        if self._instructions * len(read) < _QUICK_STEPS:
+            return self._cause(read)
+        return offload(lambda: self._cause(read))
 
     def _search(self, text: str) -> Silence | None:
         folded = text.casefold()

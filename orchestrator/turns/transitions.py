@@ -184,7 +184,8 @@ def _heard(old: Conversation, event: Heard) -> Conversation:
         return old
     if (decision.to_person or not decision.alone) and decision.bot is None:
         old = replace(old, partner=None, at_red=False)
-    if old.files and not decision.beside_the_task and (decision.bot or decision.to_person):
+    passed_on = not decision.beside_the_task and not decision.asks_first
+    if old.files and passed_on and (decision.bot or decision.to_person):
         old = replace(old, files=())
     asked, history = old.asked, old.history
     if decision.beside_the_task:

@@ -1,13 +1,11 @@
 import pytest
 
 from bots.content import Attachment
-from orchestrator.admin.explanation import explain
 from orchestrator.config.loading import load_config
 from orchestrator.runtime.errors import OperatorError
-from orchestrator.store import message_queries
-from orchestrator.store.records import message_key
 from orchestrator.turns.messages import Author
 from orchestrator.turns.prediction import Request
+from tests.admin.console import console
 from tests.harness import GENERAL, channel_with, make_bot, rows, speakers
 from tests.office import Fixed, helpdesk, host, leave
 
@@ -26,9 +24,7 @@ def last_rule(tmp_path):
 
 
 async def why(channel):
-    hub, message = channel.hub, channel.last
-    (found,) = await message_queries.messages(hub.store, [message_key(message.place, message.id)])
-    return await explain(hub.store, hub.config, found)
+    return await channel.floor("ada", f"why {channel.last.id}")
 
 
 async def press(channel, post, person, index):
@@ -41,7 +37,7 @@ async def test_counter_examples_hold_for_other_wordings_whatever_predicts(tmp_pa
     bot = deploy(
         counter_examples=["do not deploy anything today", "how long did the release notes take to write"]
     )
-    async with channel_with(tmp_path, bot, leave(), predictor=Fixed("deploy")) as channel:
+    async with console(tmp_path, bot, leave(), predictor=Fixed("deploy")) as channel:
         for text in ("please do NOT deploy to production today", "who is writing the release notes?"):
             assert await channel.who("ada", text) == []
             assert "like one of Deploy's counter-examples" in await why(channel)
@@ -106,19 +102,21 @@ async def test_an_addressed_only_bot_is_not_offered_a_second_request(tmp_path):
 async def test_a_predicted_request_waits_for_that_persons_yes_across_a_restart(tmp_path):
     bot = deploy(lambda turn: "To which region?" if len(bot.turns) == 1 else "Done.")
     plan = Attachment("plan.txt", "text/plain", "https://files.example/plan.txt")
-    async with channel_with(tmp_path, bot, leave(), config=ASK_FIRST) as channel:
+    async with console(tmp_path, bot, leave(), config=ASK_FIRST) as channel:
         (offer,) = await channel.say("ada", SHIP, attachments=(plan,))
         assert offer.text.endswith("Shall I pass this to Deploy?")
         assert "held for Deploy" in await why(channel)
         assert await channel.who("ben", "yes") == []
-    async with channel_with(tmp_path, bot, leave(), config=ASK_FIRST) as channel:
-        assert await channel.who("ada", "yes please") == ["deploy"]
+    async with console(tmp_path, bot, leave(), config=ASK_FIRST) as channel:
+        unreadable, answer = await channel.say("ada", "yes please")
+        assert "plan.txt" in unreadable.text  # this platform has no files to fetch
+        assert answer.bot.key == "deploy"
         assert await channel.who("ada", "the europe region") == ["deploy"]
         assert await channel.who("ada", "deploy the website to staging") == ["hub"]
         assert "leave that" in (await channel.say("ada", "no"))[0].text
         assert await channel.who("ada", "deploy: ship it") == ["deploy"]
     assert [turn.text for turn in bot.turns] == [SHIP, "the europe region", "ship it"]
-    assert list(bot.turns[0].attachments) == [plan]
+    assert [file.name for file in bot.turns[0].attachments] == ["plan.txt"]
 
 
 async def test_the_offers_buttons_work_once_and_for_the_latest_request(tmp_path):
@@ -167,11 +165,11 @@ async def test_a_channel_ignores_its_prefixes_and_patterns(tmp_path):
     config = r"""
     [channels.general]
     ignore_prefixes = ["!", "FYI"]
-    ignore_patterns = ['^\[build \d+\]', '(a+)+$']
+    ignore_patterns = ['^\[build \d+\]', '(a+)+$', 'a{200}c']
     [bots.deploy]
     prefix = "!deploy"
     """
-    async with channel_with(tmp_path, deploy(), config=config, predictor=Fixed("deploy")) as channel:
+    async with console(tmp_path, deploy(), config=config, predictor=Fixed("deploy")) as channel:
         for text in ("!rank", "fyi we ship today", "[Build 12] passed"):
             assert await channel.who("ada", text) == []
             assert last_rule(tmp_path) == "ignored"

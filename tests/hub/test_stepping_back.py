@@ -18,6 +18,7 @@ async def thread(channel):
         "I can help, which client is it?",
         "Ada, the gateway was down this morning",
         "restart the vpn client and the laptop",
+        "I can reset the password for you",
     ],
 )
 async def test_bots_step_back_for_a_colleague_until_one_is_addressed(tmp_path, words):
@@ -48,6 +49,7 @@ async def test_help_under_a_request_that_was_answered_in_the_channel(tmp_path):
         ("+1", []),
         ("same here :eyes:", []),
         ("cc @carl", []),
+        ("thanks, useful thread", []),
         ("fyi the office closes at five", []),
         ("my laptop won't boot", ["helpdesk"]),
         ("book a day off next week", ["leave"]),
