@@ -38,6 +38,7 @@ oauth_config:
       - groups:read
       - reactions:read
       - reactions:write
+      - files:read
       - files:write
       - im:write
       - usergroups:read

@@ -41,7 +41,7 @@ class FileHosts:
     def allow(self, address: str | URL) -> bool:
         try:
             url = URL(address)
-            origins = [("https", name, 443) for name in self.names]
+            origins: list[object] = [("https", name, 443) for name in self.names]
             origins += [_origin(URL(self.api_url.strip()))] if self.api_url else []
             return _origin(url) in origins and url.user is None and url.password is None
         except ValueError:
@@ -63,14 +63,16 @@ async def download(
     """
     try:
         url = URL(address, encoded=True)  # a signature covers the very spelling
+        if not hosts.allow(url):
+            raise FileUnavailable("it is kept outside this chat, where the hub does not fetch files")
         for _ in range(MAX_REDIRECTS + 1):
-            if not hosts.allow(url):
-                raise FileUnavailable("it is kept outside this chat, where the hub does not fetch files")
             async with session.get(
                 url, headers=credentials, proxy=proxy, allow_redirects=False, timeout=TIMEOUT
             ) as response:
                 if response.status in _REDIRECTS and "Location" in response.headers:
                     target = url.join(URL(response.headers["Location"], encoded=True))
+                    if not hosts.allow(target):
+                        raise FileUnavailable("its host sent the hub elsewhere, perhaps to sign in")
                     credentials, url = credentials if _origin(target) == _origin(url) else None, target
                     continue
                 if response.status != HTTPStatus.OK:

@@ -2,7 +2,6 @@
 
 import random
 import re
-from types import SimpleNamespace
 
 import pytest
 from hypothesis import given, settings
@@ -13,7 +12,7 @@ from bots.content import Content
 from orchestrator.hub.ports import Post
 from orchestrator.platforms.discord import rendering
 from orchestrator.platforms.slack import mrkdwn
-from orchestrator.platforms.slack.platform import SlackPlatform
+from orchestrator.platforms.slack.rendering import Renderer
 from orchestrator.platforms.splitting import split_markdown
 from orchestrator.turns.messages import Author, Place
 from orchestrator.turns.roster import Profile
@@ -32,7 +31,7 @@ SHAPES = [
     "Run ```{}``` now.",
 ]
 LOOSE_FENCES = ["```\n{}```", "Look: ```\n{}\n```", "```x = {}\n```"]
-SLACK = SlackPlatform(None, SimpleNamespace(installation=SimpleNamespace(url="https://a.slack.com/")), None)
+SLACK = Renderer("https://a.slack.com/")
 
 few = settings(max_examples=40)
 
@@ -97,7 +96,7 @@ def test_on_discord(post, signed):
 @few
 @given(posts)
 def test_on_slack(post):
-    sent = [SLACK._render(post.with_text(part)) for part in SLACK.split(post)]
+    sent = [SLACK.text(post.with_text(part)) for part in SLACK.split(post)]
     check_whole(sent, post, 3000 if post.content.choices else 4000)
     for text in (*sent, "".join(sent)):
         rest = re.sub(r"<https://[^<>]*>", "", text).replace(f"<@U{'A' * 30}>", "")

@@ -29,6 +29,7 @@ SCOPES = (
     "groups:read",
     "reactions:read",
     "reactions:write",
+    "files:read",
     "files:write",
     "im:write",
     "usergroups:read",

@@ -88,6 +88,9 @@ class RecordingInbox:
         if message not in self.messages and (message.place, message.id) not in self.seen:
             self.messages.append(message)
 
+    async def stop(self, place, post_id, person):
+        return None
+
     async def edit(self, message):
         self.edits.append(message)
 

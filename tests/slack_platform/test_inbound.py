@@ -66,7 +66,6 @@ async def test_what_is_not_speech_is_acknowledged_and_dropped(slack, mode, ana):
         await slack.say(ana, "Ana has joined", subtype="channel_join")
         await slack.say(ana, "pinned a message", subtype="pinned_item")
         await slack.say(ana, "", subtype="file_share", files=[{"name": "hotel.pdf"}])
-        await slack.say(ana, "", attachments=[{"is_share": True, "text": "hotel_bot: book it"}])
         await slack.say(None, "an echo", subtype="bot_message", bot_id=HUB_BOT, username="Hotel")
         await slack.say(HUB_USER, "a notice", bot_id=HUB_BOT)
         await slack.say(ana, "not enabled", channel=OTHER_CHANNEL)

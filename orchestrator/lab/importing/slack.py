@@ -16,7 +16,7 @@ from orchestrator.lab.importing.attribution import Chat, History
 from orchestrator.lab.importing.bots import BotMap
 from orchestrator.lab.importing.files import File, Name, Part, Words
 from orchestrator.platforms.slack.markup import CHANNEL, read
-from orchestrator.platforms.slack.platform import METADATA_TYPE
+from orchestrator.platforms.slack.rendering import METADATA_TYPE
 from orchestrator.platforms.slack.translation import PLATFORM
 from orchestrator.runtime.errors import OperatorError
 from orchestrator.runtime.text import well_formed

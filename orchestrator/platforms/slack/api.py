@@ -15,12 +15,15 @@ from slack_sdk.web.async_slack_response import AsyncSlackResponse
 from tenacity import RetryCallState, retry_if_exception
 
 from orchestrator.platforms.dates import date_tracing
+from orchestrator.platforms.downloads import FileHosts
 from orchestrator.platforms.retrying import GROWING_WAIT, error_of
 from orchestrator.platforms.slack.logs import sdk_log
 from orchestrator.runtime.clock import Clock
 
 Payload = Mapping[str, Any]
 
+API_URL = "https://slack.com/api/"
+FILE_HOSTS = ("files.slack.com", "files-origin.slack.com", "slack-files.com", "files.slack-gov.com")
 TIMEOUT = aiohttp.ClientTimeout(total=15, connect=5)
 RETRY_SECONDS = 2.0
 PAGE_SIZE = 200
@@ -73,6 +76,7 @@ class Api:
         self.clock = clock
         self.moved: dict[str, str] = {}
         """The new ids of channels, for work that began under the old."""
+        self.file_hosts = FileHosts(FILE_HOSTS, None if url == API_URL else url)
         self.host = urlsplit(url).netloc.rpartition("@")[2]
         if self.client.proxy and proxy_bypass(self.host):  # the SDK reads HTTPS_PROXY but not NO_PROXY
             self.client.proxy = None

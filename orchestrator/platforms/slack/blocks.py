@@ -1,4 +1,4 @@
-"""Block Kit for a reply with buttons, and for the menu that corrects a message."""
+"""Block Kit for a reply with buttons, for one that is growing, and for the menu that corrects a message."""
 
 from collections.abc import Sequence
 
@@ -13,6 +13,8 @@ CHOICE = "floor_choice_"
 CORRECTION = "floor_correction"
 TYPED = "floor_typed"
 """Of a button that stands for a command, whose text is its value."""
+STOP = "floor_stop"
+PROGRESS_LIMIT = 250
 
 
 def with_buttons(text: str, choices: Sequence[Choice]) -> list[Payload]:
@@ -29,6 +31,41 @@ def with_command(text: str, label: str, command: str) -> list[Payload]:
     return [_section(text), {"type": "actions", "elements": [button]}]
 
 
+def growing(sections: Sequence[str], progress: str, post: str) -> list[Payload]:
+    line = [{"type": "context", "elements": [_label(progress, PROGRESS_LIMIT)]}] if progress else []
+    return [*(_section(text) for text in sections if text.strip()), *line, stop(post)]
+
+
+def stop(post: str) -> Payload:
+    """The block has the post's id, as a stream cannot begin with metadata."""
+    button = {"type": "button", "action_id": STOP, "text": _label("Stop")}
+    return {"type": "actions", "block_id": f"{STOP}:{post}", "elements": [button]}
+
+
+def post_id(message: Payload) -> str | None:
+    """Of a message with a button to stop it."""
+    ids = (block.get("block_id", "").partition(":") for block in message.get("blocks") or ())
+    return next((post for kind, _, post in ids if kind == STOP), None)
+
+
+def task(progress: str, *, done: bool) -> Payload:
+    """The progress of a stream. Each takes the place of the last, since they have one id."""
+    title = one_line(progress.replace("<", "<\u200b"))
+    return {
+        "type": "task_update",
+        "id": "progress",
+        "title": title,
+        "status": "complete" if done else "in_progress",
+    }
+
+
+def one_line(text: str, limit: int = PROGRESS_LIMIT) -> str:
+    units = (" ".join(text.split()) or "…").encode("utf-16-le", "replace")
+    if len(units) > 2 * limit:
+        units = units[: 2 * (limit - 1)] + "…".encode("utf-16-le")
+    return units.decode("utf-16-le", "ignore")
+
+
 def with_menu(text: str, message_id: str, bots: Sequence[str]) -> list[Payload]:
     menu = {
         "type": "static_select",
@@ -41,11 +78,9 @@ def with_menu(text: str, message_id: str, bots: Sequence[str]) -> list[Payload]:
 
 def _section(text: str) -> Payload:
     # Without `verbatim`, Slack turns a plain @here or @name in a block into a ping.
-    return {"type": "section", "text": {"type": "mrkdwn", "text": text, "verbatim": True}}
+    # Without `expand`, it folds a long text away, and someone could approve what they have not seen.
+    return {"type": "section", "text": {"type": "mrkdwn", "text": text, "verbatim": True}, "expand": True}
 
 
-def _label(text: str) -> Payload:
-    units = (" ".join(text.split()) or "…").encode("utf-16-le", "replace")
-    if len(units) > 2 * LABEL_LIMIT:
-        units = units[: 2 * (LABEL_LIMIT - 1)] + "…".encode("utf-16-le")
-    return {"type": "plain_text", "text": units.decode("utf-16-le", "ignore")}
+def _label(text: str, limit: int = LABEL_LIMIT) -> Payload:
+    return {"type": "plain_text", "text": one_line(text, limit)}

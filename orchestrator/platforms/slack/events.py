@@ -10,7 +10,7 @@ from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from orchestrator.hub.ports import Inbox
 from orchestrator.platforms.catch_up.port import Gap
@@ -19,14 +19,15 @@ from orchestrator.platforms.queues import ChannelQueues
 from orchestrator.platforms.retrying import keep_trying
 from orchestrator.platforms.slack.api import Payload
 from orchestrator.platforms.slack.history import LOOK_BACK_SECONDS
-from orchestrator.platforms.slack.translation import Translator, has_content
+from orchestrator.platforms.slack.layouts import files_in
+from orchestrator.platforms.slack.translation import Translator
 from orchestrator.runtime.batching import settle
 from orchestrator.runtime.tasks import Tasks
 from orchestrator.store.outages import UNAVAILABLE, StoreUnavailable
 from orchestrator.turns.messages import Author, Place
 
 HOLD_SECONDS = 1.5
-"""The longest an event waits for names and for catching up."""
+"""The longest an event waits for names, for what its files are, and for catching up."""
 MAX_HELD = 100
 """In one channel. Past that the oldest goes ahead: a flood that waited would overflow and be sent again."""
 MAX_WAITING = 1000
@@ -46,6 +47,7 @@ class _Held(NamedTuple):
     place: Place
     at: float
     named: Sequence[str]
+    describing: asyncio.Future[Any] | None
     deadline: float
     released: asyncio.Future[None]
 
@@ -77,16 +79,14 @@ class Events:
             await self._rate(event)
         elif deletion := _as_deletion(event):
             place = _place(self._translator, deletion, deletion["previous_message"])
-            async with self._in_order(place, deletion["deleted_ts"], [], changes=True):
+            async with self._in_order(place, deletion["deleted_ts"], {}, changes=True):
                 await self._inbox.delete(place, deletion["deleted_ts"])
         else:
             edited = event.get("subtype") == "message_changed"
             payload: Payload = event.get("message") or {} if edited else event
-            if self._translator.is_speech(payload) and (edited or has_content(payload)):
+            if self._translator.is_speech(payload) and (edited or self._translator.has_content(payload)):
                 place = _place(self._translator, event, payload)
-                async with self._in_order(
-                    place, payload["ts"], self._translator.named(payload), changes=edited
-                ):
+                async with self._in_order(place, payload["ts"], payload, changes=edited):
                     deliver = self._inbox.edit if edited else self._inbox.receive
                     await deliver(self._translator.message(place, payload))
 
@@ -105,7 +105,7 @@ class Events:
         new = event.get("new_channel_id")
         change = partial(self._move, place, new) if new else partial(self._delete, place)
         try:
-            async with self._in_order(place, f"{self._inbox.clock.now():.6f}", [], changes=False):
+            async with self._in_order(place, f"{self._inbox.clock.now():.6f}", {}, changes=False):
                 await change()
         except UNAVAILABLE:
             self._tasks.spawn(keep_trying(change))
@@ -128,7 +128,7 @@ class Events:
 
     @asynccontextmanager
     async def _in_order(
-        self, place: Place, message_id: str, named: Sequence[str], *, changes: bool
+        self, place: Place, message_id: str, payload: Payload, *, changes: bool
     ) -> AsyncIterator[None]:
         """Around the call to the inbox. Slack's retries come minutes apart, so a failure is caught up on."""
         if not self._inbox.listens(place):  # so there is nothing to wait for, or to catch up on
@@ -141,7 +141,7 @@ class Events:
         try:
             if self._waiting[channel] > MAX_WAITING:
                 raise StoreUnavailable(f"{MAX_WAITING} events from channel {channel} are waiting already")
-            await self._wait(place, at, named)
+            await self._wait(place, at, payload)
             if changes and gap:
                 self._catch_up.changed(gap)
             yield
@@ -154,22 +154,28 @@ class Events:
             if not self._waiting[channel]:
                 del self._waiting[channel]
 
-    async def _wait(self, place: Place, at: float, named: Sequence[str]) -> None:
+    async def _wait(self, place: Place, at: float, payload: Payload) -> None:
         """Wait behind the channel's earlier events. The caller must go to the inbox with no other await."""
         loop = asyncio.get_running_loop()
-        self._translator.names.ask(named, place.channel)
+        self._translator.names.ask(named := self._translator.named(payload), place.channel)
+        describing = self._translator.files.describing(files_in(payload))
         queue = self._queues.open(place.channel)
-        queue.held.append(held := _Held(place, at, named, loop.time() + HOLD_SECONDS, loop.create_future()))
+        held = _Held(place, at, named, describing, loop.time() + HOLD_SECONDS, loop.create_future())
+        queue.held.append(held)
         if len(queue.held) > MAX_HELD and queue.hold and not queue.hold.expired():
             queue.hold.reschedule(0)
             queue.hold = None
-        await held.released
+        try:
+            await held.released
+        finally:
+            if describing:
+                describing.cancel()
 
     async def _release(self, channel: str, queue: _Queue) -> None:
         """Lets go of all that are ready at once. A lock would pass on one for each turn of the event loop."""
         try:
             while queue.held:
-                place, at, named, deadline, released = queue.held[0]
+                place, at, named, describing, deadline, released = queue.held[0]
                 fault = None
                 try:
                     if len(queue.held) <= MAX_HELD and deadline > released.get_loop().time():
@@ -178,6 +184,8 @@ class Events:
                                 await self._catch_up.discover(place)
                                 await self._catch_up.wait(channel, at)
                                 await self._translator.names.wait(named)
+                                if describing:
+                                    await asyncio.wait([describing])
                     queue.hold = None
                     await self._catch_up.overtake(place)
                 except Exception as error:

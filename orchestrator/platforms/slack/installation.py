@@ -8,14 +8,14 @@ from urllib.parse import urlsplit
 from pydantic import SecretStr
 
 from orchestrator.config.environment import Environment
-from orchestrator.platforms.slack.api import Api, ApiError
+from orchestrator.platforms.slack.api import API_URL, Api, ApiError
 from orchestrator.runtime.errors import OperatorError, Unreachable
 
 log = logging.getLogger(__name__)
 
 REQUIRED_SCOPES = ("chat:write", "chat:write.customize", "channels:history")
 OPTIONAL_SCOPES = {
-    "users:read": "people are shown by id, and only operators count as admins",
+    "users:read": "people are shown by id, only operators are admins, and posts through apps get no turn",
     "groups:history": "private channels are not heard",
     "im:history": "direct messages are not heard",
     "im:read": "a direct message sent while the hub is down may wait for its author's next one",
@@ -25,8 +25,9 @@ OPTIONAL_SCOPES = {
     "usergroups:read": "a bot may not be told which user group a message mentions",
     "reactions:read": "a thumb up or down on an answer is not counted",
     "reactions:write": "a slow turn shows no reaction",
-    "files:write": "/floor export cannot upload its file",
-    "im:write": "/floor export cannot send its file, and no admin can be called by direct message",
+    "files:read": "bots get a file's name and link, but not its contents",
+    "files:write": "no bot can send a file, and nor can /floor export",
+    "im:write": "no export, private file or call to an admin can go by direct message",
 }
 
 _BOT_TOKEN_HELP = (
@@ -55,6 +56,8 @@ class Installation:
     user_id: str
     user_name: str
     bot_id: str
+    lacks: frozenset[str] = frozenset()
+    """The optional scopes that it was without at the start."""
 
 
 def read_credentials(env: Environment) -> Credentials:
@@ -86,8 +89,8 @@ async def identify(api: Api) -> Installation:
         answer = await api.call("auth_test")
     except ApiError as error:
         raise _failure(api, error, "SLACK_BOT_TOKEN", _BOT_TOKEN_HELP) from None
-    if (scopes := answer.headers.get("x-oauth-scopes")) is not None:
-        _check_scopes(set(scopes.replace(",", " ").split()))
+    scopes = answer.headers.get("x-oauth-scopes")
+    lacks = frozenset() if scopes is None else _check_scopes(set(scopes.replace(",", " ").split()))
     return Installation(
         workspace=answer.get("team_id", ""),
         workspace_name=answer.get("team") or answer.get("team_id", ""),
@@ -95,6 +98,7 @@ async def identify(api: Api) -> Installation:
         user_id=answer.get("user_id", ""),
         user_name=answer.get("user", "floorkeeper"),
         bot_id=answer.get("bot_id", ""),
+        lacks=lacks,
     )
 
 
@@ -114,7 +118,7 @@ def _secret(name: str, secret: SecretStr | None) -> str:
 
 
 def _api_url(setting: str | None) -> str:
-    url = (setting or "https://slack.com/api/").strip()
+    url = (setting or API_URL).strip()
     try:
         parts = urlsplit(url)
         valid = parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
@@ -125,7 +129,7 @@ def _api_url(setting: str | None) -> str:
     return url.rstrip("/") + "/"
 
 
-def _check_scopes(granted: set[str]) -> None:
+def _check_scopes(granted: set[str]) -> frozenset[str]:
     if missing := [scope for scope in REQUIRED_SCOPES if scope not in granted]:
         raise OperatorError(
             f"The Slack app lacks {', '.join(missing)}. Add that under OAuth & Permissions > Bot Token "
@@ -134,6 +138,7 @@ def _check_scopes(granted: set[str]) -> None:
     for scope, effect in OPTIONAL_SCOPES.items():
         if scope not in granted:
             log.warning("The Slack app lacks the %s scope, so %s.", scope, effect)
+    return frozenset(OPTIONAL_SCOPES.keys() - granted)
 
 
 def _failure(api: Api, error: ApiError, setting: str, advice: str) -> OperatorError:

@@ -50,6 +50,7 @@ class Interactions:
         app.block_action(blocks.CORRECTION)(self._acknowledged(self._as_request(_correct)))
         app.block_action(blocks.TYPED)(self._acknowledged(self._as_request(_pressed)))
         app.block_action(re.compile(rf"^{blocks.CHOICE}\d{{1,2}}$"))(self._acknowledged(self._press))
+        app.block_action(blocks.STOP)(self._acknowledged(self._press))
 
     def _acknowledged(self, work: _Work) -> Callable[..., Awaitable[None]]:
         async def listener(ack: AsyncAck, body: dict[str, Any]) -> None:
@@ -122,9 +123,12 @@ class Interactions:
         replies = self._responder(body)
         await self._look_up([user := replies.user], body["channel"]["id"])
         person = Author(user, self._translator.names.get(user) or body["user"].get("username") or user)
-        index = int(body["actions"][0]["action_id"].removeprefix(blocks.CHOICE))
+        button, pressed = body["actions"][0]["action_id"], (replies.place, body["message"]["ts"], person)
         try:
-            refusal = await self._inbox.press(replies.place, body["message"]["ts"], person, index)
+            if button == blocks.STOP:
+                refusal = await self._inbox.stop(*pressed)
+            else:
+                refusal = await self._inbox.press(*pressed, int(button.removeprefix(blocks.CHOICE)))
         except Exception:  # Slack never sends a press again
             await replies.say("The hub could not store that. Press the button again.")
             raise

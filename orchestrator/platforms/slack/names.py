@@ -27,6 +27,8 @@ class _Entry:
     asked_at: float
     lookup: asyncio.Task[None]
     private: bool = False
+    team: str | None = None
+    is_person: bool = False
 
 
 class Names:
@@ -43,6 +45,14 @@ class Names:
         if entry and entry.private and named != CHANNEL + within:
             return "private-channel"
         return entry.name if entry else None
+
+    def team(self, user: str) -> str | None:
+        entry = self._entries.get(user)
+        return entry.team if entry else None
+
+    def is_person(self, user: str) -> bool:
+        """Only if Slack has said so."""
+        return user in self._entries and self._entries[user].is_person
 
     def ask(self, wanted: Iterable[str], channel: str) -> None:
         """Start looking up those not known. An old name serves until its replacement arrives."""
@@ -78,27 +88,29 @@ class Names:
             async with self._turns.setdefault(channel, asyncio.Semaphore(MAX_AT_ONCE)):
                 if not self._limited_until.get(kind, 0) <= time.monotonic() <= start_by:
                     return
-                name, private = await self._fetch(kind, named.removeprefix(kind))
+                name, found = await self._fetch(kind, named.removeprefix(kind))
         except ApiError as error:
             if error.code == "ratelimited":
                 self._limited_until[kind] = time.monotonic() + (error.retry_seconds or 0)
             log.debug("Slack gave no name for %s (%s).", named, error)
             return
         if entry := self._entries.get(named):
-            entry.name, entry.private = name or entry.name, private
+            entry.name, entry.team = name or entry.name, found.get("team_id")
+            entry.private = any(map(found.get, ("is_private", "is_im", "is_mpim")))
+            entry.is_person = bool(found) and not kind and not found.get("is_bot")
 
-    async def _fetch(self, kind: str, id: str) -> tuple[str | None, bool]:
-        """The name, and whether only members may know it."""
+    async def _fetch(self, kind: str, id: str) -> tuple[str | None, Payload]:
+        """The name, and all that Slack says of it."""
         found: Payload
         if kind == CHANNEL:
             found = (await self._api.call("conversations_info", channel=id)).get("channel") or {}
-            return found.get("name"), any(map(found.get, ("is_private", "is_im", "is_mpim")))
+            return found.get("name"), found
         if kind == GROUP:
             groups: list[Payload] = (await self._api.call("usergroups_list")).get("usergroups") or []
             found = next((each for each in groups if each.get("id") == id), {})
-            return found.get("handle") or found.get("name"), False
+            return found.get("handle") or found.get("name"), found
         found = (await self._api.call("users_info", user=id)).get("user") or {}
-        return name_in(found.get("profile") or {}) or name_in(found), False
+        return name_in(found.get("profile") or {}) or name_in(found), found
 
 
 def name_in(profile: Payload) -> str | None:

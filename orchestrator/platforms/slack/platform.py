@@ -1,23 +1,24 @@
 """What the hub asks of Slack: posting, finding a post again, and reading what is there."""
 
 import logging
-import re
-from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, Sequence
-from contextlib import asynccontextmanager
+from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, Iterator, Sequence
+from contextlib import asynccontextmanager, contextmanager
+from dataclasses import replace
 from functools import partial
 from typing import TypeVar
 
 from tenacity import retry, retry_if_exception, stop_after_attempt
 
 from bots.content import Attachment, Content
-from orchestrator.hub.ports import FileUnavailable, Post, PostDeferred, PostRefused, PostUncertain
+from orchestrator.hub.ports import Post, PostDeferred, PostRefused, PostUncertain
 from orchestrator.platforms.slack.access import members_among
 from orchestrator.platforms.slack.api import Api, ApiError, Listing, Payload, as_slack_asks
-from orchestrator.platforms.slack.blocks import SECTION_LIMIT, with_buttons
 from orchestrator.platforms.slack.deletions import Deletions
-from orchestrator.platforms.slack.markup import read
-from orchestrator.platforms.slack.mrkdwn import TEXT_LIMIT, escape, link, split, to_mrkdwn
+from orchestrator.platforms.slack.mrkdwn import TEXT_LIMIT, split, to_mrkdwn
+from orchestrator.platforms.slack.posting import Poster, is_aside
 from orchestrator.platforms.slack.reactions import Reactions
+from orchestrator.platforms.slack.rendering import Renderer, thread_of
+from orchestrator.platforms.slack.streams import Stop, Streams
 from orchestrator.platforms.slack.translation import PLATFORM, USER_ID, Translator, moment
 from orchestrator.turns.messages import LOCAL, Message, Place
 
@@ -25,13 +26,10 @@ log = logging.getLogger(__name__)
 
 T = TypeVar("T")
 
-NAME_LIMIT = 80
 PATIENCE_SECONDS = 5
 THREAD_MESSAGES = 20
 MAX_PAGES = 10
 CLOCK_SKEW_SECONDS = 300
-METADATA_TYPE = "floorkeeper_post"
-MAX_PINGS = 20
 
 _INVITE = "Invite the app to the channel with /invite."
 _NEW_TOKEN = "Reinstall the app, set SLACK_BOT_TOKEN to its new token, and restart."
@@ -46,18 +44,18 @@ _ADVICE = {
     "account_inactive": _NEW_TOKEN,
     "restricted_action": "Ask a workspace admin to let the app post there.",
 }
-_OPENS_BLOCK = re.compile(r"```|&gt; |•|\d+\.\s")
 
 
 class SlackPlatform:
     name = PLATFORM
-    edits = False
+    edits = True
 
     def __init__(
         self,
         api: Api,
         translator: Translator,
         reactions: Reactions,
+        stop: Stop,
         connected: Callable[[], bool] = lambda: True,
     ) -> None:
         self._api = api
@@ -65,59 +63,40 @@ class SlackPlatform:
         self._reactions = reactions
         self._connected = connected
         self._deletions = Deletions(api)
+        self._renderer = Renderer(translator.installation.url)
+        self._poster = Poster(api, translator.files, self._renderer)
+        self._streams = Streams(api, translator, self._renderer, stop)
 
     @property
     def connected(self) -> bool:
         return self._connected()
 
     def split(self, post: Post) -> Sequence[str]:
-        limit = SECTION_LIMIT if post.content.choices else TEXT_LIMIT
-        return split(post.text, limit, lambda text: self._render(post.with_text(text)))
+        return self._renderer.split(post)
 
     async def post(self, post: Post) -> str:
-        text = self._render(post)
-        try:
-            answer = await self._api.call(
-                "chat_postMessage",
-                channel=post.place.channel,
-                thread_ts=_thread(post.place) or None,
-                text=text,
-                blocks=with_buttons(text, post.content.choices) if post.content.choices else None,
-                username=post.bot.name[:NAME_LIMIT] if post.bot else None,
-                icon_url=post.bot.avatar_url or None if post.bot else None,
-                # A preview would have Slack fetch any address that a bot was talked into writing.
-                unfurl_links=False,
-                unfurl_media=False,
-                metadata={"event_type": METADATA_TYPE, "event_payload": {"id": post.id}},
-            )
-        except ApiError as error:
-            raise _outcome(error, f"post in {post.place.channel}") from None
-        if not answer.get("ts"):
-            raise PostUncertain("Slack did not say which message it made.")
-        return str(answer["ts"])
+        with _outcome(f"post in {post.place.channel}"):
+            if post.content.partial and not post.content.private:
+                return await self._streams.begin(post, self._poster.send)
+            return await self._poster.send(post)
 
     async def edit(self, post: Post, message_id: str, shown: Content | None) -> None:
-        raise PostRefused("a post cannot be changed here")
+        with _outcome(f"change a post in {post.place.channel}"):
+            await self._streams.edit(post, message_id, shown)
 
     async def remove(self, post: Post, message_id: str) -> None:
-        raise PostRefused("a post cannot be changed here")
+        with _outcome(f"delete a post in {post.place.channel}"):
+            await self._streams.remove(post, message_id)
 
-    async def download(self, place: Place, file: Attachment) -> AsyncGenerator[bytes]:
-        for chunk in list[bytes]():
-            yield chunk
-        raise FileUnavailable("files cannot be read here")
+    def download(self, place: Place, file: Attachment) -> AsyncGenerator[bytes]:
+        return self._translator.files.download(file)
 
     async def find(self, post: Post) -> Sequence[str]:
-        try:
-            payloads = await self._read(post.place, oldest=f"{max(post.at - CLOCK_SKEW_SECONDS, 0):.6f}")
-        except ApiError as error:
-            if error.code == "thread_not_found":
-                return []
-            raise _outcome(error, f"show the history of {post.place.channel}") from None
-        return [each["ts"] for each in payloads if self._translator.is_own(each) and self._is(post, each)]
+        with _outcome(f"show the history of {post.place.channel}"):
+            return await (self._find_aside(post) if is_aside(post) else self._find(post))
 
     async def thread_history(self, place: Place) -> Sequence[Message]:
-        if not _thread(place):
+        if not thread_of(place):
             return []
         try:
             payloads = await self._read_thread(place)
@@ -127,7 +106,7 @@ class SlackPlatform:
         return await self._translator.messages(place, payloads[:1] + payloads[1:][-THREAD_MESSAGES:])
 
     async def missing(self, place: Place, ids: Sequence[str]) -> AsyncIterator[str]:
-        for id in await self._deletions.among(place.channel, _thread(place), ids):
+        for id in await self._deletions.among(place.channel, thread_of(place), ids):
             yield id
 
     async def readers(self, place: Place, people: Sequence[str]) -> Sequence[str]:
@@ -184,40 +163,36 @@ class SlackPlatform:
         found: dict[str, Payload] = {}
         cursor = None
         for _ in range(MAX_PAGES):
-            page = first or await self._api.page(place.channel, _thread(place), oldest=oldest, cursor=cursor)
+            page = first or await self._api.page(
+                place.channel, thread_of(place), oldest=oldest, cursor=cursor
+            )
             first = None
             found |= {payload["ts"]: payload for payload in page.messages}
             if not (cursor := page.cursor):
                 return sorted(found.values(), key=moment)
         raise ApiError("too many messages")
 
-    def _is(self, post: Post, payload: Payload) -> bool:
-        metadata = payload.get("metadata") or {}
-        if marked := (metadata.get("event_payload") or {}).get("id"):
-            return bool(marked == post.id)
-        # Slack and proxies may drop metadata. Then the words must do, give or take a second on the clocks.
-        recent = float(payload["ts"]) >= post.at - 1
-        return recent and _words(payload.get("text") or "") == _words(self._render(post))
+    async def _find(self, post: Post) -> list[str]:
+        try:
+            payloads = await self._read(post.place, oldest=f"{max(post.at - CLOCK_SKEW_SECONDS, 0):.6f}")
+        except ApiError as error:
+            if error.code == "thread_not_found":
+                return []
+            raise
+        own = filter(self._translator.is_own, payloads)
+        return [each["ts"] for each in own if self._renderer.shows(post, each)]
 
-    def _render(self, post: Post) -> str:
-        # The config's list of admins may also hold ids from another platform.
-        pings = [f"<@{user}>" for user in post.notify if USER_ID.fullmatch(user)][:MAX_PINGS]
-        text = to_mrkdwn(post.text) + ("\n" + " ".join(pings) if pings else "")
-        labels = [escape(" ".join(post.to.name.replace("`", "'").split())[:NAME_LIMIT])] if post.to else []
-        if post.late:
-            labels.append(f"{'about' if labels else 'About'} {self._question(post)}")
-        if not labels:
-            return text
-        return ", ".join(labels) + (":\n" if _OPENS_BLOCK.match(text) else ": ") + text
-
-    def _question(self, post: Post) -> str:
-        label, site = "your earlier message", self._translator.installation.url.rstrip("/")
-        if not (site and post.answers) or post.answers.startswith(LOCAL):
-            return label
-        address = f"{site}/archives/{post.place.channel}/p{post.answers.replace('.', '')}"
-        if _thread(post.place) not in ("", post.answers):
-            address += f"?thread_ts={post.place.thread}&cid={post.place.channel}"
-        return link(address, label)
+    async def _find_aside(self, post: Post) -> list[str]:
+        """Slack keeps no ephemeral message, so only the asker can tell whether one arrived."""
+        try:
+            found = await self._find(await self._poster.directly(replace(post, to=None)))
+            if found or post.content.attachments:
+                return found
+        except ApiError as error:
+            if not error.final:
+                raise
+        await self._poster.admit_doubt(post)
+        raise PostRefused("Slack cannot say whether a private reply was shown.")
 
 
 def _worth_waiting(error: BaseException) -> bool:
@@ -231,19 +206,16 @@ async def _retry_once(call: Callable[[], Awaitable[T]]) -> T:
     return await call()
 
 
-def _thread(place: Place) -> str:
-    return "" if place.thread.startswith(LOCAL) else place.thread
-
-
-def _words(text: str) -> list[str]:
-    """What survives posting: Slack wraps addresses in brackets and respells emoji as `:names:`."""
-    return re.findall(r"\w+", re.sub(r":[\w+-]+:", "", read(text, "", lambda _: None).text))
-
-
-def _outcome(error: ApiError, action: str) -> Exception:
-    if error.retry_seconds is not None:
-        return PostDeferred(error.retry_seconds)
-    if error.uncertain:
-        return PostUncertain(f"Slack gave no clear answer when asked to {action} ({error.code}).")
-    advice = next((text for code, text in _ADVICE.items() if error.code.startswith(code)), "")
-    return PostRefused(f"Slack would not {action} ({error.code}). {advice}".strip())
+@contextmanager
+def _outcome(action: str) -> Iterator[None]:
+    try:
+        yield
+    except ApiError as error:
+        if error.retry_seconds is not None:
+            raise PostDeferred(error.retry_seconds) from None
+        if error.uncertain:
+            raise PostUncertain(
+                f"Slack gave no clear answer when asked to {action} ({error.code})."
+            ) from None
+        advice = next((text for code, text in _ADVICE.items() if error.code.startswith(code)), "")
+        raise PostRefused(f"Slack would not {action} ({error.code}). {advice}".strip()) from None

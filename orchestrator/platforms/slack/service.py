@@ -20,6 +20,7 @@ from orchestrator.platforms.catch_up.scheduler import CatchUp
 from orchestrator.platforms.forwarding import Forwarder, Forwarding, Receiver
 from orchestrator.platforms.slack.api import Api, Payload, open_api
 from orchestrator.platforms.slack.events import Events, concerns, to_forward
+from orchestrator.platforms.slack.files import Files
 from orchestrator.platforms.slack.history import SlackHistory
 from orchestrator.platforms.slack.installation import identify, read_credentials
 from orchestrator.platforms.slack.interactions import Interactions
@@ -65,9 +66,8 @@ async def _start(
     inbox.allow(PLATFORM, installation.workspace, channels)
     names = Names(api)
     stack.push_async_callback(names.close)
-    workspace = _Workspace(
-        inbox, api, Translator(installation, names, api.moved), credentials.signing_secret, forwarding
-    )
+    translator = Translator(installation, names, Files(api, installation), api.moved)
+    workspace = _Workspace(inbox, api, translator, credentials.signing_secret, forwarding)
 
     receive: Receiver
     if forwarder := workspace.forwarder:
@@ -122,7 +122,7 @@ class _Workspace:
     async def handling(self) -> AsyncIterator[_Handling]:
         inbox, api, translator = self._inbox, self._api, self._translator
         app, tasks, reactions = self._app(), Tasks(), Reactions(api, translator.installation.user_id)
-        platform = SlackPlatform(api, translator, reactions, self._is_connected)
+        platform = SlackPlatform(api, translator, reactions, inbox.stop, self._is_connected)
         catch_up = CatchUp(inbox, SlackHistory(inbox, api, translator, reactions, platform))
         events = Events(inbox, translator, catch_up)
         Interactions(inbox, api, translator, tasks).register(app)

@@ -1,13 +1,16 @@
 """Slack's message payloads as the hub's messages."""
 
 import re
+from dataclasses import replace
 from decimal import Decimal
 from functools import partial
 
-from bots.content import Attachment, Content
+from bots.content import Content
 from orchestrator.platforms.markup import ParsedText
 from orchestrator.platforms.slack.api import Payload
+from orchestrator.platforms.slack.files import Files
 from orchestrator.platforms.slack.installation import Installation
+from orchestrator.platforms.slack.layouts import files_in, shown_in
 from orchestrator.platforms.slack.markup import named_in, read
 from orchestrator.platforms.slack.names import Names, name_in
 from orchestrator.turns.messages import Author, Message, Place
@@ -31,9 +34,10 @@ def moment(payload: Payload) -> Decimal:
 
 
 class Translator:
-    def __init__(self, installation: Installation, names: Names, moved: dict[str, str]) -> None:
+    def __init__(self, installation: Installation, names: Names, files: Files, moved: dict[str, str]) -> None:
         self.installation = installation
         self.names = names
+        self.files = files
         self.moved = moved
         """The new ids of channels. An event may be sent again under the old."""
 
@@ -57,33 +61,46 @@ class Translator:
 
     def named(self, payload: Payload) -> list[str]:
         """Those whose names the message needs."""
-        author = [] if _app_name(payload) or not payload.get("user") else [payload["user"]]
-        named = dict.fromkeys([*author, *named_in(_text(payload))])
+        text, quotes = shown_in(payload)
+        author = [payload["user"]] if payload.get("user") else []
+        named = dict.fromkeys([*author, *named_in(" ".join([text, *(quote.text for quote in quotes)]))])
         return [each for each in named if each != self.installation.user_id][:MAX_LOOKUPS]
 
     def read(self, text: str, place: Place) -> ParsedText:
         return read(text, self.installation.user_id, partial(self._name, within=place.channel))
 
     def message(self, place: Place, payload: Payload) -> Message:
-        words = self.read(_text(payload), place)
+        text, quoted = shown_in(payload)
+        words = self.read(text, place)
+        quotes = tuple(replace(quote, text=self._spell(quote.text, place)) for quote in quoted)
+        files = tuple(filter(None, map(self.files.attachment, files_in(payload))))
         return Message(
             place=place,
             id=payload["ts"],
             author=self._author(payload),
-            content=Content(words.text, _attachments(payload)),
+            content=Content(words.text, files, quotes),
             at=float(payload["ts"]),
             people=words.people,
             to_hub=words.to_hub,
         )
 
+    def has_content(self, payload: Payload) -> bool:
+        return any(shown_in(payload)) or any(map(self.files.attachment, files_in(payload)))
+
     async def messages(self, within: Place, payloads: list[Payload]) -> list[Message]:
         """What others said in a stretch of history, oldest first."""
-        unique = {each["ts"]: each for each in payloads if self.is_speech(each) and has_content(each)}
+        unique = {each["ts"]: each for each in payloads if self.is_speech(each) and self.has_content(each)}
         spoken = sorted(unique.values(), key=moment)
         for payload in spoken:
             self.names.ask(self.named(payload), within.channel)
+        if describing := self.files.describing(file for each in spoken[::-1] for file in files_in(each)):
+            await describing
         await self.names.wait(each for payload in spoken for each in self.named(payload))
         return [self.message(self.place(within.channel, each, direct=within.direct), each) for each in spoken]
+
+    def _spell(self, quoted: str, place: Place) -> str:
+        """With every mention as a name, the hub's too."""
+        return read(quoted, "", partial(self._name, within=place.channel)).text
 
     def _name(self, named: str, within: str = "") -> str | None:
         return (
@@ -94,39 +111,14 @@ class Translator:
 
     def _author(self, payload: Payload) -> Author:
         user = payload.get("user") or payload["bot_id"]
-        name = _app_name(payload) or self._name(user) or name_in(payload.get("user_profile") or {}) or user
-        return Author(user, name, "app" if _is_app(payload) else "person")
+        is_app = self._is_app(payload)
+        app = (payload.get("username") or name_in(payload.get("bot_profile") or {})) if is_app else None
+        name = app or self._name(user) or name_in(payload.get("user_profile") or {}) or user
+        return Author(user, name, "app" if is_app else "person")
 
-
-def has_content(payload: Payload) -> bool:
-    return bool(_text(payload).strip() or _attachments(payload))
-
-
-def _attachments(payload: Payload) -> tuple[Attachment, ...]:
-    """A file that was deleted, or is hidden by the plan or by Slack Connect, comes without an address."""
-    return tuple(
-        Attachment(file.get("name") or file.get("title") or "", file.get("mimetype") or "", url)
-        for file in payload.get("files") or []
-        if (url := file.get("url_private") or file.get("permalink"))
-    )
-
-
-def _is_app(payload: Payload) -> bool:
-    return bool(payload.get("bot_id") or payload.get("subtype") == "bot_message") or (
-        payload.get("user") in _SLACK_ITSELF
-    )
-
-
-def _app_name(payload: Payload) -> str | None:
-    if not _is_app(payload):
-        return None
-    return payload.get("username") or name_in(payload.get("bot_profile") or {})
-
-
-def _text(payload: Payload) -> str:
-    """An app's alert may be all attachments. A person's are forwards and previews, not their own words."""
-    text: str = payload.get("text") or ""
-    if text or not _is_app(payload):
-        return text
-    attachments = payload.get("attachments") or []
-    return "\n".join(each.get("fallback") or each.get("text") or "" for each in attachments)
+    def _is_app(self, payload: Payload) -> bool:
+        """Someone who posts through an app with their own token has a `bot_id` too."""
+        user = payload.get("user") or ""
+        if payload.get("subtype") == "bot_message" or user in _SLACK_ITSELF:
+            return True
+        return bool(payload.get("bot_id")) and not self.names.is_person(user)
