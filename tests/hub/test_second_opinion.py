@@ -1,12 +1,15 @@
 import asyncio
 import contextlib
 import json
+from types import SimpleNamespace
 
 import pytest
 from aiohttp import web
 from aiohttp.test_utils import TestServer
 
 from orchestrator.lab.report.run import Setup, print_replay
+from orchestrator.web.metrics import scrape
+from tests.admin.console import console
 from tests.harness import channel_with, rows
 from tests.office import Fixed, helpdesk, leave
 
@@ -68,12 +71,14 @@ async def test_only_doubts_are_sent_and_a_failure_changes_nothing(
 async def test_what_is_not_left_to_the_predictor_is_never_sent(tmp_path):
     async with (
         model("A") as (config, prompts),
-        channel_with(tmp_path, helpdesk(), leave(), config=config, predictor=guess(0.6)) as channel,
+        console(tmp_path, helpdesk(), leave(), config=config, predictor=guess(0.6)) as channel,
     ):
         await channel.say("ben", "@ada the secret is in the drawer")
         await channel.say("cy", f"helpdesk: {TEXT}")
         await channel.say("ada", TEXT)
-        assert "1 of 1 predicted messages (100.0%)" in channel.hub.second_opinion.summary()
+        assert "1 of 1 predicted messages (100.0%)" in await channel.floor("adam", "status")
+        scraped = await scrape(SimpleNamespace(hub=channel.hub, live=True))
+        assert b'floorkeeper_second_opinions_total{outcome="agreed"} 1.0' in scraped.body
         await channel.hub.channels.change(channel.last.place, mode="mentions")
         await channel.say("dee", TEXT)
     (prompt,) = prompts
