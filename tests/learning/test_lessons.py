@@ -68,8 +68,8 @@ async def test_a_correction_to_nobody_silences_similar_messages(chat):
     assert await chat.who("cy", "reset my password") == ["helpdesk"]
 
 
-async def test_another_process_follows_and_so_does_a_restart(tmp_path, monkeypatch):
-    async with console(tmp_path) as chat:
+async def test_another_process_follows_and_so_does_a_restart(tmp_path, database_url, monkeypatch):
+    async with console(tmp_path, database_url=database_url) as chat:
         hub = chat.hub
         await chat.say("ann", LEAK)
         key = f"test/general/{chat.last.id}"
@@ -83,7 +83,7 @@ async def test_another_process_follows_and_so_does_a_restart(tmp_path, monkeypat
             await teach(chat, LUNCH, "helpdesk")
             await web.lessons.refresh()
             assert await likelihood(web, LIKE_IT, "leave") < 0.5 < await likelihood(web, LUNCH, "helpdesk")
-    async with console(tmp_path) as chat:
+    async with console(tmp_path, database_url=database_url) as chat:
         assert await chat.who("bob", "the new ramen place was really good") == ["helpdesk"]
 
 

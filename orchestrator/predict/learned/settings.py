@@ -31,7 +31,7 @@ class LearningSettings(Section):
     k2: float = Field(default=0.8, ge=0, le=1)
     """Failing that, how sure the second must be. Failing both, the fallback bot answers."""
     memoize: bool = True
-    """Recall stories and corrections."""
+    """Recall stories, and learn from corrections and feedback."""
     stories: tuple[Story, ...] = ()
     """Dialogues that are recalled with certainty."""
 
