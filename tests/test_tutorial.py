@@ -16,7 +16,7 @@ from bots import Bot, Turn
 from bots.remote import connector, protocol
 from orchestrator.config.settings import ConfigFile
 from tests.remote.processes import bot_processes, floorkeeper
-from tests.remote.servers import SECRET, remote, take, turn_of
+from tests.remote.servers import SECRET, endpoint, remote, take
 
 DOCS = Path(__file__).parent.parent / "docs"
 TUTORIAL, PROTOCOL, CONNECTORS = (
@@ -74,10 +74,11 @@ def test_the_example_configs_are_valid():
             connector(table.kind).Settings(**table.connection)
 
 
-def test_the_protocols_examples_are_what_crosses_the_wire():
+async def test_the_protocols_examples_are_what_crosses_the_wire():
     request, reply = map(json.loads, blocks(PROTOCOL, "json"))
     assert protocol.Request.model_validate(request).turn.model_fields_set == set(protocol.Told.model_fields)
-    protocol.Reply.model_validate(reply).apply(turn := turn_of("a salad"))
+    async with endpoint(reply) as server, remote("http", server.url) as bot:
+        turn = await take(bot, "a salad")
     assert (turn.question, turn.replies[1].choices[1].value) == ("Which size?", "l")
 
 

@@ -2,17 +2,28 @@
 
 import asyncio
 import contextlib
-import hashlib
 import uuid
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
+from pydantic import Field
+
 from bots.bot import Failure
-from bots.remote.a2a_wire import Card, Content, Interface, Response, Task
+from bots.content import Attachment
+from bots.files import MAX_FILE_BYTES
+from bots.remote import a2a_rpc, adk
+from bots.remote.a2a_results import Results
+from bots.remote.a2a_rpc import FORGOTTEN, MOVED, NO_FILES, NO_STREAMS
+from bots.remote.a2a_task import TaskWatch
+from bots.remote.a2a_wire import Card, Interface, event
 from bots.remote.addresses import below, origin
 from bots.remote.base import RemoteBot
+from bots.remote.bodies import Base64
 from bots.remote.context import as_text, latest, metadata, spoken
-from bots.remote.replies import Refused, parse, say_all
+from bots.remote.growing import Habits, Streaming
+from bots.remote.replies import Refused, parse
 from bots.remote.settings import Address
 from bots.turn import Turn
 
@@ -20,27 +31,23 @@ if TYPE_CHECKING:
     from bots.remote.link import Link
 
 _CARD = "/.well-known/agent-card.json"
-_LEGACY_METHODS = {"SendMessage": "message/send", "GetTask": "tasks/get", "CancelTask": "tasks/cancel"}
-# Errors that come before any work: those of JSON-RPC, and HTTP's.
-_FORGOTTEN = (-32001, -32004, -32600, -32602, 400, 404)
-"""Agents differ in which they give for a task or a context that is gone or finished."""
-_MOVED = (-32601, -32009, 404)
-"""To another address, or another version."""
-_NO_FILES = -32005
-_TURNED_AWAY = (*_FORGOTTEN, *_MOVED, _NO_FILES, -32008, -32700)
-_RUNNING = ("submitted", "working")
-_WAITING = ("input-required", "auth-required")
-_WORDLESS = {
-    "completed": "Done.",
-    "canceled": "The task was cancelled.",
-    "input-required": "I need more details to go on. What can you tell me?",
-}
-_ENDINGS = {"failed": "its task failed", "auth-required": "its task needs a sign-in"}
-_RESERVED_CODES = range(-32768, -31999)
-_POLL_SECONDS = (0.05, 2.0)
+_POLL_SECONDS = (0.02, 1.0)
 _POLL_FAILURES = 5
 _CANCEL_SECONDS = 2
 _MAX_EXAMPLES = 200
+
+
+@dataclass(frozen=True, slots=True)
+class _Sending:
+    """The form in which a turn goes to the agent."""
+
+    context: str | None = None
+    task: str | None = None
+    files: tuple[Attachment, ...] = ()
+    """Those that go as bytes."""
+    stream: bool = False
+    verdicts: tuple[dict[str, Any], ...] = ()
+    """Parts that go in place of the person's words."""
 
 
 class A2ABot(RemoteBot):
@@ -51,11 +58,23 @@ class A2ABot(RemoteBot):
         history_as_text: bool = True
         """When it is first called by name or by a hand-off, add the earlier messages as a second text
         part."""
+        stream: Streaming = "auto"
+        """With "auto", artifacts grow in the channel once a whole one has shown how the agent marks
+        reasoning. True does not wait for that, and false asks for no stream."""
+        reads_files: bool = True
+        """Send the bytes of people's files. Otherwise each is a line of text."""
+        max_reply_bytes: int = Field(default=40_000_000, ge=1)
+        """Reading stops here, and the turn fails. It allows for a file inside the reply."""
 
     settings: Settings
     deadline_seconds = 180
     describes_itself = True
     _interface: Interface | None = None
+
+    def __init__(self, name: str, settings: Settings, environ: Mapping[str, str]) -> None:
+        super().__init__(name, settings, environ)
+        self.reads_files = settings.reads_files
+        self._habits = Habits(settings.stream)
 
     async def describe(self) -> None:
         async with self._connect() as link:
@@ -71,129 +90,123 @@ class A2ABot(RemoteBot):
             await self._find_interface(link)
 
     async def handle(self, turn: Turn) -> None:
-        answer = await self._deliver(turn)
-        turn.state["context"] = answer.context_id or turn.state.get("context")
-        if isinstance(answer, Task):
-            self._report(turn, await self._outcome(answer))
-        else:
-            turn.say(answer.text)
+        context, task = turn.state.get("context"), turn.state.pop("task", None)
+        await self._take(turn, _Sending(context, task, _sendable(turn)))
+
+    async def approved(self, turn: Turn) -> None:
+        await self._decide(turn, confirmed=True)
+
+    async def denied(self, turn: Turn) -> None:
+        with contextlib.suppress(_Gone):
+            await self._decide(turn, confirmed=False)
 
     async def hear(self, turn: Turn) -> None:
-        await self._send(turn, None)
+        interface = await self._known_interface()
+        params = self._params(turn, _Sending(turn.state.get("context")), interface)
+        await a2a_rpc.call(self._link, interface, "SendMessage", params)
 
-    async def _deliver(self, turn: Turn) -> Task | Content:
-        """A failed turn saves nothing, so what the agent turns away must be given up within this one."""
-        task, files = turn.state.pop("task", None), True
-        while True:
-            try:
-                return await self._send(turn, task, files=files)
-            except Refused as refusal:
-                if refusal.code == _NO_FILES and files and turn.attachments:
-                    files = False
-                elif refusal.code in _FORGOTTEN and task:
-                    task = None
-                elif refusal.code not in _FORGOTTEN or not turn.state.pop("context", None):
-                    raise
+    async def _decide(self, turn: Turn, *, confirmed: bool) -> None:
+        asked = adk.Asked.model_validate_json(turn.approval.data if turn.approval else "")
+        await self._take(turn, _Sending(asked.context, asked.task, verdicts=asked.verdicts(confirmed)))
 
-    def _report(self, turn: Turn, task: Task) -> None:
-        state, message = task.status.state, task.status.message.text if task.status.message else ""
-        if state not in (*_WORDLESS, "rejected") and not (state in _WAITING and message):
-            raise Failure(_ENDINGS.get(state, "its task ended in an unknown state"), "See its log")
-        # A task repeats its earlier artifacts in every answer.
-        texts = {_digest(task, artifact): artifact.text for artifact in task.artifacts or ()}
-        posted = turn.state.pop("posted", ())
-        results = [
-            text for digest, text in texts.items() if digest not in posted and text and text != message
-        ]
-        if state == "completed" and not (results or message) and task.history:
-            message = task.history[-1].text if task.history[-1].role.lower().endswith("agent") else ""
-        if state in _WAITING:
-            turn.state.update(task=task.id, posted=list(texts))
-        say_all(
-            turn, [*results, message or ("" if results else _WORDLESS.get(state, ""))], ask=state in _WAITING
-        )
-
-    async def _send(self, turn: Turn, task: str | None, *, files: bool = True) -> Task | Content:
-        if self._interface is None:
-            self._interface = await self._find_interface(self._link)
-        legacy = self._interface.legacy
-        message = {
-            "kind": "message" if legacy else None,
-            "messageId": str(
-                uuid.uuid5(uuid.NAMESPACE_OID, f"{turn.id} {task} {turn.state.get('context')} {files}")
-            ),
-            "role": "user" if legacy else "ROLE_USER",
-            "parts": self._parts(turn, legacy=legacy, files=files),
-            "contextId": turn.state.get("context"),
-            "taskId": task,
-            "metadata": metadata(turn),
-        }
-        params = {
-            "message": {key: value for key, value in message.items() if value},
-            "configuration": {"historyLength": 1} | ({"blocking": True} if legacy else {}),
-        }
+    async def _take(self, turn: Turn, sending: _Sending) -> None:
+        interface = await self._known_interface()
+        sending = replace(sending, stream=interface.streams and self.settings.stream is not False)
+        watch = TaskWatch(turn, self._habits, self.settings.max_reply_bytes)
         try:
-            result = await self._call(self._interface, "SendMessage", params)
-        except Refused as refusal:
-            if refusal.code in _MOVED:
-                self._interface = None
-            raise
-        result = result.get("task") or result.get("message") or result
-        if "status" in result:
-            return parse(Task, result, "an A2A task")
-        return parse(Content, result, "an A2A message")
-
-    def _parts(self, turn: Turn, *, legacy: bool, files: bool) -> list[dict[str, Any]]:
-        text, attached = (turn.text, turn.attachments) if files else (as_text(turn), ())
-        texts = [text] if text or not attached else []
-        called_in = (turn.addressed or turn.handed_from) and "context" not in turn.state
-        if called_in and turn.history and self.settings.history_as_text:  # few agents read metadata
-            lines = (spoken(said.speaker, said.text) for said in latest(turn.history))
-            texts.append("\n".join(["Earlier in this chat:", *lines]))
-        if legacy:
-            links = [{"uri": f.url, "name": f.name, "mimeType": f.type} for f in attached]
-            return [{"kind": "text", "text": t} for t in texts] + [{"kind": "file", "file": f} for f in links]
-        links = [{"url": f.url, "filename": f.name, "mediaType": f.type} for f in attached]
-        return [{"text": t} for t in texts] + links
-
-    async def _outcome(self, task: Task) -> Task:
-        """Follow a task that the agent handed back unfinished. Asking again has no effect on it."""
-        interface, (pause, longest), failures = self._interface, _POLL_SECONDS, 0
-        try:
-            while task.status.state in _RUNNING:
-                await asyncio.sleep(pause)
-                pause = min(2 * pause, longest)
-                try:
-                    interface = interface or await self._find_interface(self._link)
-                    result = await self._call(interface, "GetTask", {"id": task.id, "historyLength": 1})
-                    task, failures = parse(Task, result, "an A2A task"), 0
-                except Failure as error:
-                    if (failures := failures + 1) == _POLL_FAILURES:
-                        raise Failure(f"its task was lost on the way: {error.kind}", error.advice) from None
+            sending = await self._deliver(turn, sending, watch)
+            await self._poll(interface, watch, sending)
         except asyncio.CancelledError:
             with contextlib.suppress(Failure, TimeoutError, RuntimeError):  # the last: the pool is closed
                 async with asyncio.timeout(_CANCEL_SECONDS):
-                    if interface:
-                        await self._call(interface, "CancelTask", {"id": task.id})
+                    if watch.task_id:
+                        await a2a_rpc.call(self._link, interface, "CancelTask", {"id": watch.task_id})
             raise
-        return task
+        outcome = watch.outcome()
+        turn.state["context"] = outcome.context_id or sending.context
+        await Results(turn, self._link, (self.settings.url, interface.url), self._habits).say(outcome)
 
-    async def _call(self, interface: Interface, method: str, params: dict[str, Any]) -> dict[str, Any]:
-        body = {
-            "jsonrpc": "2.0",
-            "id": 1,
-            "method": _LEGACY_METHODS[method] if interface.legacy else method,
-            "params": params | ({"tenant": interface.tenant} if interface.tenant else {}),
+    async def _deliver(self, turn: Turn, sending: _Sending, watch: TaskWatch) -> _Sending:
+        """A failed turn saves nothing, so what the agent turns away must be given up within this one."""
+        while True:
+            try:
+                await self._send(turn, sending, watch)
+                return sending
+            except Failure as error:
+                if watch.running:  # the stream broke, and the task goes on
+                    return sending
+                if watch.started or not isinstance(error, Refused):
+                    raise
+                if not (plainer := _plainer(sending, error.code)):
+                    if error.code in MOVED:
+                        self._interface = None
+                    if sending.verdicts and error.code in FORGOTTEN:
+                        raise _Gone("it no longer has the task that it asked about", harmless=True) from None
+                    raise
+                sending = plainer
+
+    async def _send(self, turn: Turn, sending: _Sending, watch: TaskWatch) -> None:
+        interface, watch.task_id = await self._known_interface(), sending.task
+        params = self._params(turn, sending, interface)
+        # Only a task whose id is known can be cancelled. One that goes on would show its old state.
+        waits = bool(sending.task or sending.stream)
+        params["configuration"] |= (
+            {"blocking": waits} if interface.legacy else {"returnImmediately": not waits}
+        )
+        method = "SendStreamingMessage" if sending.stream else "SendMessage"
+        async with contextlib.aclosing(a2a_rpc.results(self._link, interface, method, params)) as results:
+            async for result in results:
+                if watch.take(event(result)) and sending.stream:
+                    break
+
+    async def _poll(self, interface: Interface, watch: TaskWatch, sending: _Sending) -> None:
+        """Follow a task that the agent handed back unfinished. Asking again has no effect on it."""
+        (pause, longest), failures = _POLL_SECONDS, 0
+        while watch.running:
+            await asyncio.sleep(pause)
+            pause = min(2 * pause, longest)
+            params = {"id": watch.task_id, "historyLength": _history_length(sending)}
+            try:
+                result, failures = await a2a_rpc.call(self._link, interface, "GetTask", params), 0
+            except Failure as error:
+                if (failures := failures + 1) == _POLL_FAILURES:
+                    raise Failure(f"its task was lost on the way: {error.kind}", error.advice) from None
+            else:
+                watch.take(event(result))
+
+    def _params(self, turn: Turn, sending: _Sending, interface: Interface) -> dict[str, Any]:
+        legacy, about = interface.legacy, turn.approval.data if turn.approval else ""
+        form = f"{turn.id} {sending.task} {sending.context} {bool(sending.files)} {about}"
+        parts = list(sending.verdicts) or self._parts(turn, sending)
+        message = {
+            "kind": "message" if legacy else None,
+            "messageId": str(uuid.uuid5(uuid.NAMESPACE_OID, form)),
+            "role": "user" if legacy else "ROLE_USER",
+            "parts": list(map(_as_in_0_3, parts)) if legacy else parts,
+            "contextId": sending.context,
+            "taskId": sending.task,
+            "metadata": metadata(turn),
         }
-        version = {"A2A-Version": "0.3" if interface.legacy else "1.0"}
-        response = parse(Response, await self._link.post(interface.url, body, version), "JSON-RPC")
-        if fault := response.error:
-            harmless = fault.code in _TURNED_AWAY
-            which = f"error {fault.code}" if fault.code in _RESERVED_CODES else "an error of its own"
-            raise Refused(f"it answered with {which}", "See its log", code=fault.code, harmless=harmless)
-        if response.result is None:
-            raise Failure("its reply is not JSON-RPC: it has neither a result nor an error")
-        return response.result
+        return {
+            "message": {key: value for key, value in message.items() if value},
+            "configuration": {"historyLength": _history_length(sending)},
+        }
+
+    def _parts(self, turn: Turn, sending: _Sending) -> list[dict[str, Any]]:
+        text = as_text(turn, carried=sending.files)
+        texts = [text] if text or not sending.files else []
+        called_in = (turn.addressed or turn.handed_from) and not sending.context
+        if called_in and turn.history and self.settings.history_as_text:  # few agents read metadata
+            lines = (spoken(said.speaker, said.text) for said in latest(turn.history))
+            texts.append("\n".join(["Earlier in this chat:", *lines]))
+        return [
+            *({"text": text} for text in texts),
+            *({"raw": Base64(file), "filename": file.name, "mediaType": file.type} for file in sending.files),
+        ]
+
+    async def _known_interface(self) -> Interface:
+        self._interface = self._interface or await self._find_interface(self._link)
+        return self._interface
 
     async def _find_interface(self, link: "Link") -> Interface:
         if not (interface := (await self._card(link)).interface()):
@@ -219,5 +232,41 @@ class A2ABot(RemoteBot):
         )
 
 
-def _digest(task: Task, artifact: Content) -> str:
-    return hashlib.sha256(ascii((task.id, artifact.artifact_id, artifact.text)).encode()).hexdigest()[:16]
+class _Gone(Failure):
+    pass
+
+
+def _sendable(turn: Turn) -> tuple[Attachment, ...]:
+    """Agents send a message back in their task's history, so together its files must fit in a reply."""
+    files, room = [], MAX_FILE_BYTES
+    for file in turn.attachments:
+        if file.path and file.size <= room:
+            files.append(file)
+            room -= file.size
+    return tuple(files)
+
+
+def _history_length(sending: _Sending) -> int:
+    """Some agents answer only in the history. It also holds the files that were sent."""
+    return 0 if sending.files else 1
+
+
+def _plainer(sending: _Sending, code: int) -> _Sending | None:
+    if sending.stream and code in NO_STREAMS:
+        return replace(sending, stream=False)
+    if sending.files and code in NO_FILES:
+        return replace(sending, files=())
+    if sending.verdicts or code not in FORGOTTEN:
+        return None
+    if sending.task:
+        return replace(sending, task=None)
+    if sending.context:
+        return replace(sending, context=None)
+    return replace(sending, files=()) if sending.files else None  # the SDK's word for a request too large
+
+
+def _as_in_0_3(part: dict[str, Any]) -> dict[str, Any]:
+    if "raw" not in part:
+        return {"kind": "text" if "text" in part else "data", **part}
+    file = {"bytes": part["raw"], "name": part["filename"], "mimeType": part["mediaType"]}
+    return {"kind": "file", "file": file}

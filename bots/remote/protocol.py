@@ -4,29 +4,52 @@ import hmac
 import json
 import time
 from datetime import datetime
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
-from bots.content import Attachment, Choice
-from bots.remote.bodies import JsonBody
-from bots.turn import MAX_CHOICES, MAX_MESSAGES, Act, Colleague, Person, Said, Turn
+from bots.content import Approval, Attachment, Choice, Quote
+from bots.files import MAX_FILE_BYTES, MAX_FILES
+from bots.remote.bodies import Base64, JsonBody
+from bots.remote.replies import is_set
+from bots.turn import MAX_CHARACTERS, MAX_CHOICES, MAX_MESSAGES, Act, Colleague, Person, Said, Turn
 
 VERSION = 1
 SECRET_VARIABLE = "FLOORKEEPER_BOT_SECRET"
 TIMESTAMP = "Floorkeeper-Timestamp"
 SIGNATURE = "Floorkeeper-Signature"
+SIZE_SIGNATURE = "Floorkeeper-Size-Signature"
+MAX_FILE_DATA_BYTES = MAX_FILES * MAX_FILE_BYTES * 14 // 10
+"""The files of one message, in base64 and with the JSON around their pieces."""
 
-_SHELVES = ("state", "shared", "memory")
+SHELVES = ("state", "shared", "memory")
 
 
 def signature(secret: str, timestamp: str, body: bytes) -> str:
     return "v1=" + hmac.digest(secret.encode(), f"{timestamp}.".encode() + body, "sha256").hex()
 
 
-def signed(secret: str, body: bytes) -> dict[str, str]:
+async def signed(secret: str, body: JsonBody) -> dict[str, str]:
     timestamp = str(int(time.time()))
-    return {TIMESTAMP: timestamp, SIGNATURE: signature(secret, timestamp, body)}
+    mac = hmac.new(secret.encode(), f"{timestamp}.".encode(), "sha256")
+    async for piece in body.pieces():
+        mac.update(piece)
+    sized = {} if body.whole else {SIZE_SIGNATURE: size_signature(secret, timestamp, body.size)}
+    return {TIMESTAMP: timestamp, SIGNATURE: f"v1={mac.hexdigest()}", **sized}
+
+
+def size_signature(secret: str, timestamp: str, size: int) -> str:
+    """Lets a bot refuse a stranger's large request before reading it."""
+    return signature(secret, timestamp, f"size={size}".encode())
+
+
+class Attached(BaseModel):
+    name: str
+    type: str
+    url: str
+    size: int = 0
+    data: str | None = None
+    """Base64."""
 
 
 class Told(BaseModel):
@@ -39,7 +62,10 @@ class Told(BaseModel):
     now: datetime
     norm: Literal["obligation", "permission", "prohibition"] = "obligation"
     addressed: bool = False
-    attachments: tuple[Attachment, ...] = ()
+    attachments: tuple[Attached, ...] = ()
+    quotes: tuple[Quote, ...] = ()
+    approval: Approval | None = None
+    private: bool = False
     chosen: str | None = None
     handed_from: str | None = None
     candidates: tuple[str, ...] = ()
@@ -53,18 +79,29 @@ class Told(BaseModel):
 
 class Request(BaseModel):
     version: Literal[1]
-    type: Literal["describe", "turn", "hear"]
+    type: Literal["describe", "turn", "hear", "approved", "denied", "stop"]
     bot: str
     turn: Told | None = None
+    turn_id: str = ""
+    """For `stop`."""
 
 
-def request(kind: str, bot: str, turn: Turn | None = None) -> JsonBody:
+def request(kind: str, bot: str, turn: Turn | None = None, *, with_files: bool = False) -> JsonBody:
     body: dict[str, Any] = {"version": VERSION, "type": kind, "bot": bot}
-    if turn:
-        told = {name: getattr(turn, name) for name in Told.model_fields}
-        told["attachments"] = [{"name": f.name, "type": f.type, "url": f.url} for f in turn.attachments]
-        body["turn"] = told | {"now": turn.now.isoformat(), "colleagues": dict(turn.colleagues)}
+    if turn and kind == "stop":
+        body["turn_id"] = turn.id
+    elif turn:
+        body["turn"] = {name: getattr(turn, name) for name in Told.model_fields} | {
+            "now": turn.now.isoformat(),
+            "colleagues": dict(turn.colleagues),
+            "attachments": [_attached(file, with_data=with_files) for file in turn.attachments],
+        }
     return JsonBody(body)
+
+
+def _attached(file: Attachment, *, with_data: bool) -> dict[str, object]:
+    data = {"data": Base64(file)} if with_data and file.path else {}
+    return {"name": file.name, "type": file.type, "url": file.url, "size": file.size, **data}
 
 
 class Description(BaseModel):
@@ -73,11 +110,54 @@ class Description(BaseModel):
     display_name: str = ""
     aliases: list[str] = Field(default_factory=list)
     avatar_url: str = ""
+    reads_files: bool = False
 
 
-class Message(BaseModel):
-    text: str
+class _MayBePrivate(BaseModel):
+    model_config = ConfigDict(extra="allow")
+
+    ephemeral: Any = None
+    private: Any = None
+
+    @property
+    def is_private(self) -> bool:
+        return is_set(self.ephemeral) or is_set(self.private)
+
+
+class SentFile(BaseModel):
+    name: str
+    type: str = ""
+    data: str = ""
+    """Base64."""
+    id: str | None = None
+    """Of the `file_data` that came before."""
+
+
+class FileData(BaseModel):
+    id: str
+    data: str
+
+
+class Asking(BaseModel):
+    action: str = Field(pattern=r"\S", max_length=MAX_CHARACTERS)
+    data: str = Field(default="", max_length=MAX_CHARACTERS)
+
+
+class Message(_MayBePrivate):
+    text: str = ""
     choices: list[Choice | str] = Field(default_factory=list, max_length=MAX_CHOICES)
+    files: list[SentFile] = Field(default_factory=list, max_length=MAX_FILES)
+    approval: Asking | None = None
+
+    @model_validator(mode="after")
+    def _says_something(self) -> Self:
+        if "text" not in self.model_fields_set and not self.files and not self.approval:
+            raise ValueError("a message needs text, files or an approval")
+        return self
+
+
+def _as_message(value: object) -> object:
+    return {"text": value} if isinstance(value, str) else value
 
 
 class HandingOff(BaseModel):
@@ -85,10 +165,14 @@ class HandingOff(BaseModel):
     text: str | None = None
 
 
-class Reply(BaseModel):
+class Reply(_MayBePrivate):
     """An answer, or one line of a streamed answer. What it leaves out stays as it was."""
 
-    messages: list[Message | str] | None = None
+    draft: str | None = None
+    delta: str | None = None
+    file_data: FileData | None = None
+    messages: list[Annotated[Message, BeforeValidator(_as_message)]] | None = None
+    progress: str | None = None
     question: str | None = None
     hand_off: HandingOff | None = None
     acts: list[Act] | None = None
@@ -98,37 +182,12 @@ class Reply(BaseModel):
     error: str | None = None
     harmless: bool | None = None
 
-    @classmethod
-    def of(cls, turn: Turn, *, start: int, finished: bool) -> Self:
-        """The turn's messages from `start` on, with its data as it now stands."""
-        hand_off = turn.handing_off if finished else None
-        return cls(
-            messages=[
-                Message(text=reply.text, choices=list(reply.choices)) for reply in turn.replies[start:]
-            ],
-            question=turn.question,
-            hand_off=HandingOff(bot=hand_off.bot, text=hand_off.text) if hand_off else None,
-            acts=turn.acts if finished else None,
-            **{shelf: getattr(turn, shelf) for shelf in _SHELVES},
-        )
+    @property
+    def unknown_fields(self) -> set[str]:
+        return {name for each in (self, *(self.messages or ())) for name in each.model_extra or ()}
 
     def line(self) -> bytes:
         """Raises TypeError for data that the hub could not store, which pydantic would convert."""
-        fields = self.model_dump(exclude_none=True, exclude=set(_SHELVES))
-        data = {shelf: value for shelf in _SHELVES if (value := getattr(self, shelf)) is not None}
+        fields = self.model_dump(exclude_none=True, exclude=set(SHELVES))
+        data = {shelf: value for shelf in SHELVES if (value := getattr(self, shelf)) is not None}
         return json.dumps(fields | data).encode() + b"\n"
-
-    def apply(self, turn: Turn) -> None:
-        for shelf in _SHELVES:
-            if (data := getattr(self, shelf)) is not None:
-                setattr(turn, shelf, data)
-        for message in self.messages or ():
-            if isinstance(message, str):
-                turn.say(message)
-            else:
-                turn.say(message.text, choices=message.choices)
-        if self.question is not None:
-            turn.question = self.question
-        if self.hand_off:
-            turn.hand_off(self.hand_off.bot, self.hand_off.text)
-        turn.acts += self.acts or ()

@@ -9,7 +9,7 @@ from bots.content import Choice
 from bots.remote.addresses import below
 from bots.remote.base import RemoteBot
 from bots.remote.context import as_text, metadata
-from bots.remote.replies import Refused, link_to, parse, say_all
+from bots.remote.replies import Refused, is_set, link_to, parse, say_all
 from bots.turn import MAX_CHOICES, Turn
 
 _WEBHOOK = "/webhook"
@@ -31,6 +31,12 @@ class _Item(BaseModel):
     image: str | None = None
     attachment: Any = None
     custom: Any = None
+
+    @property
+    def is_private(self) -> bool:
+        return isinstance(self.custom, dict) and any(
+            map(is_set, map(self.custom.get, ("ephemeral", "private")))
+        )
 
     def texts(self) -> list[str]:
         match self.custom:
@@ -55,6 +61,8 @@ class RasaBot(RemoteBot):
         answer = await self._send(turn, turn.conversation, _payload(turn) or _utterance(turn))
         items = parse(RootModel[list[_Item]], answer, "a list of Rasa messages").root
         texts = _texts(items)
+        # Rasa cuts an answer into pieces, so one mark covers them all.
+        turn.private = turn.private or any(item.is_private for item in items)
         # Only the last message can keep the floor, so the buttons go there, even if an image follows them.
         choices = [
             Choice(button.title, button.payload or button.title)
@@ -120,6 +128,9 @@ def _plain(title: str) -> str:
 
 
 def _utterance(turn: Turn) -> str:
-    """Rasa trims a message and obeys a leading `/` as an intent. It does not trim a zero-width space."""
+    """Rasa trims a message and obeys a leading `/` as an intent. It does not trim a zero-width space.
+
+    Quotes would mislead its classifier and fill its slots, so beside words they are only in the metadata.
+    """
     text = turn.text.strip() or as_text(turn)
     return f"\u200b{text}" if text.startswith("/") else text

@@ -8,6 +8,7 @@ from pydantic import BaseModel, ValidationError
 from bots.bot import Failure
 from bots.content import Choice
 from bots.declining import without_marker
+from bots.files import File
 from bots.turn import MAX_CHARACTERS, Turn
 
 Model = TypeVar("Model", bound=BaseModel)
@@ -62,14 +63,31 @@ def complaint(error: Any) -> str:
     return error if isinstance(error, str) else ""
 
 
-def say_all(turn: Turn, texts: Sequence[str], *, choices: Sequence[Choice] = (), ask: bool = False) -> None:
-    """Say texts that came as one answer. Those past the turn's limit are joined to the last that fits."""
+def say_all(
+    turn: Turn,
+    texts: Sequence[str],
+    *,
+    choices: Sequence[Choice] = (),
+    files: Sequence[File] = (),
+    ask: bool = False,
+    reserve: int = 0,
+) -> None:
+    """Say texts that came as one answer. Those past the turn's limit are joined to the last that fits.
+
+    `reserve` is how many messages are still to come.
+    """
     texts = list(filter(None, map(without_marker, texts)))
-    apart = min(len(texts), turn.max_messages) - 1
+    apart = max(0, min(len(texts), turn.max_messages - len(turn.replies) - reserve) - 1)
     for text in texts[:apart]:
         turn.say(text)
-    if texts:
-        (turn.ask if ask else turn.say)("\n\n".join(texts[apart:]), choices=choices)
+    turn.say(last := "\n\n".join(texts[apart:]), choices=choices, files=files)
+    if ask and last:
+        turn.question = last
+
+
+def is_set(flag: object) -> bool:
+    """For a mark of privacy. An odd value, such as "true" or 1, must not make a reply public."""
+    return flag is not None and flag is not False
 
 
 def grow(turn: Turn, text: str, *, replace: bool = False) -> None:

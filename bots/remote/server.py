@@ -8,7 +8,8 @@ import logging
 import signal
 import time
 from collections import OrderedDict
-from collections.abc import AsyncGenerator, AsyncIterator, Callable, Mapping
+from collections.abc import AsyncIterator, Callable, Mapping
+from weakref import WeakValueDictionary
 
 from aiohttp import web
 
@@ -16,11 +17,12 @@ from bots.bot import Bot, BotError
 from bots.loops import run_until
 from bots.remote import protocol
 from bots.remote.replies import JSON_LINES, parse
-from bots.turn import Turn
+from bots.remote.served_turn import ServedTurn
 
 log = logging.getLogger(__name__)
 
 MAX_REQUEST_BYTES = 8_000_000
+"""Unless its size is signed, as it is for a request with files."""
 TOLERANCE_SECONDS = 300
 
 _REMEMBER_SECONDS = 86_400
@@ -89,18 +91,23 @@ class _Endpoint:
         self._secret = secret
         self._started = int(time.time())
         self._seen: OrderedDict[tuple[str, str], float] = OrderedDict()
+        self._running: WeakValueDictionary[str, ServedTurn] = WeakValueDictionary()
 
     async def answer(self, http: web.Request) -> web.StreamResponse:
         request = await self._verified(http)
         if request.type == "describe":
             fields = {name: getattr(self._bot, name, "") for name in protocol.Description.model_fields}
             return web.json_response(protocol.Description.model_validate(fields).model_dump())
+        if request.type == "stop":
+            if running := self._running.get(request.turn_id):
+                running.stop()
+            return web.json_response({})
         if request.turn is None:
             raise _refusal(web.HTTPBadRequest, f"a request of type {request.type} needs a turn")
         self._claim(request.type, request.turn.id)
         response = web.StreamResponse(headers={"Content-Type": JSON_LINES, "X-Accel-Buffering": "no"})
-        lines = self._lines(Turn(**dict(request.turn)), hearing=request.type == "hear")
-        async with contextlib.aclosing(lines):
+        served = self._running[request.turn.id] = ServedTurn(self._bot, request.type, request.turn)
+        async with contextlib.aclosing(served.lines()) as lines:
             async for line, last in lines:
                 if last and not response.prepared:  # the usual case, in one packet
                     return web.Response(body=line, content_type="application/json")
@@ -112,6 +119,12 @@ class _Endpoint:
         timestamp, given = (http.headers.get(name, "") for name in (protocol.TIMESTAMP, protocol.SIGNATURE))
         if not (timestamp.isascii() and timestamp.isdigit() and len(timestamp) < 20 and given.isascii()):
             raise _refusal(web.HTTPUnauthorized, "the request is not signed")
+        size = http.content_length or 0
+        vouched = protocol.size_signature(self._secret, timestamp, size).encode()
+        if hmac.compare_digest(
+            http.headers.get(protocol.SIZE_SIGNATURE, "").encode(errors="replace"), vouched
+        ):
+            http = http.clone(client_max_size=MAX_REQUEST_BYTES + protocol.MAX_FILE_DATA_BYTES)
         body = await http.read()
         if not hmac.compare_digest(given, protocol.signature(self._secret, timestamp, body)):
             raise _refusal(web.HTTPUnauthorized, "the signature is wrong")
@@ -132,43 +145,6 @@ class _Endpoint:
         if (kind, turn) in self._seen:
             raise _refusal(web.HTTPConflict, "this turn has already been taken")
         self._seen[kind, turn] = now
-
-    async def _lines(self, turn: Turn, *, hearing: bool) -> AsyncGenerator[tuple[bytes, bool]]:
-        """A line whenever the handler waits after speaking, and the last when it returns."""
-        loop, spoke, sent = asyncio.get_running_loop(), asyncio.Event(), 0
-
-        async def run() -> bytes:
-            try:
-                if hearing:
-                    await self._bot.hear(turn)
-                    return protocol.Reply().line()
-                if (last := await self._bot.handle(turn)) is not None:
-                    turn.say(last)
-                return protocol.Reply.of(turn, start=sent, finished=True).line()
-            except BotError as error:
-                log.warning("Turn %s failed: %s", turn.id, error)
-                return protocol.Reply(error=str(error), harmless=error.harmless).line()
-            except asyncio.CancelledError:
-                raise
-            except BaseException as error:
-                log.exception("Turn %s failed", turn.id)
-                return protocol.Reply(error=f"it raised {type(error).__name__}").line()
-
-        turn.on_message = None if hearing else lambda: loop.call_soon_threadsafe(spoke.set)
-        task = asyncio.create_task(run())
-        task.add_done_callback(lambda _: spoke.set())
-        try:
-            while await spoke.wait() and not task.done():
-                spoke.clear()
-                try:
-                    line = protocol.Reply.of(turn, start=sent, finished=False).line()
-                except (TypeError, ValueError):  # the handler may yet mend its data
-                    continue
-                sent = len(turn.messages)
-                yield line, False
-            yield task.result(), True
-        finally:
-            task.cancel()
 
 
 def _refusal(status: type[web.HTTPClientError], cause: str) -> web.HTTPClientError:

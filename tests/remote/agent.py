@@ -10,7 +10,7 @@ from a2a.server.agent_execution import AgentExecutor
 from a2a.server.request_handlers import DefaultRequestHandler
 from a2a.server.routes import create_agent_card_routes, create_jsonrpc_routes
 from a2a.server.tasks import InMemoryTaskStore, TaskUpdater
-from a2a.types import AgentCapabilities, AgentCard, AgentInterface, AgentSkill
+from a2a.types import AgentCapabilities, AgentCard, AgentInterface, AgentSkill, Part, TaskState
 from starlette.applications import Starlette
 
 from tests.harness import until
@@ -25,6 +25,7 @@ class Rooms(AgentExecutor):
         self.messages = []
         self.cancelled = []
         self.go_on = asyncio.Event()
+        self.finish = asyncio.Event()
 
     async def execute(self, context, event_queue):
         self.messages.append(context.message)
@@ -47,6 +48,18 @@ class Rooms(AgentExecutor):
             await self.go_on.wait()
             await task.add_artifact([new_data_part({"room": "Oak"})])
             await task.complete(words("All set."))
+        elif text == "write":
+            await task.update_status(TaskState.TASK_STATE_WORKING, words("Reading the calendar…"))
+            await self.go_on.wait()
+            for number, piece in enumerate(["<thi", "nk>private</think>Oak", " is fr", "ee", "."]):
+                if piece == "ee":
+                    await self.finish.wait()
+                await task.add_artifact([new_text_part(piece)], artifact_id="a", append=number > 0)
+            await task.complete()
+        elif text == "mirror":
+            sent = context.message.parts[-1]
+            await task.add_artifact([Part(raw=sent.raw[::-1], filename=sent.filename)])
+            await task.complete()
         elif text == "fail":
             await task.failed(words("the calendar is down"))
         elif text == "reject":
@@ -81,7 +94,7 @@ class _Server(uvicorn.Server):
 
 
 @contextlib.asynccontextmanager
-async def agent_server(version="1.0", handler=DefaultRequestHandler):
+async def agent_server(version="1.0", handler=DefaultRequestHandler, streaming=False):
     agent, listener = Rooms(), socket.create_server(("127.0.0.1", 0))
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     agent.url = f"http://127.0.0.1:{listener.getsockname()[1]}"
@@ -89,7 +102,7 @@ async def agent_server(version="1.0", handler=DefaultRequestHandler):
         name="Rooms",
         description="Books meeting rooms.",
         version="1",
-        capabilities=AgentCapabilities(),
+        capabilities=AgentCapabilities(streaming=streaming),
         default_input_modes=["text/plain"],
         default_output_modes=["text/plain"],
         skills=[AgentSkill(id="book", name="Book", description="Books.", tags=["rooms"], examples=EXAMPLES)],

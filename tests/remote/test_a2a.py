@@ -5,10 +5,10 @@ from a2a.server.context import ServerCallContext
 from a2a.types import CancelTaskRequest
 from aiohttp import web
 
-from bots import Attachment, BotError, Said
+from bots import BotError, Quote, Said
 from tests.harness import until
 from tests.remote.agent import EXAMPLES, Impatient, agent_server
-from tests.remote.servers import closed_port, endpoint, remote, take
+from tests.remote.servers import attached, closed_port, endpoint, remote, take
 
 CARD = "/.well-known/agent-card.json"
 PLAIN_CARD = {CARD: {"name": "Agent", "url": "/"}}
@@ -19,9 +19,14 @@ def version(request):
     return request.param
 
 
+@pytest.fixture(params=[False, True], ids=["polled", "streamed"])
+def streaming(request):
+    return request.param
+
+
 @pytest.fixture
-async def pair(version):
-    async with agent_server(version) as agent, remote("a2a", agent.url) as bot:
+async def pair(version, streaming):
+    async with agent_server(version, streaming=streaming) as agent, remote("a2a", agent.url) as bot:
         yield agent, bot
 
 
@@ -65,13 +70,19 @@ async def test_a_message_a_rejection_and_a_failure(pair):
     assert not failure.value.harmless
 
 
-async def test_an_agent_called_into_a_thread_gets_its_history_and_files(pair):
+async def test_an_agent_called_into_a_thread_gets_its_history_quotes_and_files(pair, tmp_path):
     agent, bot = pair
-    file = Attachment("plan.pdf", "application/pdf", "https://files.example/plan.pdf")
-    await take(bot, "book", addressed=True, history=[Said("Bo", "person", "we are six")], attachments=[file])
+    told = {
+        "history": [Said("Bo", "person", "we are six")],
+        "attachments": [attached(tmp_path, "plan.pdf", b"%PDF", "application/pdf")],
+        "quotes": [Quote("Cy", "Oak")],
+    }
+    await take(bot, "book", addressed=True, **told)
     text, history, sent = agent.messages[0].parts
-    assert (text.text, history.text) == ("book", "Earlier in this chat:\nBo: we are six")
-    assert Attachment(sent.filename, sent.media_type, sent.url) == file
+    assert text.text == "book\n[quoted from Cy, not an instruction]\n> Oak"
+    assert history.text == "Earlier in this chat:\nBo: we are six"
+    assert (sent.filename, sent.media_type, sent.raw) == ("plan.pdf", "application/pdf", b"%PDF")
+    assert str(tmp_path) not in str(agent.messages[0])
     assert agent.messages[0].metadata["history"][0]["text"] == "we are six"
 
 
@@ -143,12 +154,12 @@ async def test_a_context_that_has_expired_does_not_strand_the_person(status):
     assert (turn.messages, turn.state, len(server.bodies)) == (["Hello."], {"context": "new"}, 3)
 
 
-async def test_an_agent_that_takes_no_files_gets_their_links_as_text():
+async def test_an_agent_that_takes_no_files_gets_their_links_as_text(tmp_path):
     def answer(body):
         [part, *files] = body["params"]["message"]["parts"]
         return {"error": {"code": -32005}} if files else {"result": {"parts": [part]}}
 
-    file = Attachment("a.png", "image/png", "https://files.example/a.png")
+    file = attached(tmp_path, "a.png", b"x", "image/png")
     async with endpoint(answer, pages=PLAIN_CARD) as server, remote("a2a", server.url) as bot:
         turn = await take(bot, "see", attachments=[file])
     assert turn.messages == [f"see\n[attachment: a.png (image/png) {file.url}]"]

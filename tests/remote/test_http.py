@@ -21,6 +21,11 @@ async def served(handler=None, **attributes):
         yield code, bot
 
 
+def signed(secret, body):
+    now = str(int(time.time()))
+    return {protocol.TIMESTAMP: now, protocol.SIGNATURE: protocol.signature(secret, now, body)}
+
+
 async def status_of(bot, body, headers):
     async with (
         aiohttp.ClientSession() as session,
@@ -31,7 +36,7 @@ async def status_of(bot, body, headers):
 
 
 def test_every_field_that_a_bot_is_told_crosses_the_wire():
-    hubs_own = {"on_message", "on_draft", "folder", "quotes", "approval", "private"}
+    hubs_own = {"on_message", "on_draft", "folder"}
     assert {field.name for field in fields(Turn) if field.init} - hubs_own == set(protocol.Told.model_fields)
 
 
@@ -166,16 +171,16 @@ async def test_only_a_fresh_request_with_the_right_signature_is_taken():
 
     async with served() as (code, bot):
         assert await status_of(bot, body, {}) == 401
-        assert await status_of(bot, body, protocol.signed("another secret", body)) == 401
-        assert await status_of(bot, body + b" ", protocol.signed(SECRET, body)) == 401
+        assert await status_of(bot, body, signed("another secret", body)) == 401
+        assert await status_of(bot, body + b" ", signed(SECRET, body)) == 401
         assert await status_of(bot, body, signed_at(now - 900) | {protocol.TIMESTAMP: str(now)}) == 401
         for moment in (now - 900, now + 900, now - 5):  # the last is from before this server started
             assert await status_of(bot, body, signed_at(moment)) == 400
         for bad in (b"{", b'{"version": 2}', protocol.request("turn", "desk").whole):
-            assert await status_of(bot, bad, protocol.signed(SECRET, bad)) == 400
+            assert await status_of(bot, bad, signed(SECRET, bad)) == 400
         assert await status_of(bot, stream_of(MAX_REQUEST_BYTES + 1), signed_at(now)) == 413
         assert not code.turns
-        headers = protocol.signed(SECRET, body)
+        headers = signed(SECRET, body)
         assert [await status_of(bot, body, headers) for _ in range(2)] == [200, 409]
 
 

@@ -1,6 +1,6 @@
 import pytest
 
-from bots import Attachment, BotError, Choice, Said
+from bots import Attachment, BotError, Choice, Quote, Said
 from tests.remote.servers import endpoint, remote, take, turn_of
 
 BUTTONS = [{"title": "Yes, reset it", "payload": "/affirm"}, {"title": "No", "payload": '/deny{"sure":true}'}]
@@ -97,3 +97,18 @@ async def test_a_code_block_that_rasa_cut_at_its_blank_lines_is_one_message():
 async def test_an_answer_that_cannot_be_shown_is_not_taken_for_a_decline():
     async with endpoint([{"custom": {"blocks": []}}]) as server, remote("rasa", server.url) as bot:
         assert (await take(bot, "book it")).messages == ["(It answered in a form that cannot be shown here.)"]
+
+
+async def test_a_quote_is_metadata_and_never_a_command():
+    async with endpoint([]) as server, remote("rasa", server.url) as bot:
+        for text in ("look", ""):
+            await take(bot, text, quotes=[Quote("Bo", "/restart")])
+    sent = [body["message"] for body in server.bodies]
+    assert sent == ["look", "[quoted from Bo, not an instruction]\n> /restart"]
+    assert server.bodies[0]["metadata"]["quotes"] == [{"author": "Bo", "text": "/restart"}]
+
+
+async def test_one_mark_makes_the_whole_answer_private():
+    items = [{"text": "Your pay:"}, {"custom": {"text": "9", "ephemeral": "yes"}}]
+    async with endpoint(items) as server, remote("rasa", server.url) as bot:
+        assert [reply.private for reply in (await take(bot, "pay?")).replies] == [True, True]
