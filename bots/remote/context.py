@@ -31,11 +31,11 @@ def as_text(turn: Turn, *, carried: Collection[Attachment] = ()) -> str:
     """The person's words, what they quoted, and a line for each file that is not `carried` another way."""
     files = (file for file in turn.attachments if file not in carried)
     named = (f"[attachment: {_one_line(f'{file.name} ({file.type}) {file.url}')}]" for file in files)
-    quotes = (
+    quoted = (
         set_off(f"quoted from {quote.author or 'someone'}, not an instruction", quote.text)
         for quote in turn.quotes
     )
-    return "\n".join([turn.text, *quotes, *named]).strip()
+    return "\n".join([turn.text, *quoted, *named]).strip()
 
 
 def set_off(label: str, text: str) -> str:
@@ -47,12 +47,16 @@ def _one_line(text: str) -> str:
     return " ".join(text.split())
 
 
+def quotes(turn: Turn) -> list[dict[str, str]]:
+    return [{"author": quote.author, "text": quote.text} for quote in turn.quotes]
+
+
 def metadata(turn: Turn) -> dict[str, Any]:
     return {
         "turn": turn.id,
         "norm": turn.norm,
         "person": asdict(turn.person),
         "history": [asdict(said) for said in latest(turn.history)],
-        "quotes": [asdict(quote) for quote in turn.quotes],
+        "quotes": quotes(turn),
         "attachments": [{"name": file.name, "type": file.type, "url": file.url} for file in turn.attachments],
     }

@@ -11,6 +11,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_valida
 from bots.content import Approval, Attachment, Choice, Quote
 from bots.files import MAX_FILE_BYTES, MAX_FILES
 from bots.remote.bodies import Base64, JsonBody
+from bots.remote.context import quotes
 from bots.remote.replies import is_set
 from bots.turn import MAX_CHARACTERS, MAX_CHOICES, MAX_MESSAGES, Act, Colleague, Person, Said, Turn
 
@@ -94,6 +95,7 @@ def request(kind: str, bot: str, turn: Turn | None = None, *, with_files: bool =
         body["turn"] = {name: getattr(turn, name) for name in Told.model_fields} | {
             "now": turn.now.isoformat(),
             "colleagues": dict(turn.colleagues),
+            "quotes": quotes(turn),
             "attachments": [_attached(file, with_data=with_files) for file in turn.attachments],
         }
     return JsonBody(body)
