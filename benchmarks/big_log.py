@@ -59,7 +59,7 @@ def exchange(rng, number, at, place, bots, words):
         outcome = rng.choices(["answered", "declined", "failed", "late"], [94, 3, 2, 1])[0]
         level = rng.choices([None, "green", "yellow", "red"], [94, 4, 1, 1])[0]
         text, ended = " ".join(rng.choices(words, k=20)), at + rng.lognormvariate(-2, 1.5)
-        reply = Reply(f"r{number}", asked, person, place, bot, text, ended, level, status="posted")
+        reply = Reply(f"r{number}", asked, person, place, bot, Content(text), ended, level, status="posted")
         post = Message(place, f"{at:.5f}1", Author(bot, bot, "bot"), Content(text), ended, asked.id)
         yield writes.turn(TurnRecord(asked, bot, "obligation", at, outcome, "", ended))
         yield from (writes.reply(reply), writes.message(post, reply=reply, part=0))

@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import Row, select, update
+from sqlalchemy import Row, func, select, update
 
 from orchestrator.store import tables as t
 from orchestrator.store.archive import NO_TIME
@@ -85,3 +85,8 @@ async def distrust_future(store: Store, now: float) -> None:
         future = (column > now + _FUTURE_SECONDS) & (column > NO_TIME)  # as the index of messages is partial
         async with store.transaction() as connection:
             await connection.execute(update(column.table).where(future).values({column: now}))
+
+
+async def waiting(store: Store) -> int:
+    """How many messages are still due a turn."""
+    return int((await store.rows(select(func.count()).where(t.messages.c.progress.is_not(None))))[0][0])

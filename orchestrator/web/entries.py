@@ -1,13 +1,12 @@
 """Logged messages as the dashboard shows them, each with what became of it."""
 
 from collections.abc import Sequence
-from typing import Any
 
-from orchestrator.store import dashboard_queries, message_queries, tables
+from orchestrator.store import message_queries, tables
+from orchestrator.store.dashboard import entries as queries
 from orchestrator.store.message_queries import Found
 from orchestrator.store.store import Store
-
-Json = dict[str, Any]
+from orchestrator.web.endpoints import Json
 
 SHOWN_CHARACTERS = 4000
 
@@ -19,10 +18,10 @@ async def entries(store: Store, rows: Sequence[Found]) -> list[Json]:
     keys = [row.key for row in rows]
     decisions = await message_queries.decisions(store, keys)
     turns, tried, corrections = [
-        await dashboard_queries.about(store, table, keys)
+        await queries.about(store, table, keys)
         for table in (tables.turns, tables.replies, tables.corrections)
     ]
-    posted = await dashboard_queries.replies(store, [row.reply for row in rows if row.reply])
+    posted = await queries.replies(store, [row.reply for row in rows if row.reply])
     found = []
     for row in rows:
         entry = {name: getattr(row, name) for name in _PLAIN} | {

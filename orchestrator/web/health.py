@@ -7,7 +7,7 @@ from aiohttp import web
 from sqlalchemy.exc import DBAPIError
 
 from orchestrator.hub.ports import Partition, Platform
-from orchestrator.store import dashboard_queries
+from orchestrator.store import message_queries
 from orchestrator.web.source import Source
 
 if TYPE_CHECKING:
@@ -22,7 +22,7 @@ States = Callable[[], Mapping[str, State]]
 def health_routes(source: Source, states: States) -> list[web.RouteDef]:
     async def database_answers() -> bool:
         try:
-            await dashboard_queries.waiting(source.hub.store)
+            await message_queries.waiting(source.hub.store)
         except DBAPIError:
             return False
         return True

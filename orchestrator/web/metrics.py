@@ -14,7 +14,7 @@ from prometheus_client import (
 )
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily
 
-from orchestrator.store import dashboard_queries, reporting
+from orchestrator.store import message_queries, reporting
 from orchestrator.store.reporting import BOUNDS_MS, Kind, Stats
 from orchestrator.turns.rules import NOBODY
 from orchestrator.web.source import Source
@@ -64,8 +64,6 @@ class _Snapshot:
 
 async def scrape(source: Source) -> web.Response:
     store, registry = source.hub.store, CollectorRegistry()
-    registry.register(
-        _Snapshot(source, await reporting.overall(store), await dashboard_queries.waiting(store))
-    )
+    registry.register(_Snapshot(source, await reporting.overall(store), await message_queries.waiting(store)))
     ProcessCollector(registry=registry)
     return web.Response(body=generate_latest(registry), headers={"Content-Type": CONTENT_TYPE_LATEST})

@@ -19,10 +19,10 @@ from orchestrator.hub.hub import Hub, OpenHub
 from orchestrator.runtime.errors import OperatorError
 from orchestrator.runtime.toml_files import describe
 from orchestrator.web import access
-from orchestrator.web.api import Api
 from orchestrator.web.floor_api import floor_routes
 from orchestrator.web.health import State, States, health_routes, state_of
-from orchestrator.web.playground import Playground
+from orchestrator.web.pages import charts, corrections, live, review, rules, search, shell
+from orchestrator.web.pages.playground import Playground
 from orchestrator.web.source import Source
 
 if TYPE_CHECKING:
@@ -33,6 +33,7 @@ log = logging.getLogger(__name__)
 MAX_BODY_BYTES = 512 * 1024
 """Room for the longest message, with each character escaped as a surrogate pair."""
 
+_PAGES = (shell, corrections, live, review, charts, search, rules)
 _STATIC = Path(__file__).with_name("static")
 
 
@@ -65,7 +66,8 @@ async def listening(
     app = web.Application(middlewares=[gatekeeper, _explain_faults], client_max_size=MAX_BODY_BYTES)
     app.on_response_prepare.append(access.add_headers)
     playground = Playground(source)
-    app.add_routes([*_own_routes(source), *Api(source).routes(), *playground.routes(), *routes])
+    app.add_routes([*_own_routes(source), *playground.routes(), *routes])
+    app.add_routes(route for page in _PAGES for route in page.routes(source))
     app.add_routes(health_routes(source, states))
     runner = web.AppRunner(app, access_log=None, shutdown_timeout=1, auto_decompress=False)
     await runner.setup()

@@ -14,8 +14,8 @@ from orchestrator.setup.database import check_database
 from orchestrator.setup.findings import Findings
 from orchestrator.store import schema
 from orchestrator.store.archive import opened
-from orchestrator.store.dashboard_queries import waiting
 from orchestrator.store.database import looked_at, open_database
+from orchestrator.store.message_queries import waiting
 from tests.postgres import PASSWORD
 
 

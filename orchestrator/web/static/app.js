@@ -1,64 +1,101 @@
 // Signs in, and shows the page that the address names.
 
-import { charts } from "./charts.js";
-import { fill, h } from "./dom.js";
-import { SignedOut, chip, get, hub, report } from "./hub.js";
-import { live } from "./live.js";
-import { playground } from "./playground.js";
-import { review } from "./review.js";
-import { rules } from "./rules.js";
-import { search } from "./search.js";
+import { charts } from "./pages/charts.js";
+import { live } from "./pages/live.js";
+import { playground } from "./pages/playground.js";
+import { review } from "./pages/review.js";
+import { rules } from "./pages/rules.js";
+import { search } from "./pages/search.js";
+import { chip, hub } from "./shared/bots.js";
+import { empty, fill, h } from "./shared/dom.js";
+import { current, link, reopen } from "./shared/router.js";
+import { SignedOut, Unreachable, get } from "./shared/server.js";
 
-const pages = new Map(Object.entries({ live, review, charts, search, rules, playground }));
+/** `open(node, parameters, signal)` fills the node. The signal is aborted when the page is left. */
+const PAGES = [
+  { name: "live", title: "Live", open: live },
+  { name: "review", title: "Review", open: review },
+  { name: "charts", title: "Charts", open: charts },
+  { name: "search", title: "Search", open: search },
+  { name: "rules", title: "Rules", open: rules },
+  { name: "playground", title: "Playground", open: playground },
+];
+const RETRY_SECONDS = 2;
+
 const byId = (id) => document.getElementById(id);
+const [main, nav] = [document.querySelector("main"), document.querySelector("aside nav")];
 
 let visit = new AbortController();
 
 async function show() {
   visit.abort();
   const { signal } = (visit = new AbortController());
-  const [asked, query] = location.hash.slice(1).split("?");
-  const name = pages.has(asked) ? asked : "live";
-  Object.assign(hub, await get("hub", {}, signal));
+  const asked = current();
+  const page = PAGES.find(({ name }) => name === asked.page) ?? PAGES[0];
+  try {
+    Object.assign(hub, await get("hub", {}, signal));
+    showShell(page);
+    const node = h(`section.page.${page.name}`);
+    fill(main, node);
+    main.scrollTop = 0;
+    main.focus();
+    await page.open(node, asked.parameters, signal);
+  } catch (error) {
+    if (signal.aborted) return;
+    if (error instanceof SignedOut) return signOut();
+    showShell(page);
+    showFailure(page, error);
+    if (error instanceof Unreachable) setTimeout(() => signal.aborted || show(), RETRY_SECONDS * 1000);
+  }
+}
+
+function showShell(shown) {
   byId("login").hidden = true;
   byId("app").hidden = false;
-  for (const anchor of document.querySelectorAll("aside nav a")) {
-    anchor.ariaCurrent = anchor.hash === `#${name}` ? "page" : null;
-    if (anchor.ariaCurrent) document.title = `${anchor.textContent} · Floorkeeper`;
-  }
+  document.title = `${shown.title} · Floorkeeper`;
+  for (const anchor of nav.children) anchor.ariaCurrent = anchor.hash === link(shown.name) ? "page" : null;
   fill(
-    byId("roster"),
+    byId("bots"),
     hub.bots.map((bot) => h("li", chip(bot.key))),
   );
   fill(
     byId("source"),
     hub.live ? `Serving ${hub.platforms.join(", ") || "nothing yet"}` : "Reading the database",
   );
-  const page = h(`section.page.${name}`);
-  fill(document.querySelector("main"), page);
-  await pages.get(name)(page, Object.fromEntries(new URLSearchParams(query)), signal);
+}
+
+function showFailure(page, error) {
+  const ways = h(
+    "span.choices",
+    h("button", { onclick: reopen }, "Try again"),
+    location.hash.includes("?") && h("a.button", { href: link(page.name) }, `Go to ${page.title}`),
+  );
+  fill(main, h("div", { role: "alert" }, empty("This page could not be shown", error.message, ways)));
 }
 
 function signOut() {
   visit.abort();
   sessionStorage.removeItem("token");
-  fill(document.querySelector("main"));
+  fill(main);
   byId("app").hidden = true;
   byId("login").hidden = false;
   byId("token").focus();
 }
 
-byId("login").addEventListener("submit", (event) => {
+byId("login").addEventListener("submit", async (event) => {
   event.preventDefault();
   sessionStorage.setItem("token", byId("token").value.trim());
   byId("token").value = "";
   fill(byId("login-fault"));
-  show().catch((error) => {
-    if (error instanceof SignedOut) fill(byId("login-fault"), "That is not the login token.");
-    report(error);
-  });
+  await show();
+  if (!sessionStorage.getItem("token")) fill(byId("login-fault"), "That is not the login token.");
 });
+byId("skip").addEventListener("click", () => main.focus());
 byId("leave").addEventListener("click", signOut);
 addEventListener("signedout", signOut);
-addEventListener("hashchange", () => show().catch(report));
-show().catch(report);
+addEventListener("hashchange", show);
+fill(
+  nav,
+  PAGES.map(({ name, title }) => h("a", { href: link(name) }, title)),
+);
+show();

@@ -1,7 +1,8 @@
 // The automaton as a diagram: the state before, the transitions in the order they are tried, the state after.
 
-import { fill, h, heading, link, number } from "./dom.js";
-import { get } from "./hub.js";
+import { fill, h, heading, number } from "../shared/dom.js";
+import { link } from "../shared/router.js";
+import { get } from "../shared/server.js";
 
 const VERBS = { obligation: "must speak", permission: "may speak", prohibition: "may not speak" };
 

@@ -1,5 +1,7 @@
-import { fill, h, heading, link, number, percent, sum } from "./dom.js";
-import { botColour, botName, chip, every, get } from "./hub.js";
+import { botColour, botName, chip } from "../shared/bots.js";
+import { fill, h, heading, number, percent, sum } from "../shared/dom.js";
+import { link } from "../shared/router.js";
+import { every, get } from "../shared/server.js";
 
 const PERIODS = { day: "24 hours", week: "7 days", month: "30 days", quarter: "90 days" };
 const LEVELS = new Map(Object.entries({ green: "var(--green)", yellow: "var(--yellow)", red: "var(--red)" }));

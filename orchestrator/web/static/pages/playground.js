@@ -1,6 +1,8 @@
-import { empty, fill, h, heading } from "./dom.js";
-import { every, get, hub, post, report } from "./hub.js";
-import { feed, message } from "./messages.js";
+import { hub } from "../shared/bots.js";
+import { empty, fill, form, h, heading } from "../shared/dom.js";
+import { feed } from "../shared/feed.js";
+import { message } from "../shared/message.js";
+import { every, get, post, report } from "../shared/server.js";
 
 const people = ["Ana", "Ben", "Chloe"];
 let speaker = people[0];
@@ -89,14 +91,6 @@ export async function playground(page, _, signal) {
   );
   choose();
   await every(1, signal, refresh);
-}
-
-function form(act, ...fields) {
-  const onsubmit = (event) => {
-    event.preventDefault();
-    act();
-  };
-  return h("form.tools", { onsubmit }, fields);
 }
 
 /** For the hub's own answers to commands, which quote people's words only between backticks. */

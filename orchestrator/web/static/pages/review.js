@@ -1,6 +1,7 @@
-import { empty, fill, h, heading, percent } from "./dom.js";
-import { botColour, botName, chip, get, hub, report } from "./hub.js";
-import { correct, message } from "./messages.js";
+import { botColour, botName, chip, hub } from "../shared/bots.js";
+import { empty, fill, h, heading, percent } from "../shared/dom.js";
+import { correct, message } from "../shared/message.js";
+import { get, report } from "../shared/server.js";
 
 const CONTEXT = 4;
 

@@ -18,11 +18,11 @@ from orchestrator.platforms.terminal.channel import PLACE, NotSent, Terminal
 from orchestrator.runtime.errors import OperatorError
 from orchestrator.runtime.section import Section
 from orchestrator.runtime.temporary_files import temporary_folder
-from orchestrator.store import dashboard_queries
+from orchestrator.store.dashboard import live as queries
 from orchestrator.turns.addressing import normal
 from orchestrator.turns.messages import Author
-from orchestrator.web.api import Nothing, endpoint
-from orchestrator.web.entries import Json, entries
+from orchestrator.web.endpoints import Json, Nothing, endpoint
+from orchestrator.web.entries import entries
 from orchestrator.web.source import Source
 
 
@@ -63,7 +63,7 @@ class Playground:
         if self._open is None:
             return {"messages": []}
         store = self._open[0].store
-        rows = await dashboard_queries.page(store, PLACE.platform, PLACE.channel, None)
+        rows = await queries.page(store, PLACE.platform, PLACE.channel, None)
         return {"messages": await entries(store, rows)}
 
     async def _say(self, line: _Line) -> Json:

@@ -26,7 +26,14 @@ export const heading = (title, about, ...tools) =>
 
 export const empty = (title, ...more) => h("div.empty", h("strong", title), h("p.quiet", more));
 
-export const link = (page, parameters) => `#${page}?${new URLSearchParams(parameters)}`;
+/** `act` runs on Enter or on the form's button, and the browser sends nothing itself. */
+export function form(act, ...fields) {
+  const onsubmit = (event) => {
+    event.preventDefault();
+    act();
+  };
+  return h("form.tools", { onsubmit }, fields);
+}
 
 export const number = (value) => value.toLocaleString();
 export const percent = (share) => `${Math.round(share * 100)}%`;
@@ -41,9 +48,10 @@ export function when(seconds) {
 
 let toastTimer;
 
-export function toast(text) {
+export function toast(text, { failed = false } = {}) {
   const node = fill(document.getElementById("toast"), text);
+  node.classList.toggle("failed", failed);
   node.hidden = false;
   clearTimeout(toastTimer);
-  toastTimer = setTimeout(() => (node.hidden = true), 5000);
+  toastTimer = setTimeout(() => (node.hidden = true), failed ? 10000 : 5000);
 }

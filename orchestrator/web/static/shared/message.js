@@ -1,7 +1,8 @@
-// A message with the decision beside it, and a feed of them.
+// A message with the decision beside it.
 
+import { botColour, botName, chip, everyChoice } from "./bots.js";
 import { fill, h, percent, toast, when } from "./dom.js";
-import { botColour, botName, chip, everyChoice, post, report } from "./hub.js";
+import { post, report } from "./server.js";
 
 export async function correct(entry, bot) {
   await post("corrections", { message: entry.key, bot });
@@ -86,22 +87,4 @@ function corrector(entry) {
   const list = h("div.menu");
   const menu = h("details", { name: "correct", ontoggle: offer }, h("summary", "Change…"), list);
   return menu;
-}
-
-/** Keeps the rows that have not changed, so that a refresh disturbs no selection, menu or scrolling. */
-export function feed(render, placeholder) {
-  const node = h("div.feed", { role: "log", tabindex: 0, "aria-label": "Messages" });
-  let rows = new Map();
-  const update = (entries) => {
-    const following = node.scrollHeight - node.scrollTop - node.clientHeight < 60;
-    const keyed = entries.map((entry) => [JSON.stringify(entry), entry]);
-    rows = new Map(keyed.map(([key, entry]) => [key, rows.get(key) ?? render(entry)]));
-    const wanted = rows.size ? [...rows.values()] : [placeholder];
-    for (const child of [...node.children]) if (!wanted.includes(child)) child.remove();
-    wanted.forEach((row, index) => {
-      if (node.children[index] !== row) node.insertBefore(row, node.children[index] ?? null);
-    });
-    if (following) node.scrollTop = node.scrollHeight;
-  };
-  return { node, update };
 }

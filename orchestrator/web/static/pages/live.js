@@ -1,6 +1,8 @@
-import { empty, fill, h, heading, link, when } from "./dom.js";
-import { every, get } from "./hub.js";
-import { feed, message } from "./messages.js";
+import { empty, fill, h, heading, when } from "../shared/dom.js";
+import { feed } from "../shared/feed.js";
+import { message } from "../shared/message.js";
+import { link } from "../shared/router.js";
+import { every, get } from "../shared/server.js";
 
 export async function live(page, asked, signal) {
   const list = h("nav.channels", { "aria-label": "Channels" });

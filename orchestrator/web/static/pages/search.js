@@ -1,6 +1,8 @@
-import { fill, h, heading, link, number, percent } from "./dom.js";
-import { botName, everyChoice, get, report } from "./hub.js";
-import { message } from "./messages.js";
+import { botName, everyChoice } from "../shared/bots.js";
+import { fill, h, heading, number, percent } from "../shared/dom.js";
+import { message } from "../shared/message.js";
+import { link } from "../shared/router.js";
+import { get, report } from "../shared/server.js";
 
 const ENOUGH = 50;
 const ANY = "*";

@@ -1,0 +1,1 @@
+"""The JSON behind the dashboard, with a module for each page. `server.py` lists them."""
