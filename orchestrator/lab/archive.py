@@ -69,33 +69,33 @@ async def logs_from_database(
             continue
         decided = any(row.conversation for row in rows)  # by a hub, and not imported
         earlier = earlier if decided else []
-        start = await _thread_start(store, rows) if first.thread and not earlier else []
+        start = await _thread_start(store, rows) if first.thread else []
+        opening, root = {row.id for row in start}, start[-1] if start else None
+        under = Notice(text=root.text, at=root.at) if root and _is_notice(root) else None
         if not first.thread:
             rows += await archive.answers_in_threads(store, rows)
+        elif earlier:  # the thread goes on after a cut
+            earlier, start = [*start, *earlier], []
         elif start and decided:
             earlier = await _before_thread(store, start, rows, oldest)
-        opening = (await _thread_start(store, rows))[:1] if first.thread and not start else []
-        speakers = _speakers([*_in_order([*start, *rows]), *earlier, *opening], config)
+        speakers = _speakers([*_in_order([*start, *rows]), *earlier], config)
         before = await entries(earlier, [], []) if earlier else {}
         messages = await entries([*start, *rows], rows, earlier)
         for index, key in enumerate(before):
             if key in messages:
-                notice = start[-1] if start and _is_notice(start[-1]) else None
-                under = Notice(text=notice.text, at=notice.at) if notice else None
-                details = messages[key].details.model_copy(update={"repeats": index, "thread_under": under})
-                messages[key] = messages[key].model_copy(update={"details": details})
+                messages[key] = _with_details(messages[key], repeats=index, thread_under=under)
+            elif key in opening:
+                before[key] = _with_details(before[key], starts_thread=True, thread_under=under)
         yield Log(
             id=first.key,
             messages=tuple(messages.values()),
             earlier=tuple(before.values()),
             thread=bool(first.thread),
-            opening=_as_context(opening[0], speakers) if opening else None,
         )
 
 
-def _as_context(row: Logged, speakers: dict[tuple[str, str], str]) -> Entry:
-    speaker = speakers[row.role, row.author_id]
-    return Entry(speaker=speaker, role="user" if row.role == "person" else "bot", text=row.text, at=row.at)
+def _with_details(entry: Entry, **details: Any) -> Entry:
+    return entry.model_copy(update={"details": entry.details.model_copy(update=details)})
 
 
 async def exported_lines(store: Store, config: Config, **filters: Any) -> AsyncIterator[tuple[str, str]]:

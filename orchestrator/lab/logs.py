@@ -72,6 +72,8 @@ class Details(BaseModel):
 
     repeats: int | None = None
     """A thread starts from it, and this is its index in `earlier`."""
+    starts_thread: bool = False
+    """It is in `earlier` alone, where the thread that starts from it follows."""
     thread_under: Notice | None = None
     """The thread starts from this notice of the hub's to it."""
 
@@ -100,8 +102,6 @@ class Log(BaseModel):
     """The end of the conversation that this one carries on. It is replayed first, and is never scored."""
     thread: bool = False
     """It is a thread, under its first message."""
-    opening: Entry | None = None
-    """What a thread began with, where `earlier` is the thread's own past. It is only context."""
 
     @property
     def channel(self) -> str:

@@ -73,8 +73,6 @@ def replay(
 ) -> Iterator[Step]:
     channel = _Channel(decider, config, adviser)
     carried_on = log.thread and log.earlier and all(each.details.repeats is None for each in log.messages)
-    if first := log.opening:
-        channel.hear(Line("", _author(first.speaker, first.role, config), first.text, first.at))
     earlier = Log(id=f"before {log.id}", messages=log.earlier, thread=bool(carried_on))
     decided = {step.index: step for step in _play(earlier, channel, config, closed_loop=False)}
     repeated = {
@@ -109,13 +107,13 @@ def _play(
         target = entry.reply_to
         message = _message(place, ids[index], author, entry, config, None if target is None else ids[target])
         expected = authors[first_answers[index]].id if index in first_answers else None
-        if index in repeated:
+        if index in repeated or entry.details.starts_thread:
             channel.open_thread(message, None if index not in answers else authors[answers[index]].id)
             if notice := entry.details.thread_under:
                 channel.open_thread(
                     Message(place, message.id, _HUB, Content(notice.text), notice.at), author.id
                 )
-            if step := repeated[index][1]:
+            if index in repeated and (step := repeated[index][1]):
                 followed.add(index)
                 yield Step(log.id, index, step.decision, expected, entry.confirmed, step.before)
         elif author.role == "person":
@@ -192,15 +190,15 @@ class _Channel:
             conversation = self._conversations[key] = self._resumed(key, message, entry)
         self._post_notices(message.at, person if entry.details.waited else None)
         to_hub = message.to_hub or replied_to == _HUB  # its notices have no id to reply to
-        room, self._room = self._room, self._room.with_line(replace(Line.of(message), to_hub=to_hub))
+        self._room = self._room.with_line(replace(Line.of(message), to_hub=to_hub))
         if entry.details.waited:
             lines = sorted(self._room.lines, key=lambda each: each.at or 0)
-            room = self._room = replace(self._room, lines=tuple(lines))
+            self._room = replace(self._room, lines=tuple(lines))
         standing = self._standings.get(person, Standing()).as_of(message.at, self._config.probes)
         if (cooling := entry.details.cooling) not in (None, standing.cooling):
             standing = replace(standing, cooling=bool(cooling), cooling_since=message.at)
         decision = self._decider.decide(
-            message, conversation, room, standing, replied_to, adviser=self._adviser
+            message, conversation, self._room, standing, replied_to, adviser=self._adviser
         )
         self._standings[person] = standing
         self._apply(key, Heard(decision))

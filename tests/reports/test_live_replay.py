@@ -209,6 +209,13 @@ async def test_a_message_that_stops_a_turn(tmp_path):
     assert replayed == live
 
 
+async def test_a_thread_that_goes_on_after_an_hour(tmp_path):
+    moves = [*said("vpn ask", "vpn tell", "same ask"), ("bob", "wait", "nice weather", "", 4)]
+    live, replayed = await live_and_replayed(tmp_path, "thread", moves)
+    assert live[-1][2] == "stepped-back"
+    assert replayed == live
+
+
 async def test_a_thread_under_a_notice(tmp_path):
     moves = said("vpn ask", "get me a person", "vpn ask", "vpn tell")
     live, replayed = await live_and_replayed(tmp_path, "thread", moves)
