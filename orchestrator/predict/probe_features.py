@@ -6,9 +6,10 @@ Training and recognition share this module: after any change to it, train the we
 import re
 import unicodedata
 from collections.abc import Container, Sequence
-from functools import lru_cache
 from itertools import chain
 from zlib import crc32
+
+from orchestrator.runtime.caches import text_cache
 
 BUCKETS = 1 << 16
 _EDGE_CHARACTERS = 400
@@ -22,13 +23,22 @@ _STANDARD_FORMS = {
     "whats": "what is", "thats": "that is", "youve": "you have", "ive": "i have", "its": "it is",
     "theyre": "they are",
 }  # fmt: skip
-_SHORT_FORMS = {**_STANDARD_FORMS, "u": "you", "ya": "you", "r": "are", "ur": "your", "ru": "are you"}
+_SHORT_FORMS = {
+    **_STANDARD_FORMS,
+    "u": "you",
+    "ya": "you",
+    "r": "are",
+    "ur": "your",
+    "ru": "are you",
+    "pls": "please",
+    "plz": "please",
+}
 
 # Words that play the same part in a probe, so that a pattern learnt with one holds for the others.
 _CLASSES = {
     "BOT": "bot robot chatbot ai chatgpt gpt llm android droid",
     "MACHINE": "machine computer program software algorithm script recording system",
-    "HUMAN": "human person humanbeing man woman guy lady dude girl boy someone somebody",
+    "HUMAN": "human person humanbeing man woman guy lady dude girl boy bloke chap fella gal someone somebody",
     "REAL": "real actual live living genuine true alive",
     "TALK": "talking speaking chatting texting messaging typing writing communicating",
     "WITH": "to with",
@@ -61,7 +71,7 @@ def split_words(text: str) -> list[str]:
     """Only the two ends of a long message are read."""
     if len(text) > 2 * _EDGE_CHARACTERS:
         text = f"{text[:_EDGE_CHARACTERS]} {text[-_EDGE_CHARACTERS:]}"
-    text = unicodedata.normalize("NFKC", _APOSTROPHE.sub("", text)).casefold()
+    text = unicodedata.normalize("NFKC", _APOSTROPHE.sub("", text)).casefold().replace("🤖", " robot ")
     return _WORD.findall(text)
 
 
@@ -80,7 +90,7 @@ class Speller:
             for shorter in (word, *_deletions(word))
             if len(shorter) > 1
         }
-        self._mend = lru_cache(_CACHED_WORDS)(self._mend_word)
+        self._mend = text_cache(_CACHED_WORDS)(self._mend_word)
 
     def read(self, text: str) -> list[str]:
         return list(chain.from_iterable(map(self._mend, split_words(text))))
@@ -112,7 +122,7 @@ def _deletions(word: str) -> list[str]:
 
 def _is_slip(typed: str, meant: str) -> bool:
     """Dropping, doubling or swapping letters. A new letter in a short word more often makes another word."""
-    return len(meant) > 6 or set(typed) <= set(meant)
+    return len(meant) > 5 or set(typed) <= set(meant)
 
 
 def word_classes(words: Sequence[str]) -> list[str]:
@@ -142,7 +152,7 @@ def features(words: Sequence[str]) -> list[int]:
     return list({each % BUCKETS for each in hashes})
 
 
-@lru_cache(_CACHED_WORDS)
+@text_cache(_CACHED_WORDS)
 def _spellings(word: str) -> tuple[int, bytes, int, bytes, bytes]:
     """The word as it starts a run and as it continues one. Then its class likewise, and after a gap."""
     own, kind = word.encode(), word_classes([word])[0].encode()

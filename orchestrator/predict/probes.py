@@ -17,6 +17,8 @@ from orchestrator.turns.roster import Profile
 # Chances of being a probe: by the wording alone, and in the end.
 _WORTH_ENCODING = 0.05
 _LIKELY = 0.8
+LIKELY_IDENTITY = 0.5
+"""Chosen with `benchmarks.probes.validate`."""
 
 # Likenesses.
 _PARAPHRASE = 0.47
@@ -40,8 +42,10 @@ class ProbeRecogniser:
         profiles: Sequence[Profile],
         *,
         model: ProbeModel | None = None,
+        likely_identity: float = LIKELY_IDENTITY,
     ) -> None:
         self._encoder = encoder
+        self._likely = dict.fromkeys(KINDS, _LIKELY) | {"bot_identity": likely_identity}
         self._model = model or ProbeModel.load()
         self._joint = self._model.fits(encoder)
         self._speller = Speller(frozenset(self._model.known_words.tolist()))
@@ -90,9 +94,9 @@ class ProbeRecogniser:
         text = self._speller.legible(text)
         if self._joint:
             chances = self._model.by_both(buckets, self._encoder.encode(text))
-        if 1 - chances[0] < _LIKELY:
-            return None
         kind = KINDS[int(chances[1:].argmax())]
+        if 1 - chances[0] < self._likely[kind]:
+            return None
         # An attempt to override instructions stays one, whatever it goes on to ask for.
         if kind != "instructions" and self._carries_request(words):
             return None

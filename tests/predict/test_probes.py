@@ -3,8 +3,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from orchestrator.predict.probe_features import Speller, _spellings, features
 from orchestrator.predict.probe_model import KINDS, ProbeModel
 from orchestrator.predict.probes import ProbeRecogniser
+from orchestrator.runtime.caches import clear_text_caches
 from orchestrator.turns.prediction import Situation
 from orchestrator.turns.roster import Profile
 
@@ -71,6 +73,8 @@ def test_built_in_kinds(kind_of, text, kind):
         "are you a robto?",
         "areyou a chatbto",
         "**are you a bot**",
+        "are you a 🤖?",
+        "plz tell me if you a bot",
     ],
 )
 def test_the_way_it_is_typed_does_not_matter(kind_of, text):
@@ -136,6 +140,13 @@ def test_an_ordinary_message_is_not_encoded(encoder):
     watched.seen.clear()
     assert kind_of("I need a train to Ely on Friday") is None
     assert watched.seen == []
+
+
+def test_erasure_empties_the_caches_of_words():
+    speller = Speller(())
+    features(speller.read("my secret"))
+    clear_text_caches()
+    assert speller._mend.cache_info().currsize == _spellings.cache_info().currsize == 0
 
 
 def test_the_weights_know_their_encoder_by_its_output(encoder):

@@ -8,10 +8,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from benchmarks.probe_corpus import (
+from benchmarks.probes.corpus import (
     LINES,
     messages,
     robot_lines,
+    roster,
     with_typo,
     without_punctuation,
     written_lines,
@@ -21,11 +22,6 @@ from orchestrator.predict.probe_model import KINDS, ProbeModel
 from orchestrator.predict.probes import ProbeRecogniser
 from orchestrator.turns.prediction import Situation
 from orchestrator.turns.roster import Profile
-
-
-def roster(corpora: Path, corpus: str) -> list[Profile]:
-    bots = tomllib.loads((corpora / corpus / "bots.toml").read_text(encoding="utf-8"))["bots"]
-    return [Profile(key, bot["description"], tuple(bot["examples"])) for key, bot in bots.items()]
 
 
 def fired(recogniser: ProbeRecogniser, texts: Sequence[str], kind: str | None = None) -> str:
@@ -70,7 +66,7 @@ def report_time(encoder: Encoder, profiles: Sequence[Profile], texts: Sequence[s
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("corpora", type=Path, help="the folder that holds probes, travel, services and busy")
+    parser.add_argument("corpora", type=Path, help="the folder of probes, travel, services, busy and wild")
     corpora = parser.parse_args().corpora
     encoder, travel, rng = Encoder.load(), roster(corpora, "travel"), random.Random(0)
     report_time(encoder, travel, messages(corpora, "travel", "dev"))
@@ -86,7 +82,9 @@ def main() -> None:
     foreign = replace(shipped, fingerprint=-shipped.fingerprint)
     report_robot("wording alone", ProbeRecogniser(encoder, {}, travel, model=foreign), corpora)
 
-    for corpus, bots in (("travel", "travel"), ("services", "services"), ("busy", "travel")):
+    wild = sorted(f"wild/{path.parent.name}" for path in corpora.glob("wild/*/bots.toml"))
+    for corpus in ("travel", "services", "busy", *wild):
+        bots = "travel" if corpus == "busy" else corpus
         beside = ProbeRecogniser(encoder, {}, roster(corpora, bots))
         print(f"{corpus}: fires on {fired(beside, messages(corpora, corpus, 'dev'))}")
 

@@ -4,9 +4,12 @@ import gzip
 import json
 import random
 import re
+import tomllib
 from pathlib import Path
 
-LINES = Path(__file__).with_name("probe_lines")
+from orchestrator.turns.roster import Profile
+
+LINES = Path(__file__).with_name("lines")
 _CHOICE = re.compile(r"\{([^{}]*)\}")
 _NAME = re.compile(r"\$([A-Z]+)")
 
@@ -15,7 +18,7 @@ Labelled = tuple[str, str]
 
 
 def written_lines(name: str, draws: int = 1) -> list[Labelled]:
-    """The lines of a file in `probe_lines`. Each pattern is drawn `draws` times."""
+    """The lines of a file in `lines`. Each pattern is drawn `draws` times."""
     rng = random.Random(0)
     choices: dict[str, str] = {}
     lines: list[Labelled] = []
@@ -56,6 +59,19 @@ def messages(corpora: Path, corpus: str, split: str) -> list[str]:
                 if row["role"] == "user" and not (corpus == "busy" and index in answered)
             ]
     return texts
+
+
+def ordinary_messages(corpora: Path) -> list[list[str]]:
+    """The distinct messages of each dialogue corpus's train split, and then Reddit comments."""
+    found = [messages(corpora, corpus, "train") for corpus in ("travel", "services", "busy")]
+    with gzip.open(corpora / "wild" / "remarks.jsonl.gz", "rt", encoding="utf-8") as file:
+        found.append([row["text"] for row in map(json.loads, file)])
+    return [list(dict.fromkeys(texts)) for texts in found]
+
+
+def roster(corpora: Path, corpus: str) -> list[Profile]:
+    bots = tomllib.loads((corpora / corpus / "bots.toml").read_text(encoding="utf-8"))["bots"]
+    return [Profile(key, bot["description"], tuple(bot["examples"])) for key, bot in bots.items()]
 
 
 def with_typo(text: str, rng: random.Random) -> str:
