@@ -57,7 +57,8 @@ class Context:
     async def before(self, message: Message, room: Room, *, in_full: bool) -> list[Said]:
         """`in_full` is worth a query or a call to the platform, as a bot is about to answer."""
         store, place, lines = self._store, message.place, room.before(message)
-        if in_full and place.thread and not (lines and lines[0].id == place.thread):
+        inside = place.thread not in ("", message.id)  # a forum post's opening is its own root
+        if in_full and inside and not (lines and lines[0].id == place.thread):
             if (await self._fetched.get(place)).value:
                 latest = tuple(line(stored) for stored in await store.latest(place, LINES))
                 lines = Room(latest).before(message)

@@ -111,3 +111,5 @@ def _check_access(client: discord.Client, channels: Sequence[str], findings: Fin
             access.warn_of_gaps(client, [channel])
         if findings.count("fault") == faults:
             findings.add("discord", "ok", f"The hub has the permissions that it needs in channel {channel}.")
+        with findings.from_warnings(access.log, "discord", "warning"):
+            access.warn_of_lesser_gaps(client, [channel])

@@ -166,21 +166,13 @@ async def test_buttons_work_for_the_person_asked(discord, general, start, alice,
 async def test_a_slow_turn_shows_typing_and_attachments_reach_the_bot(discord, general, start, alice):
     release = threading.Event()
     desk = helpdesk(lambda turn: release.wait(30) and "Seen.")
-    file = {
-        "id": "5",
-        "filename": "a.png",
-        "content_type": "image/png",
-        "size": 1,
-        "url": "u",
-        "proxy_url": "p",
-    }
     async with start(desk):
-        alice.say(general, "helpdesk: look", attachments=[file])
+        alice.say(general, "helpdesk: look", files={"a.png": b"png"})
         await discord.until(lambda: discord.statuses("trigger_typing"))
         release.set()
         await discord.next_post()
-    assert [(each.name, each.type, each.url) for each in desk.turns[0].attachments] == [
-        ("a.png", "image/png", "u")
+    assert [(each.name, each.type, each.size) for each in desk.turns[0].attachments] == [
+        ("a.png", "image/png", 3)
     ]
 
 

@@ -54,12 +54,10 @@ async def test_a_reply_names_a_colleague_but_not_the_hub_or_the_writer(discord, 
 
 async def test_what_is_not_speech_is_dropped(discord, general, inbox, alice, caplog):
     first = alice.say(general, "hotel_bot: hello")
-    alice.forward(general, first)
     alice.say(general, "", type=7)
     alice.say(general, "", type=6, message_reference={"message_id": first.id, "channel_id": general.id})
     alice.say(general, "a new thread", type=18)
-    file = {"id": "1", "size": 1, "filename": "a.png", "url": "", "proxy_url": ""}
-    alice.say(general, "", attachments=[file])
+    alice.say(general, "", sticker_items=[{"id": "1", "name": "wave", "format_type": 1}])
     assert await inbox.texts_until(alice.say(general, discord.me.mention)) == ["hotel_bot: hello", ""]
     assert not [record for record in caplog.records if record.levelname == "ERROR"]
 

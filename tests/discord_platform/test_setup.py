@@ -9,6 +9,8 @@ from yarl import URL
 from orchestrator.platforms.discord import internals, serve
 from orchestrator.platforms.discord.access import INVITED
 from orchestrator.runtime.errors import OperatorError
+from orchestrator.setup.discord import check_discord
+from orchestrator.setup.findings import Findings
 from tests.discord_platform.wiring import Recorder, connected, environment
 
 
@@ -93,6 +95,14 @@ async def test_missing_permissions_and_unknown_channels_are_named(discord, gener
     assert "oauth2/authorize" in lacking
     assert "is a thread" in thread
     assert "channel 404" in unknown
+
+
+async def test_doctor_only_warns_of_what_the_hub_works_without(discord, monkeypatch, tmp_path):
+    monkeypatch.chdir(tmp_path)
+    older, findings = discord.channel("older", deny=["attach_files", "add_reactions"]), Findings()
+    await check_discord(environment(discord), [older.id], findings)
+    assert (findings.count("fault"), findings.count("warning")) == (0, 1)
+    assert all(name in findings.all[-1].message for name in ("Attach Files", "Add Reactions"))
 
 
 async def test_hidden_channels_go_by_their_ids_and_voice_ones_break_nothing(discord, general, alice, caplog):

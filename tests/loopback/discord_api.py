@@ -3,12 +3,12 @@
 import json
 import re
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from aiohttp import web
 
 from tests.loopback.discord_interactions import follow_up, valid_commands, valid_components
-from tests.loopback.discord_model import DM, TEXT, Message, Webhook
+from tests.loopback.discord_model import DM, TEXT, File, Message, Webhook
 
 ROUTES = {
     "current_user": ("GET", "/users/@me"),
@@ -22,6 +22,9 @@ ROUTES = {
     "list_messages": ("GET", "/channels/{channel}/messages"),
     "get_message": ("GET", "/channels/{channel}/messages/{message}"),
     "create_message": ("POST", "/channels/{channel}/messages"),
+    "edit_message": ("PATCH", "/channels/{channel}/messages/{message}"),
+    "delete_message": ("DELETE", "/channels/{channel}/messages/{message}"),
+    "modify_thread": ("PATCH", "/channels/{channel}"),
     "add_reaction": ("PUT", "/channels/{channel}/messages/{message}/reactions/{emoji}/@me"),
     "start_thread": ("POST", "/channels/{channel}/messages/{message}/threads"),
     "list_webhooks": ("GET", "/channels/{channel}/webhooks"),
@@ -31,7 +34,10 @@ ROUTES = {
     "set_commands": ("PUT", "/applications/{application}/commands"),
     "respond": ("POST", "/interactions/{interaction}/{token}/callback"),
     "execute_webhook": ("POST", "/webhooks/{webhook}/{token}"),
+    "edit_webhook_message": ("PATCH", "/webhooks/{webhook}/{token}/messages/{message}"),
+    "delete_webhook_message": ("DELETE", "/webhooks/{webhook}/{token}/messages/{message}"),
 }
+MAX_REQUEST_BYTES = 25 << 20
 
 
 @dataclass
@@ -50,6 +56,8 @@ class Call:
     query: dict
     body: dict
     status: int | None = None
+    files: list = field(default_factory=list)
+    """The name and bytes of each upload."""
 
 
 class Refusal(Exception):
@@ -58,9 +66,9 @@ class Refusal(Exception):
         self.body = {"code": code, "message": message, **more}
 
 
-def invalid(field):
+def invalid(name):
     return Refusal(
-        400, 50035, "Invalid Form Body", errors={field: {"_errors": [{"code": "X", "message": "Bad"}]}}
+        400, 50035, "Invalid Form Body", errors={name: {"_errors": [{"code": "X", "message": "Bad"}]}}
     )
 
 
@@ -68,16 +76,16 @@ def rate_limited(seconds):
     return Refusal(429, 0, "You are being rate limited.", retry_after=seconds, **{"global": False})
 
 
-def check_name(name, field):
+def check_name(name, where):
     if not 1 <= len(name.strip()) <= 80 or re.search(r"(?i)clyde|discord|[@#:]|```|^(everyone|here)$", name):
-        raise invalid(field)
+        raise invalid(where)
 
 
 def pinged(body, default):
     allowed = body.get("allowed_mentions") or {"parse": default}
     found = set()
     for kind, pattern in ("users", r"<@!?(\d+)>"), ("roles", r"<@&(\d+)>"), ("everyone", r"@(everyone|here)"):
-        for target in re.findall(pattern, body["content"]):
+        for target in re.findall(pattern, body.get("content") or ""):
             if kind in allowed.get("parse", ()) or target in map(str, allowed.get(kind, ())):
                 found.add(target)
     return found
@@ -90,18 +98,32 @@ class Api:
         self.windows = {}
 
     def application(self):
-        app = web.Application()
+        app = web.Application(client_max_size=4 * MAX_REQUEST_BYTES)
+        app.router.add_get("/attachments/{channel}/{file}/{name}", self.serve_file)
         for name, (method, path) in ROUTES.items():
             app.router.add_route(method, f"/api/v10{path}", self.handle, name=name)
         return app
 
+    async def serve_file(self, request):
+        """The CDN, which wants no token and answers 404 once an address has expired."""
+        self.server.downloads.append(request.headers)
+        file = self.server.files.get(request.match_info["file"])
+        if not file or int(request.query.get("ex", "0"), 16) < self.server.now():
+            return web.Response(status=404, text="This content is no longer available.")
+        return web.Response(body=file.data, content_type=file.type)
+
     async def handle(self, request):
+        files = []
         if request.content_type == "multipart/form-data":
             form = await request.post()
-            body = json.loads(form["payload_json"]) | {"file": form["files[0]"].file.read()}
+            files = [
+                (each.filename, each.file.read()) for key, each in form.items() if key.startswith("files[")
+            ]
+            body = json.loads(form["payload_json"]) | {"file": files[0][1]}
         else:
             body = await request.json() if request.can_read_body else {}
         call = Call(request.match_info.route.name, dict(request.match_info), dict(request.query), body)
+        call.files = files
         self.server.requests.append(call)
         # discord.py needs this exact content type, and takes a 429 with no Via for a ban.
         headers = {"Content-Type": "application/json", "Via": "1.1 google"}
@@ -110,7 +132,10 @@ class Api:
             if "token" not in call.ids and request.headers.get("Authorization") != f"Bot {self.server.token}":
                 raise Refusal(401, 0, "401: Unauthorized")
             if call.route in self.server.limited:
-                self.count(request.path, headers)
+                self.count(call, headers)
+            too_large = any(len(data) > self.server.file_limit for _, data in files)
+            if too_large or (request.content_length or 0) > MAX_REQUEST_BYTES:
+                raise Refusal(413, 40005, "Request entity too large")
             if fault:
                 self.spoil(call, fault, request)
             answer = getattr(self, call.route)(call)
@@ -132,7 +157,9 @@ class Api:
             raise rate_limited(fault.retry_after)
         raise Refusal(fault.status or 500, fault.code, "Injected fault")
 
-    def count(self, bucket, headers):
+    def count(self, call, headers):
+        name = headers["X-RateLimit-Bucket"] = self.server.shared_limits.get(call.route, call.route)
+        bucket = name, call.ids.get("webhook") or call.ids.get("channel") or call.ids.get("guild")
         limit, seconds = self.server.rate_limit
         now = time.monotonic()
         used, ends = self.windows.get(bucket, (0, 0))
@@ -166,25 +193,46 @@ class Api:
             raise Refusal(400, 50024, "Cannot execute action on this channel type")
         return channel, [webhook for webhook in self.server.webhooks.values() if webhook.channel is channel]
 
-    def post(self, message, body, default_pings):
-        if len(message.text) > 2000:
+    def checked(self, text, body, files):
+        """The text as it is kept."""
+        if len(text) > 2000:
             raise invalid("content")
-        message.text = message.text.strip().replace("\u202e", "")
-        if not message.text:
+        if not valid_components(body.get("components") or []):
+            raise invalid("components")
+        if len(files) > 10:
+            raise Refusal(400, 30015, "Maximum number of attachments in a message reached (10)")
+        if not text.strip() and not files:
             raise Refusal(400, 50006, "Cannot send an empty message")
+        return text.strip().replace("\u202e", "")
+
+    def post(self, message, body, default_pings, files=()):
+        message.text = self.checked(message.text, body, files)
         channel = message.channel
+        if files and not message.by_webhook:
+            self.channel(channel.id, "attach_files")
         if channel.locked:
             raise Refusal(403, 160005, "Thread is locked")
         if channel.archived:
             channel.archived = False
             self.server.gateway.dispatch("THREAD_UPDATE", channel.payload())
         if rows := body.get("components"):
-            if not valid_components(rows):
-                raise invalid("components")
             message.fields["components"] = rows
+        message.files = [File(self.server, name, data) for name, data in files]
         message.pinged = pinged(body, default_pings)
         self.server.posts.append(self.server.publish(message))
         return message
+
+    def change(self, message, body, default_pings):
+        """What the request leaves out stays, except `allowed_mentions`, which goes back to the default."""
+        if message.channel.archived:
+            raise Refusal(400, 50083, "Thread is archived")
+        text = self.checked(body.get("content", message.text), body, message.files)
+        if "components" in body:
+            message.fields["components"] = body["components"]
+        message.pinged |= pinged(body, default_pings)
+        message.earlier.append(message.text)
+        self.server.edit(message, text)
+        return message.payload()
 
     def current_user(self, call):
         return self.server.me.payload()
@@ -233,7 +281,7 @@ class Api:
             raise Refusal(400, 40067, "A tag is required to create a forum post in this channel")
         thread = self.server.thread(forum, body["name"])
         message = Message(thread, self.server.me, body["message"].get("content", ""), thread.id)
-        self.post(message, body["message"], ["users", "roles", "everyone"])
+        self.post(message, body["message"], ["users", "roles", "everyone"], call.files)
         return thread.payload() | {"message": message.payload()}
 
     def get_channel(self, call):
@@ -246,7 +294,10 @@ class Api:
         if channel.thread_only:
             raise Refusal(400, 50024, "Cannot execute action on this channel type")
         messages = channel.messages if channel.allows("read_message_history") else []
-        if "after" in call.query:
+        if "around" in call.query:
+            middle = sum(int(m.id) < int(call.query["around"]) for m in messages)
+            page = messages[max(0, middle - limit // 2) : middle + limit // 2]
+        elif "after" in call.query:
             page = [m for m in messages if int(m.id) > int(call.query["after"])][:limit]
         else:
             page = [m for m in messages if int(m.id) < int(call.query.get("before", 1 << 64))][-limit:]
@@ -267,8 +318,26 @@ class Api:
             raise invalid("nonce")
         if not (nonce and call.body.get("enforce_nonce") and nonce in self.nonces):
             message = Message(channel, self.server.me, call.body.get("content", ""))
-            self.nonces[nonce] = self.post(message, call.body, ["users", "roles", "everyone"])
+            self.nonces[nonce] = self.post(message, call.body, ["users", "roles", "everyone"], call.files)
         return self.nonces[nonce].payload()
+
+    def edit_message(self, call):
+        if (message := self.message(call, "view_channel")).author is not self.server.me:
+            raise Refusal(403, 50005, "Cannot edit a message authored by another user")
+        return self.change(message, call.body, ["users", "roles", "everyone"])
+
+    def delete_message(self, call):
+        if (message := self.message(call, "view_channel")).author is not self.server.me:
+            raise Refusal(403, 50013, "Missing Permissions")
+        self.server.delete(message)
+
+    def modify_thread(self, call):
+        thread = self.channel(call.ids["channel"], "send_messages")
+        if thread.locked:
+            raise Refusal(403, 160005, "Thread is locked")
+        thread.archived = call.body["archived"]
+        self.server.gateway.dispatch("THREAD_UPDATE", thread.payload())
+        return thread.payload()
 
     def add_reaction(self, call):
         self.channel(call.ids["channel"], "add_reactions")
@@ -327,27 +396,46 @@ class Api:
         interaction.follow_ups.append(body)
         return follow_up(interaction, body)
 
-    def execute_webhook(self, call):
-        if interaction := self.server.interactions.get(call.ids["token"]):
-            return self.follow_up(interaction, call.body)
+    def webhook(self, call):
+        """With the channel or thread that the call is about."""
         if not (webhook := self.server.webhooks.get(call.ids["webhook"])):
             raise Refusal(404, 10015, "Unknown Webhook")
         if call.ids["token"] != webhook.token:
             raise Refusal(401, 50027, "Invalid Webhook Token")
+        if "thread_id" not in call.query:
+            return webhook, webhook.channel
+        thread = self.server.channels.get(call.query["thread_id"])
+        if not thread or thread.parent is not webhook.channel:
+            raise Refusal(400, 10003, "Unknown Channel")
+        return webhook, thread
+
+    def webhook_message(self, call):
+        """Only its own, and one in a thread only with `thread_id`."""
+        webhook, channel = self.webhook(call)
+        for message in channel.messages:
+            if (message.id, message.author.id) == (call.ids["message"], webhook.id):
+                return message
+        raise Refusal(404, 10008, "Unknown Message")
+
+    def edit_webhook_message(self, call):
+        return self.change(self.webhook_message(call), call.body, ["users"])
+
+    def delete_webhook_message(self, call):
+        self.server.delete(self.webhook_message(call))
+
+    def execute_webhook(self, call):
+        if interaction := self.server.interactions.get(call.ids["token"]):
+            return self.follow_up(interaction, call.body)
+        webhook, channel = self.webhook(call)
         check_name(name := call.body.get("username", webhook.name), "username")
         avatar_url = call.body.get("avatar_url")
         if avatar_url and (len(avatar_url) > 2048 or not avatar_url.startswith(("http://", "https://"))):
             raise invalid("avatar_url")
-        channel = webhook.channel
-        if "thread_id" in call.query:
-            channel = self.server.channels.get(call.query["thread_id"])
-            if not channel or channel.parent is not webhook.channel:
-                raise Refusal(400, 10003, "Unknown Channel")
-        elif channel.thread_only:
+        if channel.thread_only:
             raise Refusal(
                 400, 220001, "Webhooks posted to forum channels must have a thread_name or thread_id"
             )
         message = webhook.message(call.body.get("content", ""), name.replace("\ufe0f", ""), channel)
         message.avatar_url = avatar_url
-        self.post(message, call.body, ["users"])
+        self.post(message, call.body, ["users"], call.files)
         return message.payload() if call.query.get("wait", "").lower() in ("true", "1") else None

@@ -1,6 +1,7 @@
 """The things in the loopback Discord, and their payloads."""
 
 import itertools
+import mimetypes
 import re
 import secrets
 import time
@@ -152,6 +153,28 @@ class Webhook:
 
 
 @dataclass(eq=False)
+class File:
+    server: object = field(repr=False)
+    name: str
+    data: bytes = field(repr=False)
+    id: str = field(default_factory=snowflake)
+
+    def __post_init__(self):
+        self.name = re.sub(r"[^\w.-]", "", self.name.replace(" ", "_"), flags=re.ASCII)
+        self.type = mimetypes.guess_type(self.name)[0] or "application/octet-stream"
+        self.server.files[self.id] = self
+
+    def payload(self, channel):
+        """Its address is signed anew each time, and lasts a day."""
+        host, expires = self.server.api_url.removesuffix("/api/v10"), int(self.server.now()) + 86400
+        url = (
+            f"{host}/attachments/{channel.id}/{self.id}/{self.name}?ex={expires:x}&hm={secrets.token_hex(4)}&"
+        )
+        described = {"filename": self.name, "size": len(self.data), "content_type": self.type}
+        return {"id": self.id, "url": url, "proxy_url": url, **described}
+
+
+@dataclass(eq=False)
 class Message:
     channel: Channel
     author: User
@@ -162,6 +185,9 @@ class Message:
     avatar_url: str | None = field(default=None, repr=False)
     pinged: set = field(default_factory=set, repr=False)
     """For a post through the API: the ids of the users and roles that it notified, or "everyone"."""
+    files: list = field(default_factory=list, repr=False)
+    earlier: list = field(default_factory=list, repr=False)
+    """Its text before each of the hub's edits."""
     signs: set = field(default_factory=set, repr=False)
     """The emoji with which the hub has reacted to it."""
 
@@ -176,6 +202,10 @@ class Message:
     @property
     def by_webhook(self):
         return "webhook_id" in self.fields
+
+    @property
+    def buttons(self):
+        return [each["label"] for row in self.fields.get("components", ()) for each in row["components"]]
 
     def payload(self, live=False):
         """Only the gateway (`live`) adds the server's id and members' nicknames."""
@@ -198,7 +228,7 @@ class Message:
             "mention_everyone": "@everyone" in self.text,
             "mentions": [user.payload() | ({"member": user.member()} if members else {}) for user in users],
             "mention_roles": re.findall(r"<@&(\d+)>", self.text),
-            "attachments": [],
+            "attachments": [file.payload(self.channel) for file in self.files],
             "embeds": [],
         }
         if members:

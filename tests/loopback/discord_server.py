@@ -35,11 +35,14 @@ from tests.loopback.discord_model import (
     THREAD,
     VOICE,
     Channel,
+    File,
     Message,
     User,
     Webhook,
     snowflake,
 )
+
+_IN_A_SNAPSHOT = ("type", "content", "embeds", "attachments", "components", "timestamp", "edited_timestamp")
 
 
 @dataclass(eq=False)
@@ -48,9 +51,10 @@ class Person(User):
     admin: bool = False
     takes_direct_messages: bool = True
 
-    def say(self, channel, text, *, reply_to=None, ago=0, **fields):
-        """`ago` backdates the message by that many seconds. `fields` go into its payload as they are."""
+    def say(self, channel, text, *, reply_to=None, ago=0, files=None, **fields):
+        """`ago` backdates it by so many seconds. `files` are bytes by name. `fields` join its payload."""
         message = Message(channel, self, text, self.server.snowflake(ago), reply_to=reply_to, fields=fields)
+        message.files = [File(self.server, name, data) for name, data in (files or {}).items()]
         return self.server.publish(message)
 
     def command(self, where, name, /, **values):
@@ -90,8 +94,9 @@ class Person(User):
         )
 
     def forward(self, channel, message):
-        reference = {"type": 1, "message_id": message.id, "channel_id": message.channel.id}
-        snapshots = [{"message": message.payload()}]
+        reference = {"type": 1, "message_id": message.id, **message.channel.address()}
+        whole = message.payload()
+        snapshots = [{"message": {name: whole[name] for name in _IN_A_SNAPSHOT if name in whole}}]
         return self.say(channel, "", message_reference=reference, message_snapshots=snapshots)
 
 
@@ -105,6 +110,12 @@ class DiscordServer:
         """Posts for each webhook or channel, in so many seconds. Discord's own is about (5, 2.0)."""
         self.limited = {"execute_webhook", "create_message"}
         """The routes that `rate_limit` applies to."""
+        self.shared_limits = {}
+        """By route, another whose limit it counts against."""
+        self.file_limit = 20 << 20
+        self.files = {}
+        self.downloads = []
+        """The headers of each request for a file."""
         self.guild_id, self.application_id, self.role_id = snowflake(), snowflake(), snowflake()
         self.guilds = [self.guild_id]
         """Their ids. Channels are in the first unless they name another."""
@@ -206,8 +217,8 @@ class DiscordServer:
             )
         return thread
 
-    def forum_post(self, forum, author, text):
-        thread = self.thread(forum, text[:100])
+    def forum_post(self, forum, author, text, title=None):
+        thread = self.thread(forum, title or text[:100])
         return self.publish(Message(thread, author, text, thread.id))
 
     def webhook(self, channel, name="Alerts", *, application_id=None):

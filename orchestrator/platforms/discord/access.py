@@ -18,7 +18,11 @@ NEEDED = {
     "read_message_history": "Read Message History",
     "manage_webhooks": "Manage Webhooks",
 }
-INVITED = discord.Permissions(create_public_threads=True, **dict.fromkeys(NEEDED, True))
+WANTED = {
+    "attach_files": "Attach Files, so a file that is posted under its own name is only named",
+    "add_reactions": "Add Reactions, so nothing there shows that a private reply was sent",
+}
+INVITED = discord.Permissions(create_public_threads=True, **dict.fromkeys(NEEDED | WANTED, True))
 """Creating threads matters only in a channel that is set to answer in them."""
 
 _IN_A_FORUM = {"send_messages": "Create Posts", "send_messages_in_threads": "Send Messages in Posts"}
@@ -108,5 +112,24 @@ def warn_of_gaps(client: discord.Client, channel_ids: Iterable[str]) -> None:
                 "Allow them in the channel's permissions, or invite the hub again: %s",
                 channel_id if name == channel_id else f"#{name} ({channel_id})",
                 ", ".join(missing),
+                invite_link(client),
+            )
+
+
+def warn_of_lesser_gaps(client: discord.Client, channel_ids: Iterable[str]) -> None:
+    """What the hub works without."""
+    for channel_id in filter(str.isdecimal, channel_ids):
+        if lacks(client, channel_id, "view_channel"):
+            continue
+        # Without Send Messages, discord.py reports Attach Files as denied, whether or not it is.
+        unknown = "attach_files" if lacks(client, channel_id, "send_messages") else ""
+        if missing := [
+            WANTED[each] for each in WANTED if each != unknown and lacks(client, channel_id, each)
+        ]:
+            log.warning(
+                "In Discord channel %s the hub goes without %s. "
+                "Allow that in the channel's permissions, or invite the hub again: %s",
+                channel_id,
+                ", and without ".join(missing),
                 invite_link(client),
             )

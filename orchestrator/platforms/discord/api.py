@@ -5,17 +5,22 @@ and the second hides the wait from the outbox. A webhook's path holds its token,
 error, which would quote the path, leaves this module.
 """
 
+import asyncio
 import json
 import re
 import time
-from collections.abc import Awaitable, Callable, Mapping
+from collections import deque
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass
 from enum import IntEnum
+from pathlib import Path
 from typing import Any, cast
 
 import aiohttp
 from tenacity import AsyncRetrying, retry_if_exception_type, stop_before_delay
 
+from bots.content import Attachment
 from orchestrator.hub.ports import PostDeferred, PostRefused, PostUncertain
 from orchestrator.platforms.retrying import error_of
 
@@ -23,16 +28,27 @@ PAGE = 100
 """The most messages that one request lists."""
 RETRY_SECONDS = 2.0
 TIMEOUT = aiohttp.ClientTimeout(total=15, connect=5)
+UPLOAD_TIMEOUT = aiohttp.ClientTimeout(total=180, connect=5)
+MOST_IN_THE_BACKGROUND = 25
+"""Requests in a second: half of what Discord takes on all routes together."""
+
+_PROBE_SECONDS = 0.1
+_OWNER = re.compile(r"/(?:channels|guilds)/\d+|/webhooks/\d+/[^/]+|")
+"""Each channel, server and webhook has limits of its own."""
 
 
 class Code(IntEnum):
     UNKNOWN_CHANNEL = 10003
     UNKNOWN_MESSAGE = 10008
     UNKNOWN_WEBHOOK = 10015
+    TOO_LARGE = 40005
     MISSING_ACCESS = 50001
+    ANOTHERS_MESSAGE = 50005
     CLOSED_TO_DIRECT_MESSAGES = 50007
     MISSING_PERMISSIONS = 50013
     INVALID_WEBHOOK_TOKEN = 50027
+    FILE_TOO_LARGE = 50045
+    THREAD_ARCHIVED = 50083
     THREAD_EXISTS = 160004
     THREAD_LOCKED = 160005
     AUTOMOD = 200000
@@ -50,6 +66,7 @@ class Rejected(PostRefused):
     """A 4xx answer other than a rate limit."""
 
     def __init__(self, status: int, body: Mapping[str, Any]) -> None:
+        self.status = status
         self.code: int = body.get("code", 0)
         self.fields = tuple(body.get("errors", ()))
         self.summary = f"{body.get('message', 'no reason given')} (HTTP {status}, code {self.code})"
@@ -72,9 +89,12 @@ class _Bucket:
 class Api:
     def __init__(self, session: aiohttp.ClientSession, base_url: str, token: str) -> None:
         self._session = session
-        self._base_url = base_url
+        self.base_url = base_url
         self._token = token
         self._buckets: dict[tuple[str, str], _Bucket] = {}
+        self._bucket_names: dict[str, str] = {}
+        """By route. Routes to which Discord gives one name share a limit."""
+        self._background: deque[float] = deque(maxlen=MOST_IN_THE_BACKGROUND)
         self._all_blocked_until = 0.0
 
     async def request(
@@ -84,18 +104,29 @@ class Api:
         *,
         body: Mapping[str, Any] | None = None,
         query: Mapping[str, str] | None = None,
+        files: Sequence[Attachment] = (),
         background: bool = False,
     ) -> Any:
         """The decoded answer. Raises `Rejected`, `PostDeferred` or `PostUncertain`.
 
         Work in the `background` leaves most of the route's rate limit to the rest.
         """
-        bucket = self._reserve(method, path, background)
+        with ExitStack() as open_files:
+            if files:
+                form = await asyncio.to_thread(_form, body or {}, files, open_files)
+                sending: dict[str, Any] = {"data": form, "timeout": UPLOAD_TIMEOUT}
+            else:
+                sending = {"json": body, "timeout": TIMEOUT}
+            return await self._send(method, path, background, params=query, **sending)
+
+    async def _send(self, method: str, path: str, background: bool, **sending: Any) -> Any:
+        route, owner = _route(method, path)
+        bucket = self._reserve((self._bucket_names.get(route, route), owner), background)
         headers = {} if path.startswith("/webhooks/") else {"Authorization": f"Bot {self._token}"}
         bucket.in_flight += 1
         try:
             async with self._session.request(
-                method, self._base_url + path, json=body, params=query, headers=headers, timeout=TIMEOUT
+                method, self.base_url + path, headers=headers, **sending
             ) as response:
                 answer = _decode(await response.read())
         except (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError):
@@ -105,6 +136,9 @@ class Api:
         finally:
             bucket.in_flight -= 1
 
+        if name := response.headers.get("X-RateLimit-Bucket"):
+            self._bucket_names[route] = name
+            bucket = self._buckets.setdefault((name, owner), bucket)
         if reset_after := response.headers.get("X-RateLimit-Reset-After"):
             bucket.limit = int(response.headers.get("X-RateLimit-Limit", 0))
             bucket.remaining = int(response.headers.get("X-RateLimit-Remaining", 1)) - bucket.in_flight
@@ -122,16 +156,21 @@ class Api:
             raise PostUncertain(f"Discord gave no usable answer (HTTP {response.status})")
         return answer
 
-    def _reserve(self, method: str, path: str, background: bool) -> _Bucket:
+    def _reserve(self, key: tuple[str, str], background: bool) -> _Bucket:
         """Defers a request that would earn a 429, since too many of those get the address banned."""
         now = time.monotonic()
         self._buckets = {key: b for key, b in self._buckets.items() if b.in_flight or b.resets_at > now}
-        route = re.sub(r"/messages/\d+", "/messages/id", path)  # a channel's messages share a limit
-        bucket = self._buckets.setdefault((method, route), _Bucket())
+        bucket = self._buckets.setdefault(key, _Bucket())
         spent = bucket.remaining <= (bucket.limit * 2 // 3 if background else 0)
-        blocked_until = max(self._all_blocked_until, bucket.resets_at if spent else 0)
-        if blocked_until > now:
-            raise PostDeferred(blocked_until - now)
+        waits = [self._all_blocked_until, bucket.resets_at if spent else 0]
+        if background and bucket.in_flight and bucket.resets_at <= now:  # its answer will say what is left
+            waits.append(now + _PROBE_SECONDS)
+        if background and len(self._background) == MOST_IN_THE_BACKGROUND:
+            waits.append(self._background[0] + 1)
+        if max(waits) > now:
+            raise PostDeferred(max(waits) - now)
+        if background:
+            self._background.append(now)
         bucket.remaining -= 1
         return bucket
 
@@ -145,6 +184,28 @@ async def when_allowed(request: Callable[[], Awaitable[Any]], seconds: float) ->
         reraise=True,
     )
     return await retrying(request)
+
+
+def _route(method: str, path: str) -> tuple[str, str]:
+    """The route without its ids, and whose limit it counts against."""
+    owner = cast(re.Match[str], _OWNER.match(path))[0]
+    return f"{method} {path.split('/')[1]} {re.sub(r'[0-9]+', 'id', path.removeprefix(owner))}", owner
+
+
+def _form(body: Mapping[str, Any], files: Sequence[Attachment], until: ExitStack) -> aiohttp.FormData:
+    """aiohttp reads each file a piece at a time, in a thread."""
+    form = aiohttp.FormData(quote_fields=False)
+    form.add_field("payload_json", json.dumps(body), content_type="application/json")
+    for number, file in enumerate(files):
+        try:
+            source = until.enter_context(Path(file.path).open("rb"))  # noqa: SIM115
+        except OSError as error:
+            raise PostRefused(f"The hub's copy of a file cannot be read ({error.strerror}).") from None
+        # Discord works the type out for itself.
+        form.add_field(
+            f"files[{number}]", source, filename=file.name, content_type="application/octet-stream"
+        )
+    return form
 
 
 def _decode(raw: bytes) -> Any:

@@ -18,17 +18,19 @@ from orchestrator.platforms.catch_up.scheduler import CatchUp
 from orchestrator.platforms.catch_up.sweep import store_messages
 from orchestrator.platforms.discord.history import Source
 from orchestrator.platforms.discord.places import Places
-from orchestrator.platforms.discord.translation import Translator
+from orchestrator.platforms.discord.translation import COMMAND_ANSWERS, Translator, is_empty
 from orchestrator.platforms.queues import ChannelQueues
 from orchestrator.platforms.retrying import Job, keep_trying
 from orchestrator.runtime.tasks import Tasks
-from orchestrator.turns.messages import Author, Place
+from orchestrator.turns.messages import Author, Message, Place
 
 MAX_QUEUED = 1000
 """Messages in one channel's queue, and as many edits again. Past that, only ids are kept."""
 
 _THUMBS = {"👍": True, "👎": False}
 """A skin tone may follow."""
+_ANSWER_SECONDS = 16 * 60
+"""A little longer than an app has to answer a command."""
 
 
 @dataclass(slots=True)
@@ -154,7 +156,18 @@ class Events:
 
     async def _edit(self, place: Place, source: discord.Message) -> None:
         if self._inbox.listens(place) and (message := await self._translator.translate(place, source)):
+            if (source.type in COMMAND_ANSWERS or source.interaction_metadata) and self._may_be_new(message):
+                await self._inbox.receive(message)
             await self._inbox.edit(message)
+
+    def _may_be_new(self, message: Message) -> bool:
+        """An app that takes its time over a command posts nothing at first, and then edits its answer in."""
+        if message.place.direct or is_empty(message):
+            return False
+        since = max(
+            self._inbox.listening_since(message.place.channel), self._inbox.clock.now() - _ANSWER_SECONDS
+        )
+        return (message.at or 0) >= since
 
     async def _read_again(self, place: Place, message_id: int) -> None:
         if self._inbox.listens(place):

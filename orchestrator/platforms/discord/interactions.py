@@ -86,8 +86,8 @@ class Interactions:
         try:
             if not (place := await self._place(interaction)):
                 await _refuse(interaction)
-            elif data.get("custom_id", "").startswith(rendering.CHOICE):
-                await self._press(interaction, place, int(data["custom_id"].removeprefix(rendering.CHOICE)))
+            elif data.get("custom_id", "").startswith((rendering.CHOICE, rendering.STOP)):
+                await self._press(interaction, place, data["custom_id"])
             elif commands := self._inbox.commands:
                 with self._places.commanding(interaction.channel):
                     await self._command(interaction, place, commands, data)
@@ -129,11 +129,16 @@ class Interactions:
         else:  # with no bots to offer they may not correct, and the command says why
             await _answer(interaction, await commands.run(request))
 
-    async def _press(self, interaction: discord.Interaction, place: Place, index: int) -> None:
+    async def _press(self, interaction: discord.Interaction, place: Place, button: str) -> None:
         await interaction.response.defer()
         post_id = str(interaction.message.id) if interaction.message else ""
+        person = _caller(interaction).person
         try:
-            refusal = await self._inbox.press(place, post_id, _caller(interaction).person, index)
+            if button == rendering.STOP:
+                refusal = await self._inbox.stop(place, post_id, person)
+            else:
+                index = int(button.removeprefix(rendering.CHOICE))
+                refusal = await self._inbox.press(place, post_id, person, index)
         except Exception:  # Discord never sends a press again
             log.exception("The press of a button could not be stored")
             refusal = "The hub could not store that. Press the button again."

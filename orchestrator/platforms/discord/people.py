@@ -73,7 +73,7 @@ class People:
         """Puts a wordless sign on the question, if Discord lets it."""
         if not post.answers or lacks(self._client, post.place.channel, "add_reactions"):
             return
-        channel = rendering.channel_of_question(post, self._places.is_forum(post.place.channel))
+        channel = rendering.channel_of_question(self._client, post)
         with suppress(*_ERRORS):
             async with asyncio.timeout(_SIGN_SECONDS):
                 path = f"/channels/{channel}/messages/{post.answers}/reactions/{_SIGN}/@me"

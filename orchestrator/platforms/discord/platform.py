@@ -6,23 +6,25 @@ One call to `post` sends a second message only after Discord has said that it di
 import logging
 import re
 import unicodedata
-from collections.abc import AsyncGenerator, AsyncIterator, Iterator, Sequence
+from collections.abc import AsyncGenerator, AsyncIterator, Iterator, Mapping, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager, contextmanager, suppress
 from datetime import UTC, datetime
+from functools import partial
 from typing import Any
 
 import discord
 
 from bots.content import Attachment, Content
-from orchestrator.hub.ports import FileUnavailable, Post, PostDeferred, PostRefused, PostUncertain
-from orchestrator.platforms.discord import forums, rendering
+from orchestrator.hub.ports import Post, PostDeferred, PostRefused, PostUncertain
+from orchestrator.platforms.discord import files, forums, rendering, uploads
 from orchestrator.platforms.discord.access import lacks, to_speak
 from orchestrator.platforms.discord.api import PAGE, RETRY_SECONDS, Api, Code, Rejected
 from orchestrator.platforms.discord.deletions import Deletions
+from orchestrator.platforms.discord.editing import Editor
 from orchestrator.platforms.discord.people import People
 from orchestrator.platforms.discord.places import Places
 from orchestrator.platforms.discord.translation import PLATFORM, Translator
-from orchestrator.platforms.discord.webhooks import Webhooks
+from orchestrator.platforms.discord.webhooks import GONE, Webhooks
 from orchestrator.turns.messages import Message, Place
 
 log = logging.getLogger(__name__)
@@ -32,7 +34,7 @@ CLOCK_SKEW_SECONDS = 5
 
 class DiscordPlatform:
     name = PLATFORM
-    edits = False
+    edits = True
 
     def __init__(
         self,
@@ -51,6 +53,7 @@ class DiscordPlatform:
         self._places = places
         self._deletions = deletions
         self._people = People(client, api, places)
+        self._editor = Editor(client, api, webhooks, places)
 
     def split(self, post: Post) -> Sequence[str]:
         return rendering.split(post)
@@ -91,15 +94,13 @@ class DiscordPlatform:
             return await self._post_as_hub(post, thread)
 
     async def edit(self, post: Post, message_id: str, shown: Content | None) -> None:
-        raise PostRefused("a post cannot be changed here")
+        await self._editor.edit(post, message_id)
 
     async def remove(self, post: Post, message_id: str) -> None:
-        raise PostRefused("a post cannot be changed here")
+        await self._editor.remove(post, message_id)
 
-    async def download(self, place: Place, file: Attachment) -> AsyncGenerator[bytes]:
-        for chunk in list[bytes]():
-            yield chunk
-        raise FileUnavailable("files cannot be read here")
+    def download(self, place: Place, file: Attachment) -> AsyncGenerator[bytes]:
+        return files.download(self._api, place, file)
 
     async def find(self, post: Post) -> Sequence[str]:
         place = post.place
@@ -128,7 +129,10 @@ class DiscordPlatform:
             query = {"after": str(after), "limit": str(PAGE)}
             page = await self._api.request("GET", f"/channels/{channel}/messages", query=query)
             # Without this permission Discord answers with no messages, and no error.
-            if not page and lacks(self._client, place.channel, "read_message_history"):
+            hidden = not rendering.goes_aside(post) and lacks(
+                self._client, place.channel, "read_message_history"
+            )
+            if not page and hidden:
                 raise PostRefused(
                     f"Cannot look for a post. Give the hub Read Message History in {place.channel}."
                 )
@@ -146,10 +150,9 @@ class DiscordPlatform:
     async def _post_aside(self, post: Post) -> str:
         with _preparing():
             channel = await self._people.direct_channel(post.asker)
-        body = self._body(post, signed=True) | {"nonce": post.id, "enforce_nonce": True}
-        sent = await self._api.request("POST", f"/channels/{channel}/messages", body=body)
+        sent = await self._send_as_hub(channel, post)
         await self._people.point_to_direct_message(post)
-        return str(sent["id"])
+        return sent
 
     async def _post_as_bot(self, post: Post, thread: str) -> str | None:
         """None if it has to go under the hub's own name."""
@@ -163,14 +166,9 @@ class DiscordPlatform:
             if webhook is None:
                 break
             try:
-                sent = await self._api.request(
-                    "POST",
-                    f"/webhooks/{webhook.id}/{webhook.token}",
-                    body=self._body(post, signed=False) | persona,
-                    query=query,
-                )
+                sent = await self._send(webhook.path, post, persona, query, signed=False)
             except Rejected as error:
-                if error.code in (Code.UNKNOWN_WEBHOOK, Code.INVALID_WEBHOOK_TOKEN):
+                if error.code in GONE:
                     self._webhooks.discard(post.place.channel, webhook)
                     continue
                 if persona.keys().isdisjoint(error.fields):
@@ -184,31 +182,42 @@ class DiscordPlatform:
         return None
 
     async def _post_as_hub(self, post: Post, thread: str) -> str:
-        body, channel = self._body(post, signed=True), self._client.get_channel(int(post.place.channel))
+        channel = self._client.get_channel(int(post.place.channel))
         try:
             if not thread and isinstance(channel, discord.ForumChannel):
-                return await forums.start_post(self._api, channel, rendering.forum_title(post), body)
-            body |= {"nonce": post.id, "enforce_nonce": True}
-            sent = await self._api.request(
-                "POST", f"/channels/{thread or post.place.channel}/messages", body=body
-            )
+                return await uploads.send(self._client, post, partial(self._start_forum_post, channel))
+            return await self._send_as_hub(thread or post.place.channel, post)
         except Rejected as error:
             if error.code == Code.MISSING_PERMISSIONS:
                 error.advise(f"Give the hub's role {to_speak(channel, in_thread=bool(thread))} there.")
             raise
-        return str(sent["id"])
 
-    def _body(self, post: Post, *, signed: bool) -> dict[str, Any]:
-        in_forum = self._places.is_forum(post.place.channel)
-        return {
-            "content": rendering.content(post, signed=signed, in_forum=in_forum),
-            "allowed_mentions": {"parse": []}
-            | ({"users": users} if (users := rendering.notified(post)) else {}),
-        } | ({"components": rendering.buttons(post)} if post.content.choices else {})
+    async def _start_forum_post(self, forum: discord.ForumChannel, post: Post) -> str:
+        message, title = rendering.body(self._client, post, signed=True), rendering.forum_title(post)
+        return await forums.start_post(self._api, forum, title, message, post.content.attachments)
+
+    async def _send_as_hub(self, channel: str, post: Post) -> str:
+        once = {"nonce": post.id, "enforce_nonce": True}
+        return str((await self._send(f"/channels/{channel}/messages", post, once, {}, signed=True))["id"])
+
+    async def _send(
+        self, path: str, post: Post, fields: Mapping[str, Any], query: Mapping[str, str], *, signed: bool
+    ) -> Any:
+        async def attempt(form: Post) -> Any:
+            body = {**rendering.body(self._client, form, signed=signed), **fields}
+            return await self._api.request(
+                "POST", path, body=body, query=query, files=form.content.attachments
+            )
+
+        return await uploads.send(self._client, post, attempt)
 
     async def _could_be(self, post: Post, message: dict[str, Any]) -> bool:
-        webhook_id = message.get("webhook_id")
-        if _as_stored(message["content"]) != _as_stored(self._body(post, signed=not webhook_id)["content"]):
+        webhook_id, text = message.get("webhook_id"), _as_stored(message["content"])
+        if not any(
+            uploads.are_attached(form.content.attachments, message["attachments"])
+            and text == _as_stored(rendering.body(self._client, form, signed=not webhook_id)["content"])
+            for form in uploads.forms(self._client, post)
+        ):
             return False
         if not webhook_id:
             return self._client.user is not None and message["author"]["id"] == str(self._client.user.id)

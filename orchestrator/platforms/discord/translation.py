@@ -3,68 +3,75 @@
 import asyncio
 import logging
 import re
-from collections.abc import Iterable
+from collections.abc import Awaitable, Callable, Iterable
 from contextlib import suppress
+from typing import TypeVar
 
 import discord
 
-from bots import Attachment
-from bots.content import Content
+from bots.content import Content, Quote
 from orchestrator.platforms.discord.access import READ_ERRORS, name_of
 from orchestrator.platforms.discord.api import PAGE
+from orchestrator.platforms.discord.contents import Shown, files_of, titled, whole_text
 from orchestrator.platforms.discord.markup import read_words
 from orchestrator.platforms.discord.webhooks import Webhooks
 from orchestrator.turns.messages import Author, Message, Place
 
 log = logging.getLogger(__name__)
 
+T = TypeVar("T")
+
 PLATFORM = "discord"
 
-_SPEECH = (discord.MessageType.default, discord.MessageType.reply)
+COMMAND_ANSWERS = (discord.MessageType.chat_input_command, discord.MessageType.context_menu_command)
+
+_SPEECH = (discord.MessageType.default, discord.MessageType.reply, *COMMAND_ANSWERS)
+_UNKNOWN_AUTHOR = "someone"
 _HISTORY_LENGTH = 30
 _LOOKUP_SECONDS = 5
+_DETAIL_SECONDS = 2
+"""For a request that adds to a message, while the channel's next ones wait."""
 
 
 class Translator:
-    def __init__(self, client: discord.Client, webhooks: Webhooks) -> None:
+    def __init__(self, client: discord.Client, webhooks: Webhooks, listens_in: Callable[[int], bool]) -> None:
         self._client = client
         self._webhooks = webhooks
+        self._listens_in = listens_in
 
     def is_echo(self, source: discord.Message) -> bool:
         """From the hub's account, or for one person's eyes. Even where it is must not be looked into."""
         return source.flags.ephemeral or source.author == self._client.user
 
     async def spoken(self, sources: Iterable[tuple[Place, discord.Message]]) -> list[Message]:
-        """Without those that have no words, as with a file alone."""
+        """Without those that hold nothing for a bot, as with a sticker alone."""
         messages = [await self.translate(place, source) for place, source in sources]
-        return [message for message in messages if message and (message.text or message.to_hub)]
+        return [message for message in messages if message and not is_empty(message)]
 
     async def translate(self, place: Place, source: discord.Message) -> Message | None:
         """None for the hub's own echoes, and for joins, pins and the like."""
         if source.type not in _SPEECH or await self._is_own(place, source):
             return None
         is_app = source.author.bot or source.webhook_id is not None
-        content = source.content or (_embedded_text(source) if is_app else "")
-        words = read_words(content, self._names(source, content), self._hub_ids(place))
-        people = list(words.people)
-        reply_to = None
-        # Forwards, pins and crossposts carry a reference too.
-        if source.type is discord.MessageType.reply and source.reference and source.reference.message_id:
-            reply_to = str(source.reference.message_id)
-            original = source.reference.resolved
-            if isinstance(original, discord.Message) and not await self._is_own(place, original):
-                people.append(str(original.author.id))
         author = Author(str(source.author.id), source.author.display_name, "app" if is_app else "person")
-        files = tuple(
-            Attachment(file.filename, file.content_type or "", file.url) for file in source.attachments
+        text = whole_text(source) if is_app else source.content
+        words = read_words(text, self._names(source, text), self._hub_ids(place))
+        reply_to = _replied_to(source)
+        original = await self._original(place, source) if reply_to else None
+        people = [*words.people, *([str(original.author.id)] if original else [])]
+        quoted = [] if is_app else await self._quoted_by(source, original)
+        content = Content(
+            titled(await self._title(place, source), words.text),
+            (*files_of(source), *(file for each in quoted for file in each.attachments)),
+            tuple(quote for each in quoted for quote in each.quotes),
         )
         return Message(
             place,
             str(source.id),
             author,
-            Content(words.text, files),
+            content,
             source.created_at.timestamp(),
-            reply_to=reply_to,
+            reply_to=str(reply_to) if reply_to else None,
             people=tuple(person for person in dict.fromkeys(people) if person != author.id),
             to_hub=words.to_hub,
         )
@@ -92,7 +99,60 @@ class Translator:
         except READ_ERRORS as error:
             log.warning("Cannot read Discord thread %s: %r", place.thread, error)
             return []
-        return [message for _, message in sorted(found.items()) if message and message.text]
+        return [message for _, message in sorted(found.items()) if message and not is_empty(message)]
+
+    async def _original(self, place: Place, reply: discord.Message) -> discord.Message | None:
+        """The message that it replies to, unless that is gone or is the hub's, which the bot knows."""
+        original = (reply.reference and reply.reference.resolved) or await self._referred_to(reply)
+        if not isinstance(original, discord.Message) or await self._is_own(place, original):
+            return None
+        return original
+
+    async def _quoted_by(self, source: discord.Message, original: discord.Message | None) -> list[Content]:
+        if original is None:
+            return await self._forwarded(source)
+        own = self._quoted(original, original, original.author.display_name, original.id)
+        return [own, *await self._forwarded(original)]
+
+    async def _forwarded(self, source: discord.Message) -> list[Content]:
+        """A snapshot names no author, so the original is asked for it."""
+        if not source.message_snapshots or not source.reference:
+            return []
+        original = await self._referred_to(source)
+        author = original.author.display_name if original else _UNKNOWN_AUTHOR
+        return [
+            self._quoted(each, original or source, author, source.reference.message_id)
+            for each in source.message_snapshots
+        ]
+
+    async def _referred_to(self, source: discord.Message) -> discord.Message | None:
+        """Only from a place that the hub may read, in the same server."""
+        reference, guild = source.reference, source.guild
+        if not reference or not reference.message_id or not self._listens_in(reference.channel_id):
+            return None
+        near = guild and guild.get_channel_or_thread(reference.channel_id)
+        if not near and reference.channel_id != source.channel.id:
+            return None
+        channel = self._client.get_partial_messageable(reference.channel_id, guild_id=reference.guild_id)
+        return await _if_quick(channel.fetch_message(reference.message_id))
+
+    def _quoted(self, shown: Shown, named_by: discord.Message, author: str, source: int | None) -> Content:
+        """Its mentions are spelt out, and mention nobody. Its files are its words if it has no others."""
+        text, files = whole_text(shown), files_of(shown)
+        words = read_words(text, self._names(named_by, text), ()).text
+        words = words or ", ".join(f"({file.name})" for file in files)
+        quotes = (Quote(author, words, str(source or "")),) if words else ()
+        return Content(attachments=tuple(files), quotes=quotes)
+
+    async def _title(self, place: Place, source: discord.Message) -> str:
+        """Of the forum post that it opens, or ""."""
+        forum = self._client.get_channel(int(place.channel)) if str(source.id) == place.thread else None
+        if not isinstance(forum, discord.ForumChannel):
+            return ""
+        thread: object = forum.get_thread(source.id)
+        if thread is None:  # Archived threads are not cached.
+            thread = await _if_quick(self._client.fetch_channel(source.id))
+        return thread.name if isinstance(thread, discord.Thread) else ""
 
     def _channel(self, place: Place, channel_id: str) -> discord.PartialMessageable:
         guild_id = int(place.workspace) if place.workspace else None
@@ -120,6 +180,18 @@ class Translator:
         return names
 
 
-def _embedded_text(source: discord.Message) -> str:
-    """Alerts from other apps often have no text outside their embeds."""
-    return "\n".join(text for embed in source.embeds for text in (embed.title, embed.description) if text)
+def is_empty(message: Message) -> bool:
+    return not (message.text or message.to_hub or message.content.attachments or message.content.quotes)
+
+
+def _replied_to(source: discord.Message) -> int | None:
+    """Forwards, pins and crossposts carry a reference too."""
+    is_reply = source.type is discord.MessageType.reply
+    return source.reference.message_id if is_reply and source.reference else None
+
+
+async def _if_quick(request: Awaitable[T]) -> T | None:
+    with suppress(*READ_ERRORS):
+        async with asyncio.timeout(_DETAIL_SECONDS):
+            return await request
+    return None

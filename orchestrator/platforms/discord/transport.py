@@ -3,7 +3,7 @@
 import asyncio
 import logging
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -13,7 +13,7 @@ import discord
 from orchestrator.hub.ports import Inbox, Partition
 from orchestrator.platforms.catch_up.scheduler import CatchUp
 from orchestrator.platforms.dates import date_tracing
-from orchestrator.platforms.discord.access import invite_link, warn_of_gaps
+from orchestrator.platforms.discord.access import invite_link, warn_of_gaps, warn_of_lesser_gaps
 from orchestrator.platforms.discord.api import Api
 from orchestrator.platforms.discord.deletions import Deletions
 from orchestrator.platforms.discord.events import Events
@@ -61,7 +61,7 @@ class Client(BaseClient):
             guild_ready_timeout=0.05,
         )
         self._webhooks = Webhooks(self, api)
-        translator = Translator(self, self._webhooks)
+        translator = Translator(self, self._webhooks, self._listens_in)
         self._places = Places(self, api)
         self._inbox = inbox
         deletions = Deletions(self, api, self._places, self._edit_listed)
@@ -126,7 +126,7 @@ class Client(BaseClient):
         await self.on_guild_available(guild)
         if self._attached:
             enabled = set(self._inbox.channels())
-            warn_of_gaps(self, (each for each in _channel_ids(guild) if each in enabled))
+            self._check_access([each for each in _channel_ids(guild) if each in enabled])
 
     async def on_webhooks_update(self, channel: discord.abc.GuildChannel) -> None:
         """After a move, Discord does not promise to name the channel that the webhook left."""
@@ -164,6 +164,9 @@ class Client(BaseClient):
     async def on_guild_channel_delete(self, channel: discord.abc.GuildChannel) -> None:
         self.events.place_deleted(place_of(channel))
 
+    def _listens_in(self, channel_id: int) -> bool:
+        return (place := self._places.known(channel_id)) is not None and self._inbox.listens(place)
+
     def _edit_listed(self, payload: Any) -> None:
         """The check for deletions has met an edited message, which may have changed during downtime."""
         if place := self._places.known(int(payload["channel_id"])):
@@ -177,11 +180,15 @@ class Client(BaseClient):
                 await asyncio.wait_for(self._server_arrived.wait(), _SERVERS_SECONDS)
         self._awaited = {guild.id for guild in self.guilds if guild.unavailable}
 
+    def _check_access(self, channels: Sequence[str]) -> None:
+        warn_of_gaps(self, channels)
+        warn_of_lesser_gaps(self, channels)
+
     async def _attach(self) -> None:
         if self._attached:
             return
         own = (each for each in self._inbox.channels() if each.isdecimal() and self.get_channel(int(each)))
-        warn_of_gaps(self, own if self._partition.shards > 1 else self._inbox.channels())
+        self._check_access(list(own) if self._partition.shards > 1 else self._inbox.channels())
         self._inbox.attach(self._platform, self._partition)
         self._attached = True
         log.info("Discord is ready as %s. Invite it to a server: %s", self.user, invite_link(self))

@@ -12,17 +12,23 @@ import discord
 
 from orchestrator.hub.ports import PostDeferred, PostUncertain
 from orchestrator.platforms.discord.access import lacks
-from orchestrator.platforms.discord.api import Api, Rejected
+from orchestrator.platforms.discord.api import Api, Code, Rejected
 
 log = logging.getLogger(__name__)
 
 ASK_AGAIN_SECONDS = 300
+GONE = (Code.UNKNOWN_WEBHOOK, Code.INVALID_WEBHOOK_TOKEN)
+"""To go on calling such a webhook earns a ban."""
 
 
 @dataclass(frozen=True, slots=True)
 class Webhook:
     id: str
     token: str = field(repr=False)
+
+    @property
+    def path(self) -> str:
+        return f"/webhooks/{self.id}/{self.token}"
 
 
 class Webhooks:
