@@ -51,6 +51,7 @@ def events_of_a_message(rng, now):
         [t.ThreadOpened(decision.message, now, f"t{now}")],
         [t.Reworded(decision.message.id, rng.choice([None, "edited"]))],
         [rng.choice([t.Lapsed(), t.Closed()])],
+        [t.Attached(decision.message)],
     ]
     finished = t.Finished(decision, answer in outcome)
     return [resumed(now), t.Heard(decision), *outcome, finished, *rng.choice(afterwards)]
