@@ -173,6 +173,10 @@ class A2ABot(RemoteBot):
                     raise Failure(f"its task was lost on the way: {error.kind}", error.advice) from None
             else:
                 watch.take(event(result))
+        if watch.wordless and not _history_length(sending):
+            with contextlib.suppress(Failure):
+                params = {"id": watch.task_id, "historyLength": 1}
+                watch.take(event(await a2a_rpc.call(self._link, interface, "GetTask", params)))
 
     def _params(self, turn: Turn, sending: _Sending, interface: Interface) -> dict[str, Any]:
         legacy, about = interface.legacy, turn.approval.data if turn.approval else ""

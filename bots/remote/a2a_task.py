@@ -5,7 +5,7 @@ from bots.remote import adk
 from bots.remote.a2a_results import digest
 from bots.remote.a2a_wire import ArtifactUpdate, Content, Event, Part, Status, StatusUpdate, Task
 from bots.remote.growing import GrowingAnswer, Habits
-from bots.remote.reasoning import sure_answer
+from bots.remote.reasoning import opened_in_prompt, sure_answer
 from bots.turn import Turn
 
 _RUNNING = ("submitted", "working")
@@ -32,6 +32,11 @@ class TaskWatch:
     @property
     def running(self) -> bool:
         return isinstance(self._latest, Task) and self._latest.status.state in _RUNNING
+
+    @property
+    def wordless(self) -> bool:
+        task = self._latest
+        return isinstance(task, Task) and not (task.artifacts or task.status.message or task.history)
 
     def outcome(self) -> Task | Content:
         if self._latest is None:
@@ -80,6 +85,8 @@ class TaskWatch:
         # Some agents send a model's output as a run of such messages, reasoning and all.
         words = message.words
         self._notes += words if len(self._notes) <= _NOTES_CHARACTERS else ""
+        if opened_in_prompt(self._notes):
+            self._habits.learn(self._notes)
         sure = sure_answer(self._notes, opened=bool(self._habits.opened()))
         line = words.strip() if sure.endswith(words.strip()) else ""
         self._turn.progress(line or adk.activity(message) or _WORKING)

@@ -146,3 +146,13 @@ async def test_an_approval_never_goes_to_another_task():
             await bot.approved(turn_of("deploy", approval=approval))
         await bot.denied(turn := turn_of("deploy", approval=approval))
     assert failure.value.harmless and turn.declined and len(server.bodies) == 3
+
+
+async def test_an_answer_that_is_only_in_the_history_is_found_after_a_file(tmp_path):
+    def answer(body):
+        asked = body["params"].get("historyLength")
+        history = [{"role": "agent", "parts": [{"text": "Read."}]}] if asked else []
+        return {"result": {"id": "t", "status": {"state": "completed"}, "history": history}}
+
+    async with endpoint(answer, pages=STREAMING) as server, remote("a2a", server.url) as bot:
+        assert (await take(bot, "see", attachments=[attached(tmp_path, "a", b"a")])).messages == ["Read."]

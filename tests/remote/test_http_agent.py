@@ -9,9 +9,10 @@ import aiohttp
 import pytest
 from aiohttp import web
 
-from bots import Approval, BotError, File, Quote
+from bots import Approval, Attachment, BotError, File, Quote
 from bots.remote import protocol
-from tests.harness import until
+from orchestrator.turns.messages import Author
+from tests.harness import GENERAL, channel_with, until
 from tests.remote.servers import SECRET, attached, endpoint, remote, streamed, take, turn_of
 from tests.remote.test_http import served, signed
 
@@ -192,3 +193,30 @@ async def test_an_unknown_field_is_logged_once(caplog):
         for _ in range(2):
             await take(bot, "hello")
     assert [caplog.text.count(word) for word in ("blocks", "hidden", "odd name", "Ada")] == [1, 1, 1, 0]
+
+
+async def test_a_served_bot_behind_a_hub(tmp_path, monkeypatch):
+    async def handler(turn):
+        if turn.approval:
+            turn.say(files=[File("back.txt", await turn.attachments[0].read())])
+            turn.say("The key is 7.", private=True)
+        else:
+            turn.request_approval("Read the log")
+
+    monkeypatch.setenv(protocol.SECRET_VARIABLE, SECRET)
+    async with served(handler) as (_, bot):
+        config = f"""
+            [bots.desk]
+            kind = "http"
+            url = "{bot.settings.url}"
+            description = "Helps."
+            examples = ["help me"]
+            approvers = ["olga"]
+        """
+        async with channel_with(tmp_path, config=config) as channel:
+            channel.files["link"] = b"abc"
+            await channel.say("ada", "desk: see", attachments=(Attachment("a.txt", "text/plain", "link"),))
+            await channel.hub.inbox.press(GENERAL, channel.last_post_id, Author("olga", "olga"), 0)
+            await channel.hub.settle()
+    last = channel.shown[-1].content
+    assert (channel.files["back.txt"], last.text, last.private) == (b"abc", "The key is 7.", True)
