@@ -20,6 +20,8 @@ class Attachment:
     """In bytes, or 0 if that is not known."""
     path: str = ""
     """Where the bytes are on this machine, for as long as the turn lasts. Empty if they were not fetched."""
+    source: str = ""
+    """The id of the quoted message that it belongs to, if it is not the person's own."""
 
     async def read(self) -> bytes:
         if not self.path:

@@ -222,4 +222,5 @@ class Intake:
 
 def _meaning(message: Message) -> object:
     """Without its files' addresses, which a platform may sign anew for each event."""
-    return message.text, message.people, message.to_hub, len(message.content.attachments)
+    own_files = sum(not file.source for file in message.content.attachments)
+    return message.text, message.people, message.to_hub, own_files

@@ -90,8 +90,8 @@ def message(
 
 def progress(message: Message, progress: str | None) -> Write:
     if progress is None and (content := _lasting(message)) is not message.content:
-        extras = columns(content, t.messages)["extras"]
-        return Write(Statement.UNQUOTE, {"which": _key(message), "progress": None, "extras": extras})
+        left = {name: columns(content, t.messages)[name] for name in ("attachments", "extras")}
+        return Write(Statement.UNQUOTE, {"which": _key(message), "progress": None, **left})
     return Write(Statement.PROGRESS, {"which": _key(message), "progress": progress})
 
 
@@ -251,9 +251,12 @@ def gap(channel: str, since: float | None) -> Write:
 
 def _lasting(message: Message) -> Content:
     """A reply quotes its original only until it has had its turn, so that erasing the original is enough."""
-    content = message.content
-    kept = tuple([each for each in content.quotes if each.source != message.reply_to])
-    return content if kept == content.quotes else replace(content, quotes=kept)
+    content, original = message.content, message.reply_to
+    if not content.quotes or all(quote.source != original for quote in content.quotes):
+        return content
+    quotes = tuple(quote for quote in content.quotes if quote.source != original)
+    files = tuple(file for file in content.attachments if file.source != original)
+    return replace(content, quotes=quotes, attachments=files)
 
 
 def _key(message: Message) -> str:

@@ -12,6 +12,7 @@ from orchestrator.platforms.slack import events, pacing
 from orchestrator.store.outages import StoreUnavailable
 from tests.delivery.conftest import hotel_bot
 from tests.harness import rows, running_hub, until
+from tests.store.revisions import as_of_revision
 
 DIRECT = "[hub]\ndirect_messages = true"
 only_slack = pytest.mark.parametrize("chat", ["slack"], indirect=True)
@@ -297,14 +298,9 @@ async def test_direct_messages_sent_during_an_upgrade_are_read(chat, scene):
     direct = chat.direct(scene.ana)
     async with scene.running(hotel_bot(), config=DIRECT):
         await scene.ask("hotel: before", channel=direct)
+    as_of_revision(scene.folder / "hub.db", "0004")
     with closing(sqlite3.connect(scene.folder / "hub.db")) as database:
-        database.executescript(
-            "drop table erasures; drop index ix_messages_reply_to; drop index ix_messages_erasing;"
-            "alter table messages drop column extras; alter table replies drop column extras;"
-            "alter table turns drop column question;"
-            "drop table gaps; delete from listening where channel = 'direct';"
-            "update alembic_version set version_num = '0004'"
-        )
+        database.executescript("delete from listening where channel = 'direct'")
     await asyncio.sleep(0.01)  # Discord's ids tell the time to a millisecond
     missed = chat.write(scene.ana, "hotel: meanwhile", direct)
     await asyncio.sleep(0.01)

@@ -2,9 +2,9 @@
 
 import asyncio
 from collections.abc import Mapping
-from datetime import UTC, datetime
 
-from bots import BotError, Person, Turn
+from bots import BotError
+from bots.remote.completions import complete
 from bots.remote.openai import OpenAIBot
 from orchestrator.config.simulation import WriterSettings
 from orchestrator.runtime.errors import OperatorError
@@ -18,6 +18,8 @@ _BRIEF = (
 
 
 class Writer(OpenAIBot):
+    """It shares the connector's keys and connections, and takes no turns."""
+
     def __init__(self, settings: WriterSettings, environ: Mapping[str, str], seed: int) -> None:
         options = {"temperature": 0, "seed": seed}
         super().__init__("writer", OpenAIBot.Settings(**settings.model_dump(), options=options), environ)
@@ -25,13 +27,12 @@ class Writer(OpenAIBot):
     async def write(self, draft: str, instruction: str = "") -> str:
         """A blank or rambling answer leaves the draft as it is."""
         brief = f"{_BRIEF}\n{f'What you are doing: {instruction}' if instruction else ''}\nDraft: {draft}"
-        turn = Turn(id="", conversation="", text=brief, person=Person("", ""), now=datetime.now(UTC))
+        settings = self.settings
+        body = {**settings.options, "model": settings.model, "messages": [{"role": "user", "content": brief}]}
         try:
-            text = (await asyncio.wait_for(self.handle(turn), _DEADLINE_SECONDS) or "").strip().strip('"')
+            answer = await asyncio.wait_for(complete(self._link, settings.url, body), _DEADLINE_SECONDS)
         except (BotError, TimeoutError) as error:
             cause = str(error) or "no answer in time"
             raise OperatorError(f"The model in [simulation.writer] failed: {cause}.") from error
-        return text if 0 < len(text) <= _MAX_CHARACTERS else draft
-
-    def _prompt(self, turn: Turn) -> list[dict[str, str]]:
-        return [{"role": "user", "content": turn.text}]
+        text = answer.text.strip().strip('"')
+        return text if 0 < len(text) <= _MAX_CHARACTERS and not answer.cut_off else draft

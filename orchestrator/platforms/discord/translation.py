@@ -5,6 +5,7 @@ import logging
 import re
 from collections.abc import Awaitable, Callable, Iterable
 from contextlib import suppress
+from dataclasses import replace
 from typing import TypeVar
 
 import discord
@@ -142,7 +143,8 @@ class Translator:
         words = read_words(text, self._names(named_by, text), ()).text
         words = words or ", ".join(f"({file.name})" for file in files)
         quotes = (Quote(author, words, str(source or "")),) if words else ()
-        return Content(attachments=tuple(files), quotes=quotes)
+        theirs = tuple(replace(file, source=str(source or "")) for file in files)
+        return Content(attachments=theirs, quotes=quotes)
 
     async def _title(self, place: Place, source: discord.Message) -> str:
         """Of the forum post that it opens, or ""."""
