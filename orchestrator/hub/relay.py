@@ -124,7 +124,7 @@ class Relay:
         while self._running and (self._gate.speaker is None or self._gate.speaker in self._running):
             until = deadline if self._showing else min(deadline, began + _SLOW_SECONDS)
             if report := await self._next_report(until):
-                deadline = min(clock.monotonic() + seconds, limit) if report.draft else deadline
+                deadline = min(clock.monotonic() + seconds, limit) if not report.replies else deadline
                 if await self._judge(report, late=False) and not report.finished:
                     await self._outbox.commit(work, *self._progress())
                 self._show_draft(report)

@@ -191,8 +191,9 @@ class Call:
 
     def _report_draft(self) -> None:
         self._drafting = False
-        if not self._finished and not self._unreported() and (draft := self._turn.draft):
-            self._send(Report(self._bot, (), draft=storable(draft)))
+        if not self._finished and not self._unreported():
+            draft = self._turn.draft  # with none that may be shown, the report still says that it is at work
+            self._send(Report(self._bot, (), draft=draft and storable(draft)))
 
     def _interim(self) -> None:
         if not (replies := self._unreported()):

@@ -1,10 +1,12 @@
 """Who may read a reply, and whom it may ping."""
 
+import asyncio
+
 import pytest
 
 from orchestrator.hub.ports import PostRefused
 from tests.agents.script import Puppet, soon
-from tests.harness import channel_with, rows
+from tests.harness import channel_with, rows, until
 from tests.office import helpdesk, leave
 
 
@@ -70,3 +72,18 @@ async def test_a_bot_pings_only_those_whom_its_config_lists(tmp_path, text, ping
     ) as channel:
         posts = await channel.say("ada", "@helpdesk @leave hello")
     assert [post.notify for post in posts] == [pinged, ()]
+
+
+async def test_progress_that_may_not_be_shown_still_renews_the_deadline(tmp_path):
+    puppet = Puppet(deadline_seconds=10)
+    async with channel_with(tmp_path, puppet.bot, config="[bots.helpdesk]\nprivate = true") as channel:
+        await channel.send("ada", "helpdesk: hello")
+        await until(lambda: puppet.bot.turns)
+        for _ in range(2):
+            channel.hub.clock.skip(6)
+            puppet.do(lambda turn: turn.progress("Looking"))
+            await asyncio.sleep(0.3)
+        puppet.do(lambda turn: turn.say("Found it."))
+        puppet.finish()
+        await channel.hub.settle()
+    assert channel.texts == ["Found it."]
