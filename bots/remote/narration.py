@@ -1,0 +1,35 @@
+"""The messages of an agent that talks between its steps, each growing in its own post."""
+
+from collections.abc import Sequence
+
+from bots.declining import without_marker
+from bots.remote.growing import GrowingAnswer, Habits
+from bots.turn import Turn
+
+_SPARE_MESSAGES = 2
+"""For the last words, and for a file, a question or a request for approval after them."""
+
+
+class Narration:
+    def __init__(self, turn: Turn, habits: Habits, names: Sequence[str] = ()) -> None:
+        self._turn, self._habits, self._names = turn, habits, names
+        self._held: list[str] = []
+        self.current = GrowingAnswer(turn, habits, names)
+        self.declined = False
+        """Whether a message was only a marker such as NO_REPLY."""
+
+    def next(self) -> None:
+        """The current message is whole. Those past the turn's limit wait to be said as one."""
+        whole = self.current.finish()
+        self.current = GrowingAnswer(self._turn, self._habits, self._names)
+        if not (text := without_marker(whole)):
+            self.declined |= bool(whole)
+        elif len(self._turn.replies) < self._turn.max_messages - _SPARE_MESSAGES:
+            self._turn.say(text)
+        else:
+            self._held.append(text)
+
+    def end(self) -> None:
+        self.next()
+        self._turn.say("\n\n".join(self._held))
+        self._held.clear()
