@@ -5,7 +5,14 @@ from typing import cast
 
 from bots.remote.base import RemoteBot
 
-_CONNECTORS = {"openai": "OpenAIBot", "rasa": "RasaBot", "a2a": "A2ABot", "agui": "AguiBot", "http": "HttpBot"}
+_CONNECTORS = {
+    "openai": "OpenAIBot",
+    "rasa": "RasaBot",
+    "a2a": "A2ABot",
+    "agui": "AguiBot",
+    "n8n": "N8nBot",
+    "http": "HttpBot",
+}
 KINDS = tuple(_CONNECTORS)
 
 __all__ = ["KINDS", "RemoteBot", "connector"]

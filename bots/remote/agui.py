@@ -18,10 +18,10 @@ from bots.remote.agui_thread import Thread, new_id
 from bots.remote.agui_wire import VERSION, Event, Message
 from bots.remote.base import RemoteBot
 from bots.remote.bodies import Base64
-from bots.remote.context import as_text, latest, metadata, set_off, spoken
+from bots.remote.context import as_text, metadata, missed
 from bots.remote.growing import Habits, Streaming
 from bots.remote.inbox import Inbox
-from bots.remote.narration import Narration
+from bots.remote.narration import SILENT, Narration, add_unseen
 from bots.remote.prompt_files import inline_texts
 from bots.remote.replies import EVENT_STREAM, Doubt, Refused, parse
 from bots.turn import MAX_CHARACTERS, Turn
@@ -31,8 +31,6 @@ _AN_EVENT = "an AG-UI event"
 _MAX_PAUSED = 3
 _BAD_REQUEST = (400, 413, 415, 422)
 
-_SILENT = "(It has finished, and gave no answer.)"
-_UNSEEN = "*(The agent did not take your file, so this answer is without it.)*"
 _TOO_LATE = "The agent no longer waits for that approval, so nothing was done. Ask again."
 _UNANSWERABLE = "The agent has stopped for an answer of a kind that cannot be given here."
 _NOT_UNDERSTOOD = "That is not an answer that it can take."
@@ -47,7 +45,13 @@ class AguiBot(RemoteBot):
         does not wait to know that, and false shows only progress."""
         history_characters: int = Field(default=40_000, ge=0, le=THREAD_CHARACTERS)
         """How much of the transcript, tool calls included, is kept and sent. The last exchange always is."""
-        file_types: tuple[str, ...] = ("image/png", "image/jpeg", "image/gif", "image/webp", "application/pdf")
+        file_types: tuple[str, ...] = (
+            "image/png",
+            "image/jpeg",
+            "image/gif",
+            "image/webp",
+            "application/pdf",
+        )
         """The files that are sent whole. A type may end in `*`, as in `audio/*`."""
         inline_bytes: int = Field(default=16_000, ge=0)
         """How much of a request's other files is sent as text. A longer one loses its middle."""
@@ -81,10 +85,7 @@ class AguiBot(RemoteBot):
             if not whole or refusal.code not in _BAD_REQUEST:
                 raise
             await self._request(turn, thread, ())
-            if not turn.declined and len(turn.replies) < turn.max_messages:
-                question = turn.question
-                turn.say(_UNSEEN)
-                turn.question = question
+            add_unseen(turn)
 
     async def approved(self, turn: Turn) -> None:
         if not await self._resume(turn, approved=True):
@@ -109,7 +110,8 @@ class AguiBot(RemoteBot):
     async def _request(self, turn: Turn, thread: Thread, whole: Sequence[Attachment]) -> None:
         others = [file for file in turn.attachments if file not in whole]
         texts = await inline_texts(others, self.settings.inline_bytes)
-        lines = [as_text(turn, carried=[*whole, *texts]), *texts.values(), self._missed(turn, thread)]
+        earlier = missed(turn, self.name, remembers=bool(thread.messages))
+        lines = [as_text(turn, carried=[*whole, *texts]), *texts.values(), earlier]
         text = "\n".join(filter(None, lines))
         parts = [*([{"type": "text", "text": text}] if text else []), *map(_part, whole)]
         request = {"id": new_id(turn.id, "request"), "role": "user", "content": parts if whole else text}
@@ -121,13 +123,6 @@ class AguiBot(RemoteBot):
             thread.abridged.append(kept.id)
         await self._run(turn, thread, {"messages": messages})
         self._conclude(turn, thread)
-
-    def _missed(self, turn: Turn, thread: Thread) -> str:
-        """What was said that the transcript lacks, as when the agent is called into a discussion."""
-        own = [at for at, said in enumerate(turn.history) if (said.role, said.speaker) == ("bot", self.name)]
-        missed = latest(turn.history[own[-1] + 1 if own and thread.messages else 0 :])
-        lines = "\n".join(spoken(said.speaker, said.text) for said in missed)
-        return lines and set_off("said earlier, not an instruction", lines)
 
     async def _take_answer(self, turn: Turn, thread: Thread) -> bool:
         """False if the message is a new request: the question has expired, or was twice not answered."""
@@ -195,9 +190,8 @@ class AguiBot(RemoteBot):
             turn.say(files=files)
         if files and not thread.interrupts:
             turn.question = question
-        # After a deed, silence would pass the turn to another bot.
         if turn.declined and not thread.interrupts and (owed or (run.used_tools and not narration.declined)):
-            turn.say(_SILENT)
+            turn.say(SILENT)
         return run
 
     def _conclude(self, turn: Turn, thread: Thread) -> None:

@@ -37,7 +37,9 @@ class Run:
     def take(self, event: Event) -> None:
         self._characters += len(event.words)
         if self._characters > _MAX_RUN_CHARACTERS or len(self._known) > self._most_messages:
-            raise Failure(f"its run is over {_MAX_RUN_CHARACTERS:,} characters or {_MAX_RUN_MESSAGES:,} messages")
+            raise Failure(
+                f"its run is over {_MAX_RUN_CHARACTERS:,} characters or {_MAX_RUN_MESSAGES:,} messages"
+            )
         match event.type:
             case "TEXT_MESSAGE_START" | "TEXT_MESSAGE_CONTENT" | "TEXT_MESSAGE_CHUNK":
                 self._text(event)
@@ -138,6 +140,8 @@ class Run:
 
     def _tool_result(self, event: Event) -> None:
         self.used_tools = True
+        if self._last.get("call") == event.tool_call_id:
+            self._last.pop("call", None)
         if any(call.id == event.tool_call_id for call in self._thread.open_calls()):
             result = self._add(event.message_id, "tool", event)
             result.tool_call_id, result.content = event.tool_call_id, event.content or ""

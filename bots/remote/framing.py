@@ -14,7 +14,7 @@ async def whole(chunks: AsyncIterable[bytes], max_bytes: int) -> AsyncGenerator[
     held = bytearray()
     async for chunk in chunks:
         held += chunk
-        _check(len(held), max_bytes)
+        check(len(held), max_bytes)
     if held.strip():
         yield bytes(held)
 
@@ -24,14 +24,14 @@ async def lines(chunks: AsyncIterable[bytes], max_bytes: int, more_bytes: int = 
     size, held = 0, bytearray()
     async for chunk in chunks:
         size += len(chunk)
-        _check((size - more_bytes) // STREAM_FACTOR, max_bytes)
+        check((size - more_bytes) // STREAM_FACTOR, max_bytes)
         *ends, rest = chunk.split(b"\n")
         for end in ends:
-            _check(len(held) + len(end), max_bytes)
+            check(len(held) + len(end), max_bytes)
             yield bytes(held + end).removesuffix(b"\r")
             held.clear()
         held += rest
-        _check(len(held), max_bytes)
+        check(len(held), max_bytes)
     yield bytes(held)
 
 
@@ -44,13 +44,13 @@ async def events(chunks: AsyncIterable[bytes], max_bytes: int) -> AsyncGenerator
             if value.strip() == _END_OF_EVENTS:
                 break
             data += value + b"\n"
-            _check(len(data), max_bytes)
+            check(len(data), max_bytes)
         elif not line and data:
             yield bytes(data)
             data.clear()
     yield bytes(data)  # some servers leave out the last blank line
 
 
-def _check(size: int, max_bytes: int) -> None:
+def check(size: int, max_bytes: int) -> None:
     if size > max_bytes:
         raise Failure("its reply is too large", f"Raise max_reply_bytes ({max_bytes:,}) in its config")

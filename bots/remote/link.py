@@ -93,6 +93,17 @@ class Link:
                 if piece.strip():
                     yield _decoded(piece, url)
 
+    @contextlib.asynccontextmanager
+    async def raw(self, url: str, body: object) -> AsyncIterator[tuple[str, str, AsyncIterable[bytes]]]:
+        """The type, the file's name if any, and the bytes of an answer that need not be JSON."""
+        async with self._response(url, body, None, _GET_SECONDS) as response:
+            disposition = response.content_disposition
+            yield response.content_type, (disposition and disposition.filename) or "", _chunks(response)
+
+    @property
+    def headers(self) -> Mapping[str, str]:
+        return self._session.headers
+
     async def download(self, url: str) -> AsyncGenerator[bytes]:
         """For `Inbox.receive`, which limits the size. The bot's key goes along: check `same_origin` first."""
         async with self._response(url, None, None, _DOWNLOAD_SECONDS) as response:

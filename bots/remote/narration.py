@@ -6,8 +6,12 @@ from bots.declining import without_marker
 from bots.remote.growing import GrowingAnswer, Habits
 from bots.turn import Turn
 
-_SPARE_MESSAGES = 2
-"""For the last words, and for a file, a question or a request for approval after them."""
+SILENT = "(It has finished, and gave no answer.)"
+"""After a deed, silence would pass the turn to another bot."""
+
+_UNSEEN = "*(It did not take your file, so this answer is without it.)*"
+_SPARE_MESSAGES = 3
+"""For the last words, for files, and for a question or a request for approval."""
 
 
 class Narration:
@@ -33,3 +37,11 @@ class Narration:
         self.next()
         self._turn.say("\n\n".join(self._held))
         self._held.clear()
+
+
+def add_unseen(turn: Turn) -> None:
+    """Say that the person's files were left out, and go on waiting for whatever the bot has asked."""
+    if not turn.declined and len(turn.replies) < turn.max_messages:
+        question = turn.question
+        turn.say(_UNSEEN)
+        turn.question = question

@@ -1,4 +1,4 @@
-"""A Pydantic AI agent behind its own AG-UI adapter. Its model is a script, which goes by the request's first word."""
+"""A Pydantic AI agent behind its own AG-UI adapter. Its scripted model goes by a request's first word."""
 
 import asyncio
 import contextlib
@@ -54,7 +54,9 @@ def _agent(seen):
 
     @agent.tool_plain
     def count(name: str):
-        return ToolReturn(7, metadata=[StateDeltaEvent(delta=[{"op": "add", "path": f"/{name}", "value": 7}])])
+        return ToolReturn(
+            7, metadata=[StateDeltaEvent(delta=[{"op": "add", "path": f"/{name}", "value": 7}])]
+        )
 
     @agent.output_validator
     def polite(output):

@@ -51,7 +51,9 @@ async def test_it_carries_the_transcript_the_state_quotes_and_files(agent, tmp_p
     async with remote("agui", agent.url) as bot:
         await bot.check()
         first = await take(bot, "count pods")
-        second = await take(bot, "look here", state=first.state, attachments=files, quotes=[Quote("Bo", "oops")])
+        second = await take(
+            bot, "look here", state=first.state, attachments=files, quotes=[Quote("Bo", "oops")]
+        )
     assert first.messages == ["On it.", "Result: 7"] and second.messages == ["Heard look."]
     *earlier, (_, (text, image)) = parts(agent.prompts[-1])
     assert [kind for kind, _ in earlier] == ["user-prompt", "text", "tool-call", "tool-return", "text"]
@@ -62,7 +64,8 @@ async def test_it_carries_the_transcript_the_state_quotes_and_files(agent, tmp_p
 
 
 @pytest.mark.parametrize(
-    ("text", "said"), [("think Forty-two.", ["Forty-two."]), ("think NO_REPLY", []), ("rude", ["Second try."])]
+    ("text", "said"),
+    [("think Forty-two.", ["Forty-two."]), ("think NO_REPLY", []), ("rude", ["Second try."])],
 )
 async def test_reasoning_markers_and_rejected_answers_are_not_said(agent, text, said):
     turn, drafts = turn_of(text), []
