@@ -49,7 +49,7 @@ class Tally:
     def expect(self, what, found, wanted):
         self.failed += found != wanted
         line = f"ok      {what}" if found == wanted else f"FAILED  {what}: {found!r}, not {wanted!r}"
-        print(line, flush=True)  # noqa: T201
+        print(line, flush=True)
 
 
 async def failure_of(call):
