@@ -28,6 +28,9 @@ class Run:
         self._open: set[str] = set()
         self._last: dict[str, str] = {}
         """The id that a chunk without one continues, by role."""
+        self._step = ""
+        self._steps: dict[str, str] = {}
+        """In which step each message began."""
         self._characters = 0
         self._custom_interrupts: list[Interrupt] = []
         self.said: list[Message] = []
@@ -61,7 +64,7 @@ class Run:
             case "TOOL_CALL_RESULT":
                 self._tool_result(event)
             case "STEP_STARTED" | "SUBAGENT_STARTED":
-                name = (event.step_name or event.name or "").replace("_", " ").strip()
+                self._step = name = (event.step_name or event.name or "").replace("_", " ").strip()
                 self._turn.progress(name and f"{name[0].upper()}{name[1:].rstrip('.…')}…")
             case "STATE_SNAPSHOT" if not event.subagent_run_id:
                 self._thread.state = _without_transcript(event.snapshot)
@@ -86,8 +89,14 @@ class Run:
         if message.is_answer and message not in self._unsaid:
             self._say_whole_ones()
             self._unsaid.append(message)
+            self._steps[message.id] = self._step
         if self._unsaid and self._unsaid[0] is message:
-            self._narration.current.replace(message.text)
+            self._show(message)
+
+    def _show(self, message: Message) -> None:
+        """How one step marks its reasoning says nothing of another, which may have a model of its own."""
+        self._narration.current.model = self._steps.get(message.id, "")
+        self._narration.current.replace(message.text)
 
     def _extend(self, event: Event, role: str) -> Message:
         self._last[role] = name = event.message_id or self._last.get(role) or self._fresh_id()
@@ -110,7 +119,7 @@ class Run:
     def _say_whole_ones(self) -> None:
         """Messages that overlap take turns. One is said only as the agent moves on, as it may retract it."""
         while self._unsaid:
-            self._narration.current.replace(self._unsaid[0].text)
+            self._show(self._unsaid[0])
             if self._unsaid[0].id in self._open:
                 return
             self.said.append(self._unsaid.pop(0))

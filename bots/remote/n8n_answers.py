@@ -129,6 +129,7 @@ class Answer:
 
     def _say_ended(self) -> None:
         for source, text in list(self._texts.items()):
+            self._narration.current.model = source[0]  # one node's habits say nothing of another's
             self._narration.current.replace(text)
             if source not in self._ended:
                 return

@@ -1,11 +1,14 @@
 """The `n8n` connector against n8n itself, with a scripted model behind its AI Agent node.
 
-npm install n8n@1
+With the version and the overrides that docs/measurements/tested.md gives:
+
+npm install n8n@1.123.81
 python -m scripts.real_servers.n8n node_modules/.bin/n8n
 """
 
 import asyncio
 import json
+import os
 import secrets
 import sys
 import tempfile
@@ -15,7 +18,8 @@ from pathlib import Path
 import aiohttp
 
 from bots.content import Quote
-from scripts.real_servers.program import Tally, failure_of, free_port, running
+from scripts.real_servers.expecting import expect, failure_of
+from scripts.real_servers.launching import free_port, server
 from tests.remote.servers import attached, endpoint, remote, streamed, take, turn_of
 
 QUIET = {
@@ -26,6 +30,7 @@ QUIET = {
     "N8N_TEMPLATES_ENABLED": "false",
     "N8N_COMMUNITY_PACKAGES_ENABLED": "false",
     "N8N_LICENSE_AUTO_RENEW_ENABLED": "false",
+    "N8N_EXPRESSION_ENGINE": "legacy",  # the other needs a native module
     "N8N_RUNNERS_ENABLED": "false",
 }
 AI, BASE = "@n8n/n8n-nodes-langchain", "n8n-nodes-base"
@@ -102,7 +107,7 @@ class Editor:
         return f"{self._url}/webhook/{name}0/chat"
 
 
-async def whole_answers(editor, expect, folder):
+async def whole_answers(editor, folder):
     login = await editor.credential("httpBasicAuth", user="hub", password="for-tests")
     echo = output("$json.chatInput + ' | ' + $json.sessionId + ' | ' + $json.metadata.person.name")
     url = await editor.workflow(trigger("lastNode", login), echo)
@@ -140,9 +145,9 @@ async def whole_answers(editor, expect, folder):
             expect(f"an error in {mode} mode", await failure_of(take(bot, "hi")), kind)
 
 
-async def agent(editor, expect, folder):
-    async with endpoint(model) as server:
-        key = await editor.credential("openAiApi", apiKey="for-tests", url=f"{server.url}/v1")
+async def agent(editor, folder):
+    async with endpoint(model) as provider:
+        key = await editor.credential("openAiApi", apiKey="for-tests", url=f"{provider.url}/v1")
         url = await editor.workflow(
             trigger("streaming"),
             node(f"{AI}.agent", 2.2, options={}),
@@ -163,7 +168,7 @@ async def agent(editor, expect, folder):
             expect("NO_REPLY", (await take(bot, "pass")).declined, True)
 
 
-async def respond_to_chat(editor, expect, _):
+async def respond_to_chat(editor):
     steps = (
         chat("One moment.", False),
         chat("Name the day.", True),
@@ -190,20 +195,25 @@ async def respond_to_chat(editor, expect, _):
 
 
 async def main(program, folder):
-    url, tally = f"http://127.0.0.1:{(port := free_port())}", Tally()
-    environ = QUIET | {"N8N_USER_FOLDER": str(folder), "N8N_PORT": str(port)}
+    url = f"http://127.0.0.1:{(port := free_port())}"
+    os.environ.update(QUIET, N8N_USER_FOLDER=str(folder), N8N_PORT=str(port))
     async with (
-        running([program, "start"], folder, environ, f"{url}/rest/settings"),
+        server([program, "start"], f"{url}/healthz/readiness"),
         aiohttp.ClientSession(cookie_jar=aiohttp.CookieJar(unsafe=True)) as client,
     ):
+        async with asyncio.timeout(300):  # it calls itself ready before it has its routes
+            while (await client.get(f"{url}/rest/settings")).content_type != "application/json":  # noqa: ASYNC110
+                await asyncio.sleep(1)
         editor = Editor(client, url)
         owner = {"email": "owner@example.com", "firstName": "A", "lastName": "B"}
         await editor.post("owner/setup", owner | {"password": f"A1{secrets.token_hex(8)}"})
-        for part in (whole_answers, agent, respond_to_chat):
-            await part(editor, tally.expect, folder)
-    return tally.failed
+        await whole_answers(editor, folder)
+        await agent(editor, folder)
+        await respond_to_chat(editor)
 
 
 if __name__ == "__main__":
+    if len(sys.argv) != 2:
+        sys.exit(__doc__)
     with tempfile.TemporaryDirectory() as scratch:
-        sys.exit(asyncio.run(main(Path(sys.argv[1]).absolute(), Path(scratch))))
+        asyncio.run(main(sys.argv[1], Path(scratch)))

@@ -5,6 +5,7 @@ python -m scripts.real_servers.rasa rasa-env/bin/rasa
 """
 
 import asyncio
+import contextlib
 import os
 import subprocess
 import sys
@@ -14,10 +15,11 @@ from pathlib import Path
 import yaml
 
 from bots.content import Quote
-from scripts.real_servers.program import Tally, failure_of, free_port, running
+from scripts.real_servers.expecting import expect, failure_of
+from scripts.real_servers.launching import free_port, server
 from tests.remote.servers import attached, remote, take, turn_of
 
-QUIET = {"RASA_TELEMETRY_ENABLED": "false", "TF_CPP_MIN_LOG_LEVEL": "3"}
+QUIET = {"RASA_TELEMETRY_ENABLED": "false", "TF_CPP_MIN_LOG_LEVEL": "3", "PYTHONWARNINGS": "ignore"}
 CODE = "Run this:\n\n```\nup\n\ndown\n```"
 BUTTONS = [{"title": "Reset it", "payload": "/reset"}, {"title": "Show the code", "payload": "/code"}]
 ANSWERS = {
@@ -79,7 +81,7 @@ PROJECT = {
 }
 
 
-async def converse(url, expect, folder):
+async def converse(url, folder):
     async def said(text, conversation, **fields):
         return (await take(bot, text, conversation=conversation, **fields)).messages
 
@@ -108,21 +110,25 @@ async def converse(url, expect, folder):
 
 
 async def main(program, folder):
-    url, tally = f"http://127.0.0.1:{(port := free_port())}", Tally()
-    command = [program, "run", "--interface", "127.0.0.1", "--port", str(port)]
-    async with running(command, folder, QUIET, f"{url}/webhooks/rest/"):
-        await converse(url, tally.expect, folder)
-    return tally.failed
+    url = f"http://127.0.0.1:{(port := free_port())}"
+    async with server(
+        [program, "run", "--interface", "127.0.0.1", "--port", str(port)], f"{url}/webhooks/rest/"
+    ):
+        await converse(url, folder)
 
 
 def train(program, folder):
     (folder / "data").mkdir()
     for name, content in PROJECT.items():
         (folder / name).write_text(yaml.safe_dump(content))
-    subprocess.run([program, "train", "--quiet"], cwd=folder, env=os.environ | QUIET, check=True)
+    subprocess.run([program, "train", "--quiet"], check=True)
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as scratch:
-        train(rasa := Path(sys.argv[1]).absolute(), Path(scratch))
-        sys.exit(asyncio.run(main(rasa, Path(scratch))))
+    if len(sys.argv) != 2:
+        sys.exit(__doc__)
+    rasa = Path(sys.argv[1]).absolute()
+    os.environ.update(QUIET)
+    with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch):
+        train(rasa, Path(scratch))
+        asyncio.run(main(rasa, Path(scratch)))

@@ -257,3 +257,13 @@ async def test_doctor_sends_no_message(status, raised):
         with pytest.raises(Failure) as failure:
             await bot.check()
     assert isinstance(failure.value, Doubt) == (raised is Doubt) and server.bodies == [{}]
+
+
+async def test_one_steps_plain_answer_does_not_vouch_for_anothers_reasoning():
+    greet, solve = ({"type": "STEP_STARTED", "stepName": name} for name in ("greet", "solve"))
+    answer = run(greet, chunk("Hello.", "a"), solve, chunk("zanzibar "), chunk("</think>Solved."))
+    turn, drafts = turn_of("go"), []
+    turn.on_draft = lambda: drafts.append(turn.draft)
+    async with agent(answer) as server, remote("agui", server.url) as bot:
+        await bot.handle(turn)
+    assert turn.messages == ["Hello.", "Solved."] and "zanzibar" not in repr(drafts)
