@@ -7,6 +7,7 @@ rows. Inserts therefore come before the updates of the same table.
 from collections.abc import Mapping
 from dataclasses import replace
 from enum import Enum
+from heapq import nlargest
 from typing import Any, NamedTuple
 
 from pydantic import TypeAdapter
@@ -21,6 +22,10 @@ from orchestrator.turns.decision import Decision
 from orchestrator.turns.gate import Controls
 from orchestrator.turns.messages import Message, Place
 from orchestrator.turns.probes import Standing
+from orchestrator.turns.rules import NOBODY
+
+LEADING_BOTS = 12
+"""Of a larger roster, a decision keeps this many scores, and no prohibitions."""
 
 CONVERSATION = TypeAdapter(Conversation)
 STANDING = TypeAdapter(Standing)
@@ -122,22 +127,25 @@ def no_message(place: Place, message_id: str) -> Write:
 
 
 def decision(decision: Decision, conversation: str, at: float, *, shadow: bool = False) -> Write:
-    prediction = decision.prediction
+    prediction, norms = decision.prediction, decision.ruling.norms
+    if len(norms) > LEADING_BOTS:
+        norms = {who: norm for who, norm in norms.items() if norm != "prohibition"}
+    opinions = prediction.opinions if len(prediction.opinions) > 1 else {}  # one repeats the scores
     row = unanswered(decision.message, decision.ruling.rule, decision.reason, at).row | {
         "conversation": conversation,
         "bot": decision.bot,
-        "norms": decision.ruling.norms,
+        "norms": norms,
         "addressed": decision.addressed,
         "probe": decision.probe,
         "policy": prediction.policy,
-        "opinions": prediction.opinions if len(prediction.opinions) > 1 else {},  # one repeats the scores
+        "opinions": {policy: _leading(scores) for policy, scores in opinions.items()},
         "context": decision.context,
         "floor": decision.point[0],
         "question": decision.point[1],
         "lessons": prediction.lessons,
         "interjection": decision.interjection,
         "shadow": shadow,
-        "scores": {bot: round(float(score), 4) for bot, score in prediction.scores.items()},
+        "scores": {bot: round(float(score), 4) for bot, score in _leading(prediction.scores).items()},
         "silence": round(float(prediction.silence), 4),
     }
     return Write(Statement.DECISION, row)
@@ -257,6 +265,13 @@ def _lasting(message: Message) -> Content:
     quotes = tuple(quote for quote in content.quotes if quote.source != original)
     files = tuple(file for file in content.attachments if file.source != original)
     return replace(content, quotes=quotes, attachments=files)
+
+
+def _leading(scores: Mapping[str, float]) -> Mapping[str, float]:
+    if len(scores) <= LEADING_BOTS:
+        return scores
+    kept = {*nlargest(LEADING_BOTS, scores, key=scores.__getitem__), NOBODY}
+    return {who: score for who, score in scores.items() if who in kept}
 
 
 def _key(message: Message) -> str:

@@ -10,8 +10,9 @@ STOPPED = Silence("stop", "the message stopped a turn that was under way")
 
 _MAX_CHARACTERS = 120
 _POLITE = r"(?:please|pls|ok|okay|no|wait|oh|hey|just)"
+_VERB = re.compile("stop|abort|halt|cancel", re.I)
 _STOP = re.compile(
-    rf"(?P<before>.*?)[\W_]*(?:\b{_POLITE}\W+)*(?:\b(?:stop|abort|halt|cancel)\b\W*)+"
+    rf"(?P<before>.*?)[\W_]*(?:\b{_POLITE}\W+)*(?:\b(?:{_VERB.pattern})\b\W*)+"
     rf"(?:(?:it|that|this|now|generating|writing|typing|{_POLITE})\b\W*)*(?P<after>@.*)?",
     re.I,
 )
@@ -19,6 +20,6 @@ _STOP = re.compile(
 
 def says_stop(text: str, names: Container[str]) -> bool:
     """It may call a bot by one of the `names`, in their `normal` form."""
-    found = _STOP.fullmatch(text) if len(text) <= _MAX_CHARACTERS else None
+    found = _STOP.fullmatch(text) if len(text) <= _MAX_CHARACTERS and _VERB.search(text) else None
     called = [part.strip("@ .!") for part in found.groups() if part] if found else []
     return bool(found) and all(normal(name) in names for name in called)
