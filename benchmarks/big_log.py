@@ -17,15 +17,17 @@ import time
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from urllib.parse import urlencode
 
 import aiohttp
+from sqlalchemy import func, select
 
 from bots.content import Content
 from orchestrator.app import open_hub, running_hub
 from orchestrator.config.environment import Environment
 from orchestrator.config.loading import load_config
 from orchestrator.hub.command_port import Caller
-from orchestrator.store import writes
+from orchestrator.store import tables, writes
 from orchestrator.store.records import Reply, TurnRecord
 from orchestrator.store.store import Store
 from orchestrator.turns.messages import Author, Message, Place
@@ -109,29 +111,42 @@ async def measure(hub, session):
         await get(f"/api/messages?platform=discord&channel={first['channel']}&until={first['seq']}&count=4")
 
     async def whole_search(word):
-        found = await get(f"/api/search?q={word}")
-        while found["before"]:
-            found = await get(f"/api/search?q={word}&before={found['before']}")
+        cursor = {}
+        while cursor is not None:
+            given = {name: value for name, value in cursor.items() if value is not None}
+            cursor = (await get(f"/api/search?{urlencode({'q': word, **given})}"))["cursor"]
 
     busiest = "/api/messages?platform=discord&channel=channel0"
-    oldest = (await get(f"{busiest}&until=500"))["messages"][0]["key"].rpartition("/")[2]
-    page = partial(partial, get, "/api/hub")
+    [(long_ago,)] = await hub.store.rows(select(func.min(tables.messages.c.at) + 86_400))
+    oldest = (await get(f"/api/search?platform=discord&channel=channel0&until={long_ago}"))["messages"][0]
+    page, search = partial(partial, get, "/api/hub"), partial(partial, get, "/api/hub", "/api/channels")
     cases = {
         "/floor why": partial(command, "why", "The rule"),
-        "/floor why, an old message": partial(command, f"why {oldest}", "The rule"),
+        "/floor why, an old message": partial(command, f"why {oldest['id']}", "The rule"),
         "/floor stats": partial(command, "stats", "went to a bot"),
         "/floor stats 365": partial(command, "stats 365", "went to a bot"),
         "Live": page("/api/channels", busiest),
-        "Live, far back": page("/api/channels", f"{busiest}&until=5000"),
+        "Live, far back": page("/api/channels", f"{busiest}&until={oldest['seq']}"),
+        "Live, a hit in its conversation": page(
+            "/api/channels", f"/api/conversation?message={oldest['key']}"
+        ),
+        "Live, why": partial(get, f"/api/why?message={oldest['key']}"),
         "Review": review,
         "Charts, 24 hours": page("/api/charts"),
         "Charts, 90 days": page("/api/charts?period=quarter"),
-        "Search, a common word": page("/api/search?q=the"),
-        "Search, by bot": page("/api/search?bot=taxi_bot"),
-        "Search, an absent word, first slice": page("/api/search?q=zebra"),
-        "Search, a Cyrillic word, first slice": page("/api/search?q=зебра"),
+        "Search, a common word": search("/api/search?q=the"),
+        "Search, by bot": search("/api/search?bot=taxi_bot"),
+        "Search, an absent word, first slice": search("/api/search?q=zebra"),
+        "Search, a Cyrillic word, first slice": search("/api/search?q=зебра"),
+        "Search, an absent author, first slice": search("/api/search?author=zebra"),
+        "Search, an absent bot, first slice": search("/api/search?bot=zebra"),
+        "Search, an absent cause, first slice": search("/api/search?cause=rule&value=quiet"),
+        "Search, a quiet channel, first slice": search(
+            "/api/search?platform=discord&channel=channel39&q=zebra"
+        ),
+        "Search, an old day": search(f"/api/search?until={long_ago}"),
         "Rules": page("/api/rules"),
-        "Playground": page("/api/playground"),
+        "Playground": page("/api/playground/workspaces", "/api/playground"),
         "/metrics": partial(get, "/metrics"),
     }
     print(f"{f'ms, {RUNS} runs, target {TARGET_MS}':<42}{'median':>8}{'worst':>8}{'CPU':>8}")

@@ -13,7 +13,7 @@ from orchestrator.hub.state import State
 from orchestrator.runtime.caches import clear_text_caches
 from orchestrator.runtime.clock import Clock
 from orchestrator.runtime.errors import OperatorError
-from orchestrator.store import erasure, tables, writes
+from orchestrator.store import channel_names, erasure, tables, writes
 from orchestrator.store.archive import IMPORTED
 from orchestrator.store.dialects import BATCH, batches
 from orchestrator.store.erasure import Traces
@@ -71,6 +71,8 @@ class Eraser:
     async def delete_place(self, place: Place) -> None:
         await self._store.try_commit([])
         await self._erase(await erasure.keys_in(self._store, place.channel, place.thread, place.platform))
+        if not place.thread:
+            await channel_names.erase(self._store, place.channel)
 
     async def forget(self, place: Place, person: Author) -> int:
         """Erase one person from one workspace. Returns how many messages they had written.

@@ -54,6 +54,7 @@ class Intake:
     _feedback: Feedback
     _self_hosted: SelfHostedPosts
     commands: Commands | None = field(default=None, init=False)
+    _names: dict[tuple[str, str], str] = field(default_factory=dict, init=False)
 
     async def receive(self, message: Message) -> None:
         if not self.listens(message.place):
@@ -159,6 +160,11 @@ class Intake:
     def allow(self, platform: str, workspace: str, channels: Sequence[str] | None = None) -> None:
         self._channels.allow(platform, workspace, channels)
 
+    def name_channel(self, place: Place, name: str) -> None:
+        if self._names.get(key := (place.platform, place.channel)) != name and self.listens(place):
+            self._names[key] = name
+            self._lifecycle.background.spawn(self._store_name(place, well_formed(name)))
+
     def listens(self, place: Place) -> bool:
         return self._channels.listens(place)
 
@@ -182,6 +188,9 @@ class Intake:
 
     async def logged(self, place: Place, since: float) -> Sequence[tuple[Place, str]]:
         return await self._store.logged(place, since)
+
+    async def _store_name(self, place: Place, name: str) -> None:
+        await self._store.commit([writes.channel_name(place, name)])
 
     def _withdraw(self, message: Message) -> None:
         self._queues.reword(replace(message, content=Content(), to_hub=False))

@@ -47,7 +47,7 @@ class LessonMaker:
                 if row.workspace and not decision.addressed
             ]
         # What a rule or a lesson decided is left out, or a lesson would outlive its removal.
-        agreed = decision.policy in get_args(PolicyName) and _choice(standing.scores) == decision.bot
+        agreed = decision.policy in get_args(PolicyName) and favourite(standing.scores) == decision.bot
         return [standing] if agreed and not decision.addressed else []
 
     def _standing(self, found: Evidence) -> Lesson:
@@ -81,6 +81,6 @@ class LessonMaker:
         return decision.bot, _UNKNOWN_QUESTION
 
 
-def _choice(scores: Mapping[str, float]) -> str | None:
+def favourite(scores: Mapping[str, float]) -> str | None:
     bots = scores.keys() - {NOBODY}
     return None if scores.get(NOBODY, 0.0) > 0.5 else max(bots, key=scores.__getitem__, default=None)

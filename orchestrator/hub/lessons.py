@@ -43,6 +43,8 @@ class Weighed:
     """The weightiest first."""
     gone: int = 0
     """How many more have since been erased or taken back."""
+    borrowed: int = 0
+    """How many more are another hub's: see `Lessonbook.borrowed`."""
 
 
 @dataclass
@@ -153,7 +155,8 @@ class Lessons:
             profiles = [each for each in self._current.config.profiles if bot in (None, each.key)]
             examples = await asyncio.to_thread(closest_examples, space, profiles, text)
         taught = await self._taught(keys)
-        return Weighed(examples, taught, len(keys) - len(taught))
+        borrowed = sum(bool(self.book.borrowed and self.book.borrowed[0].on(key)) for key in keys)
+        return Weighed(examples, taught, len(keys) - len(taught) - borrowed, borrowed)
 
     async def _take_the_floor_back(self, found: Evidence) -> None:
         """If the wrong bot is still waiting on that message, saying it again must reach the right one."""

@@ -172,6 +172,9 @@ class Inbox(Protocol):
     def attach(self, platform: Platform, partition: Partition | None = None) -> None:
         """Call once the platform can post, everywhere or in a partition. Unfinished work then resumes."""
 
+    def name_channel(self, place: Place, name: str) -> None:
+        """Say what a channel is called, as often as is handy. It is kept only if the channel is enabled."""
+
     def listens(self, place: Place) -> bool:
         """Whether the place is enabled. Read nothing from one that is not."""
 

@@ -35,7 +35,7 @@ async def move_channel(store: Store, old: Place, channel: str) -> None:
             (key, key.startswith(before, autoescape=True), _moved(key, before, after)),
             *(
                 (each.c.channel, each.c.channel == old.channel, literal(channel))
-                for each in (t.listening, t.gaps)
+                for each in (t.listening, t.gaps, t.channel_names)
             ),
         ):
             free = new.not_in(select(column.table.alias().c[column.name]))

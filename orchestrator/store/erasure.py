@@ -15,7 +15,7 @@ from typing import Literal
 from sqlalchemy import Column, ColumnElement, delete, exists, insert, or_, select, update
 
 from bots.content import Content
-from orchestrator.store import approvals, lesson_changes, writes
+from orchestrator.store import approvals, channel_names, lesson_changes, writes
 from orchestrator.store import tables as t
 from orchestrator.store.archive import IMPORTED, REAL_TIME
 from orchestrator.store.dialects import BATCH, batches, unindexed
@@ -205,6 +205,7 @@ async def erase_channel(store: Store, channel: str) -> int:
     keys, now = await keys_in(store, channel), time.time()
     for some in batches(keys):
         await erase(store, await trace(store, some), now)
+    await channel_names.erase(store, channel)
     await record(store, "channel", channel, now)
     await store.connection.cut_journal()
     return len(keys)

@@ -14,8 +14,13 @@ from orchestrator.turns.messages import Place
 
 Found = Row[*tuple[Any, ...]]
 
-_m = t.messages.c
+_m, _t = t.messages.c, t.turns.c
 _FUTURE_SECONDS = 5
+
+TAKEN = (_t.outcome == "answered") | (
+    (_t.norm == "obligation") & _t.outcome.in_(["working", "late", "failed", "stopped"])
+)
+"""Whether a bot had the turn. One that declined it, lost a race for it or could not be asked did not."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,6 +29,7 @@ class Trail:
 
     decisions: Sequence[Found]
     turns: Sequence[Found]
+    """Each says whether it was `taken`."""
     replies: Sequence[Found]
     corrections: Sequence[Found]
 
@@ -56,10 +62,21 @@ async def decisions(store: Store, keys: Collection[str]) -> dict[str, Found]:
 
 
 async def trail(store: Store, key: str) -> Trail:
-    orders = (t.decisions.c.seq, t.turns.c.started_at, t.replies.c.seq, t.corrections.c.at)
-    return Trail(
-        *[await store.rows(select(order.table).filter_by(message=key).order_by(order)) for order in orders]
-    )
+    return (await trails(store, [key]))[key]
+
+
+async def trails(store: Store, keys: Collection[str]) -> dict[str, Trail]:
+    found = {key: Trail([], [], [], []) for key in keys}
+    for query in (
+        select(t.decisions).order_by(t.decisions.c.seq),
+        select(t.turns, TAKEN.label("taken")).order_by(_t.started_at),
+        select(t.replies).order_by(t.replies.c.seq),
+        select(t.corrections),
+    ):
+        message = query.selected_columns.message
+        for row in await store.rows(query.where(message.in_(keys))):
+            getattr(found[row.message], message.table.name).append(row)
+    return found
 
 
 async def conversation_keys(store: Store, prefix: str, people: Collection[str]) -> list[str]:
@@ -89,4 +106,4 @@ async def distrust_future(store: Store, now: float) -> None:
 
 async def waiting(store: Store) -> int:
     """How many messages are still due a turn."""
-    return int((await store.rows(select(func.count()).where(t.messages.c.progress.is_not(None))))[0][0])
+    return int((await store.rows(select(func.count()).where(_m.progress.is_not(None))))[0][0])

@@ -12,6 +12,7 @@ from sqlalchemy import (
     MetaData,
     Table,
     literal_column,
+    sql,
     types,
 )
 
@@ -109,6 +110,8 @@ decisions = Table(
     Column("question", Text),  # see Situation.question_digest
     Column("lessons", JSON),  # see Prediction.lessons
 )
+IN_SHADOW = sql.text("shadow AND bot IS NOT NULL")
+Index("ix_decisions_shadow", decisions.c.at, sqlite_where=IN_SHADOW, postgresql_where=IN_SHADOW)
 
 turns = Table(
     "turns",
@@ -122,6 +125,14 @@ turns = Table(
     Column("started_at", Double, nullable=False),
     Column("ended_at", Double),
     Column("question", Text),  # what the bot then waited to hear. Null unless it answered
+)
+UNAVAILABLE = turns.c.outcome == literal_column("'unavailable'")
+Index(
+    "ix_turns_unavailable",
+    turns.c.started_at,
+    turns.c.reason,
+    sqlite_where=UNAVAILABLE,
+    postgresql_where=UNAVAILABLE,
 )
 
 replies = Table(
@@ -180,6 +191,14 @@ controls = Table(
     Column("channel", Text, primary_key=True),
     Column("workspace", Text, nullable=False),
     Column("state", Text, nullable=False),
+)
+
+channel_names = Table(
+    "channel_names",
+    metadata,
+    Column("platform", Text, primary_key=True),
+    Column("channel", Text, primary_key=True),
+    Column("name", Text, nullable=False),
 )
 
 corrections = Table(

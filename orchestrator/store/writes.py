@@ -53,6 +53,7 @@ class Statement(Enum):
     STANDING = Insert(t.standings, "replace")
     DATA = Insert(t.bot_data, "replace")
     CONTROLS = Insert(t.controls, "replace")
+    CHANNEL_NAME = Insert(t.channel_names, "replace")
     USAGE = Insert(t.usage, "add")
     LISTENING = Insert(t.listening, "replace")
     DEAF = Delete(t.listening.c.channel)
@@ -239,6 +240,10 @@ def data_changes(namespace: Namespace, old: Mapping[str, str], new: Mapping[str,
 def controls(place: Place, controls: Controls) -> Write:
     row = {"platform": place.platform, "channel": place.channel, "workspace": place.workspace}
     return Write(Statement.CONTROLS, row | {"state": CONTROLS.dump_json(controls).decode()})
+
+
+def channel_name(place: Place, name: str) -> Write:
+    return Write(Statement.CHANNEL_NAME, {"platform": place.platform, "channel": place.channel, "name": name})
 
 
 def call(bot: str, day: int) -> Write:

@@ -16,12 +16,13 @@ from yarl import URL
 
 from orchestrator.config.environment import Environment
 from orchestrator.hub.hub import Hub, OpenHub
+from orchestrator.platforms.terminal.channel import NotSent
 from orchestrator.runtime.errors import OperatorError
 from orchestrator.runtime.toml_files import describe
 from orchestrator.web import access
 from orchestrator.web.floor_api import floor_routes
 from orchestrator.web.health import State, States, health_routes, state_of
-from orchestrator.web.pages import charts, corrections, live, review, rules, search, shell
+from orchestrator.web.pages import charts, corrections, live, messages, review, rules, search, shell
 from orchestrator.web.pages.playground import Playground
 from orchestrator.web.source import Source
 
@@ -33,7 +34,7 @@ log = logging.getLogger(__name__)
 MAX_BODY_BYTES = 512 * 1024
 """Room for the longest message, with each character escaped as a surrogate pair."""
 
-_PAGES = (shell, corrections, live, review, charts, search, rules)
+_PAGES = (shell, messages, corrections, live, review, charts, search, rules)
 _STATIC = Path(__file__).with_name("static")
 
 
@@ -123,7 +124,7 @@ async def _explain_faults(request: web.Request, handler: Handler) -> web.StreamR
         return await handler(request)
     except ValidationError as error:
         return access.refusal(400, describe("The request", error))
-    except OperatorError as error:
+    except (OperatorError, NotSent) as error:
         return access.refusal(400, str(error))
     except web.HTTPRequestEntityTooLarge:
         return access.refusal(413, f"A request may hold at most {MAX_BODY_BYTES // 1024} KiB.")

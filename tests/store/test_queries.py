@@ -49,9 +49,9 @@ async def test_a_nul_is_stored_and_asked_for_without_an_error(store):
     )
     await archive.save(store, [(message, None)])
     await audit.record(store, GENERAL, "ada", "pin", "b\0", 1)
-    [row] = await live.page(store, "test", "a\0", None)
+    [row] = (await live.until(store, live.Scope("test", "a\0"), None)).rows
     assert row.text in ("one\0two", "one\ufffdtwo") and row.people == ["\0"]
-    assert (await search.search(store, ["one"], "b\0", None)).rows == []
+    assert (await search.search(store, search.Filters(["one"], bot="b\0"))).rows == []
 
 
 async def test_search_takes_no_word_for_a_pattern(store):
@@ -60,7 +60,7 @@ async def test_search_takes_no_word_for_a_pattern(store):
         store, [(Message(GENERAL, word, ADA, Content(f"{word.upper()}!"), 1), None) for word in words]
     )
     for word in words:
-        assert [row.id for row in (await search.search(store, [word], None, None)).rows] == [word]
+        assert [row.id for row in (await search.search(store, search.Filters([word]))).rows] == [word]
 
 
 async def test_two_corrections_at_once_leave_one(store):

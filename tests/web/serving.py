@@ -1,5 +1,6 @@
 """A real hub with its real server on loopback."""
 
+import asyncio
 import contextlib
 from dataclasses import dataclass
 
@@ -58,6 +59,29 @@ class Site:
 
     async def texts(self, name, /, **query):
         return [entry["text"] for entry in (await self.get(name, **query))["messages"]]
+
+    async def found(self, **query):
+        """The texts of a whole search."""
+        texts, cursor = [], {}
+        while cursor is not None:
+            page = await self.get(
+                "search", **query, **{key: at for key, at in cursor.items() if at is not None}
+            )
+            texts, cursor = texts + [entry["text"] for entry in page["messages"]], page["cursor"]
+        return texts
+
+    async def played(self, speaker, text, **more):
+        """The playground's messages, once this one has had its turn."""
+        await self.post("playground", speaker=speaker, text=text, **more)
+        async with asyncio.timeout(30):
+            while True:
+                messages = (await self.get("playground", speaker=speaker))["messages"]
+                asked = [entry for entry in messages if entry["role"] == "person"][-1]
+                if not asked["waiting"] and not any(
+                    "waiting to be" in each["what"] for each in asked["decision"]["events"]
+                ):
+                    return (await self.get("playground", speaker=speaker))["messages"]
+                await asyncio.sleep(0.02)
 
 
 @contextlib.asynccontextmanager

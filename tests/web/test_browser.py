@@ -68,7 +68,7 @@ async def test_an_operator_watches_reviews_and_searches(tmp_path, page):
         await page.get_by_label("Words").fill("DAY off")
         await page.keyboard.press("Enter")
         await expect(page.locator(".text")).to_have_text(["a day off????"])
-        await page.get_by_text("Change…", exact=True).click()
+        await page.get_by_role("button", name="Correct…").click()
         await page.get_by_role("button", name="Nobody").click()
         await until(lambda: rows(tmp_path, corrected)[-1] == {"bot": None})
         await expect(page.locator(".decision")).to_contain_text("Confirmed")

@@ -34,7 +34,12 @@ async def test_a_channel_shows_its_threads_and_each_decision(site):
     await log(site, ["imported"], replace(harness.GENERAL, platform="import:log"))
     await site.channel.hub.channels.change(harness.GENERAL, paused=True)
     channels = (await site.get("channels"))["channels"]
-    assert [(c["channel"], c["state"]) for c in channels] == [("random", "automatic"), ("general", "paused")]
+    assert [(c["channel"], c["state"]) for c in channels] == [
+        ("random", "automatic"),
+        ("general", "paused"),
+        ("general", "automatic"),
+    ]
+    assert [c["imported"] for c in channels] == [False, False, True]
     asked, answer, aside = (await site.get("messages", **GENERAL))["messages"]
     assert asked["decision"]["bot"] == answer["author_id"] == "helpdesk"
     assert asked["decision"]["scores"][:2] == [["helpdesk", 0.9], ["leave", 0.1]]
@@ -44,7 +49,7 @@ async def test_a_channel_shows_its_threads_and_each_decision(site):
 async def test_paging_back_misses_nothing_when_times_are_equal(site):
     await log(site, map(str, range(70)))
     newest = await site.get("messages", **GENERAL)
-    assert newest["more"] and newest["messages"][0]["text"] == "20"
+    assert newest["earlier"] and newest["messages"][0]["text"] == "20"
     earlier = await site.texts("messages", **GENERAL, until=newest["messages"][0]["seq"])
     assert earlier == list(map(str, range(21)))
 
@@ -72,17 +77,12 @@ async def test_search_takes_words_literally_in_any_case(site):
     for words, text in cases.items():
         assert await site.texts("search", q=words) == [text]
     assert await site.texts("search", bot="helpdesk") == ["VPN and vpn"]
-    assert await site.texts("search", bot="") == []
+    assert len(await site.texts("search", bot="")) == 6
 
 
 async def test_search_reaches_the_start_of_a_long_log_and_finds_each_message_once(site):
     await log(site, (f"needle {n}" if n % 150 == 0 else "hay" for n in range(12_000)))
-    found, where = [], {}
-    while where.get("before", True):
-        page = await site.get("search", q="needle", **where)
-        found += [entry["text"] for entry in page["messages"]]
-        where = {"before": page["before"]}
-    assert found == [f"needle {n}" for n in reversed(range(0, 12_000, 150))]
+    assert await site.found(q="needle") == [f"needle {n}" for n in reversed(range(0, 12_000, 150))]
 
 
 async def test_edited_deleted_forgotten_and_purged_words_are_gone_from_search_and_disk(site, tmp_path):
@@ -139,8 +139,7 @@ async def test_rules_are_those_in_use(site, tmp_path):
 
 
 async def test_the_playground_is_apart_from_the_live_hub(site):
-    await site.post("playground", speaker="Ana", text="I need a cheap hotel in the north")
-    asked, answer, *_ = (await site.get("playground"))["messages"]
+    asked, answer, *_ = await site.played("Ana", "I need a cheap hotel in the north")
     assert asked["decision"]["bot"] == answer["author_id"] == "hotel_bot"
     assert "predicted" in (await site.post("playground", speaker="Ana", text="/floor why"))["answer"]
     await site.post("playground", speaker="Ana", text="/floor correct last taxi_bot")
@@ -157,8 +156,9 @@ async def test_the_playground_is_apart_from_the_live_hub(site):
 async def test_the_playground_knows_what_the_live_hub_was_taught(tmp_path):
     async def routed(**more):
         await site.post("playground/reset")
-        await site.post("playground", speaker="Ana", text="third floor coffee maker leaks again", **more)
-        return (await site.get("playground"))["messages"][0]["decision"]["bot"]
+        return (await site.played("Ana", "third floor coffee maker leaks again", **more))[0]["decision"][
+            "bot"
+        ]
 
     async with office(tmp_path, make_bot("taxi_bot", "Books taxis."), helpdesk()) as site:
         await site.channel.say("ann", "the coffee machine on the third floor is leaking")

@@ -1,6 +1,7 @@
 """The commands with which an admin teaches the hub, and sees what it has been taught."""
 
 from orchestrator.admin.context import Context, Group
+from orchestrator.admin.correcting import correct
 from orchestrator.admin.formatting import clock, code, count, name, quoted, verdicts
 from orchestrator.hub.command_port import Answer, Parameter
 from orchestrator.runtime.errors import OperatorError
@@ -23,18 +24,10 @@ _MESSAGE = Parameter("message", "Its link or id, or last", "message")
 )
 async def _correct(ctx: Context) -> Answer:
     bot, message, config = ctx.bot_or_nobody(), await ctx.message(), ctx.hub.config
-    found = await ctx.hub.lessons.correct(message.key, bot, ctx.person.id)
-    decision, button = found.decision, None
-    lines = [
-        f"Corrected. From now on messages like it in this server or workspace go to {name(config, bot)}."
-    ]
-    if not config.learning.memoize:
-        lines = ["Corrected. It changes no decision while `memoize` under `[learning]` is off in the config."]
-    if ctx.place.workspace in config.learning.trusted_workspaces:
-        lines.append("It will also feed the next training.")
-    if decision.addressed or decision.probe or decision.interjection:
-        lines.append(f"The rule `{decision.rule}` decided this message, though, and rules beat corrections.")
-    elif bot and not await _obstacle(ctx, found, bot):
+    corrected = await correct(ctx.hub, message.key, bot, ctx.person.id)
+    found, lines, button = corrected.before, [corrected.effect], None
+    beside_the_task = found.decision.probe or found.decision.interjection
+    if bot and not beside_the_task and not await _obstacle(ctx, found, bot):
         lines.append(f"To have it answered now, use `{ctx.typed('send')} {found.message.id}`.")
         button = f"Send it to {name(config, bot)}", f"send {found.message.id}"
     return Answer(" ".join(lines), button=button)

@@ -52,6 +52,8 @@ class Chat:
     private: bool
     files: Sequence[File]
     read: Callable[[], History]
+    name: str = ""
+    """The channel's, if the export gives it."""
 
 
 def link(

@@ -56,6 +56,7 @@ class _Guild(Part):
 
 class _Channel(Part):
     id: Name
+    name: Words = ""
     type: Words = ""
     parent: Name = Field(default="", alias="categoryId")
 
@@ -72,7 +73,8 @@ def chats(files: Sequence[File], bots: BotMap) -> Iterator[Chat]:
         direct = kind.startswith("direct")
         where = (channel.parent, channel.id) if "thread" in kind and channel.parent else (channel.id, "")
         place = Place(IMPORTED + PLATFORM, head.guild.id, *where, direct=direct and "group" not in kind)
-        yield Chat(direct or "private" in kind, [file], partial(_history, place, file, bots))
+        name = "" if direct or place.thread else channel.name
+        yield Chat(direct or "private" in kind, [file], partial(_history, place, file, bots), name)
 
 
 def _head(file: File) -> _Head:

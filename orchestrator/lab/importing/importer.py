@@ -16,7 +16,7 @@ from orchestrator.lab.importing.files import MAX_NAME_CHARACTERS, File, json_fil
 from orchestrator.lab.importing.summary import Tally
 from orchestrator.lab.logs import Entry, Log, read_logs
 from orchestrator.runtime.errors import OperatorError
-from orchestrator.store import archive
+from orchestrator.store import archive, writes
 from orchestrator.store.archive import BATCH, FROM_LOG, NO_TIME, REAL_TIME, Label, Labelled
 from orchestrator.store.records import message_key
 from orchestrator.store.store import Store
@@ -82,6 +82,8 @@ class Importer:
                 self.tally.private += 1
             else:
                 rows = await self._labelled(chat.read())
+            if rows and chat.name:
+                await self._store.commit([writes.channel_name(rows[0][0].place, chat.name)])
             starts = range(0, len(rows) or 1, BATCH)
             for start in starts:
                 batch = rows[start : start + BATCH]

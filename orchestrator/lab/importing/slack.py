@@ -132,7 +132,10 @@ def chats(files: Sequence[File], bots: BotMap) -> Iterator[Chat]:
         channel, listing = listed.get(folder, (_Channel(id=folder.name), ""))
         place = Place(IMPORTED + PLATFORM, workspace, channel.id, direct=listing == "dms.json")
         yield Chat(
-            listing != _PUBLIC or bool(channel.is_private), its_days, partial(reader.history, place, its_days)
+            listing != _PUBLIC or bool(channel.is_private),
+            its_days,
+            partial(reader.history, place, its_days),
+            channel.name,
         )
 
 

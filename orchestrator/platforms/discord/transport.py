@@ -114,6 +114,8 @@ class Client(BaseClient):
 
     async def on_guild_available(self, guild: discord.Guild) -> None:
         self._inbox.allow(PLATFORM, str(guild.id), _channel_ids(guild))
+        for channel in guild.channels:
+            self._name(channel)
         self._webhooks.look_again(_channel_ids(guild))  # a new session replays no changes
         self._server_arrived.set()
         if guild.id in self._awaited:
@@ -137,6 +139,7 @@ class Client(BaseClient):
 
     async def on_message(self, message: discord.Message) -> None:
         self.events.created(message)
+        self._name(getattr(message.channel, "parent", message.channel))
 
     async def on_raw_message_edit(self, event: discord.RawMessageUpdateEvent) -> None:
         self.events.edited(event.message)
@@ -166,6 +169,10 @@ class Client(BaseClient):
 
     def _listens_in(self, channel_id: int) -> bool:
         return (place := self._places.known(channel_id)) is not None and self._inbox.listens(place)
+
+    def _name(self, channel: object) -> None:
+        if isinstance(channel, discord.abc.GuildChannel):
+            self._inbox.name_channel(place_of(channel), channel.name)
 
     def _edit_listed(self, payload: Any) -> None:
         """The check for deletions has met an edited message, which may have changed during downtime."""

@@ -20,6 +20,7 @@ from orchestrator.platforms.retrying import keep_trying
 from orchestrator.platforms.slack.api import Payload
 from orchestrator.platforms.slack.history import LOOK_BACK_SECONDS
 from orchestrator.platforms.slack.layouts import files_in
+from orchestrator.platforms.slack.markup import CHANNEL
 from orchestrator.platforms.slack.translation import Translator
 from orchestrator.runtime.batching import settle
 from orchestrator.runtime.tasks import Tasks
@@ -89,6 +90,8 @@ class Events:
                 async with self._in_order(place, payload["ts"], payload, changes=edited):
                     deliver = self._inbox.edit if edited else self._inbox.receive
                     await deliver(self._translator.message(place, payload))
+                if not place.direct:  # for the dashboard, so nothing waits for it
+                    self._translator.names.ask([CHANNEL + place.channel], place.channel)
 
     async def close(self) -> None:
         await self._tasks.cancel()

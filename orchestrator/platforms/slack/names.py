@@ -4,7 +4,7 @@ import asyncio
 import logging
 import time
 from collections import OrderedDict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from weakref import WeakValueDictionary
 
@@ -33,6 +33,8 @@ class _Entry:
 
 class Names:
     def __init__(self, api: Api, capacity: int = CAPACITY) -> None:
+        self.on_channel: Callable[[str, str], None] = lambda channel, name: None
+        """Is given the id and the name of each channel that has been looked up."""
         self._api = api
         self._capacity = capacity
         self._entries: OrderedDict[str, _Entry] = OrderedDict()
@@ -94,6 +96,8 @@ class Names:
                 self._limited_until[kind] = time.monotonic() + (error.retry_seconds or 0)
             log.debug("Slack gave no name for %s (%s).", named, error)
             return
+        if kind == CHANNEL and name:
+            self.on_channel(named.removeprefix(kind), name)
         if entry := self._entries.get(named):
             entry.name, entry.team = name or entry.name, found.get("team_id")
             entry.private = any(map(found.get, ("is_private", "is_im", "is_mpim")))

@@ -32,6 +32,7 @@ from orchestrator.platforms.slack.translation import CHANNEL_ID, PLATFORM, Trans
 from orchestrator.platforms.slack.transport import Connection, over_http, over_socket, verification
 from orchestrator.runtime.tasks import Tasks, unless_stopped
 from orchestrator.store.outages import UNAVAILABLE
+from orchestrator.turns.messages import Place
 
 log = logging.getLogger(__name__)
 
@@ -65,6 +66,7 @@ async def _start(
     channels = list(filter(CHANNEL_ID.fullmatch, [*env.channels, *inbox.channels()]))
     inbox.allow(PLATFORM, installation.workspace, channels)
     names = Names(api)
+    names.on_channel = lambda id, name: inbox.name_channel(Place(PLATFORM, installation.workspace, id), name)
     stack.push_async_callback(names.close)
     translator = Translator(installation, names, Files(api, installation), api.moved)
     workspace = _Workspace(inbox, api, translator, credentials.signing_secret, forwarding)

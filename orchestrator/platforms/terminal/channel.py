@@ -7,11 +7,11 @@ import secrets
 import sys
 import threading
 from collections.abc import AsyncGenerator, AsyncIterator, Callable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from bots.content import Attachment, Content
 from bots.turn import MAX_CHARACTERS
-from orchestrator.hub.command_port import Caller
+from orchestrator.hub.command_port import Answer, Caller
 from orchestrator.hub.hub import Hub
 from orchestrator.hub.ports import Post
 from orchestrator.platforms.local import LocalPlatform
@@ -32,6 +32,22 @@ _VERDICTS = {"approve": 0, "1": 0, "deny": 1, "2": 1}
 
 class NotSent(Exception):
     """The line never reached the hub. The message says why."""
+
+
+@dataclass(frozen=True, slots=True)
+class Sent:
+    message_id: str
+    answer: Answer | None = None
+    """For the speaker alone."""
+    reason: str = "no decision is stored"
+    """Stands in for a decision, if the line gets none."""
+
+
+def person(speaker: str) -> Author:
+    name = well_formed(speaker).strip()
+    if not 0 < len(name) <= MAX_NAME_CHARACTERS:
+        raise NotSent(f"The speaker needs a name of 1 to {MAX_NAME_CHARACTERS} characters.")
+    return Author(normal(name), name)
 
 
 class Terminal(LocalPlatform):
@@ -79,52 +95,49 @@ class Terminal(LocalPlatform):
         return self.files.read(file)
 
     async def say(self, speaker: str, text: str, files: Sequence[Attachment] = ()) -> str:
-        """Send a message, a `/floor` command or a choice's number. Waits for the answers, and says why."""
+        """Send a line, wait for the answers, and say why they came."""
+        sent = await self.send(speaker, text, files)
+        if answer := sent.answer:
+            saved = f"\n{await asyncio.to_thread(_save, *answer.file)}" if answer.file else ""
+            self._show(Post("", PLACE, None, Content(answer.text + saved), self._hub.clock.now()))
+        await self._hub.settle()
+        return str(await self._hub.store.explain(PLACE, sent.message_id) or sent.reason)
+
+    async def send(self, speaker: str, text: str, files: Sequence[Attachment] = ()) -> Sent:
+        """A message, a `/floor` command or a choice's number. It waits for no bot."""
         if len(text) > MAX_CHARACTERS:
             raise NotSent(f"A message may hold at most {MAX_CHARACTERS:,} characters. Send it in parts.")
-        speaker, text = well_formed(speaker).strip(), well_formed(text)
-        if not 0 < len(speaker) <= MAX_NAME_CHARACTERS:
-            raise NotSent(f"The speaker needs a name of 1 to {MAX_NAME_CHARACTERS} characters.")
-        author, message_id = Author(normal(speaker), speaker), secrets.token_hex(6)
+        author, text, message_id = person(speaker), well_formed(text), secrets.token_hex(6)
         word, *rest = text.split(maxsplit=1) or [""]
         try:
             if word.lower() == "/floor":
                 return await self._command(message_id, author, "".join(rest))
-            if not files and (outcome := await self._decide_approval(author, text)):
-                return outcome
+            if not files and (sent := await self._decide_approval(author, text)):
+                return sent
             if not files and (pressed := await self._choose(author, text)):
-                message_id = pressed
-            else:
-                await self._hub.inbox.receive(
-                    Message(PLACE, message_id, author, Content(text, tuple(files)), self._hub.clock.now())
-                )
+                return Sent(pressed)
+            await self._hub.inbox.receive(
+                Message(PLACE, message_id, author, Content(text, tuple(files)), self._hub.clock.now())
+            )
         except StoreUnavailable as error:
             raise NotSent(
                 f"The database cannot be written ({error}). Free it, then send this again."
             ) from error
-        await self._hub.settle()
-        return str(await self._hub.store.explain(PLACE, message_id))
+        return Sent(message_id)
 
-    async def _command(self, request_id: str, author: Author, text: str) -> str:
+    async def _command(self, request_id: str, author: Author, text: str) -> Sent:
         async def can_see(channel: str) -> bool:
             return True
 
         answer = await self._commands.run_text(request_id, PLACE, Caller(author, True, can_see), text)
-        saved = f"\n{await asyncio.to_thread(_save, *answer.file)}" if answer.file else ""
-        self._tell(answer.text + saved)
-        await self._hub.settle()
-        asked = await self._hub.store.explain(PLACE, LOCAL + request_id)
-        return str(asked or "the message is a command")
+        return Sent(LOCAL + request_id, answer, "the message is a command")
 
     async def stop(self, speaker: str) -> None:
         """The answer that is growing, whoever it is for, or else the speaker's own turn."""
-        if await self._hub.inbox.stop(PLACE, self._growing, Author(normal(speaker), speaker)):
+        if await self._hub.inbox.stop(PLACE, self._growing, person(speaker)):
             await self.say(speaker, "stop")
 
-    def _tell(self, text: str) -> None:
-        self._show(Post("", PLACE, None, Content(text), self._hub.clock.now()))
-
-    async def _decide_approval(self, author: Author, text: str) -> str | None:
+    async def _decide_approval(self, author: Author, text: str) -> Sent | None:
         """Press a button of the latest open request: by its label or, straight after it, by its number."""
         word = text.strip(" \t./!").casefold()
         if (index := _VERDICTS.get(word)) is None:
@@ -136,10 +149,8 @@ class Terminal(LocalPlatform):
         post_id = f"{max(waiting, key=lambda each: each.asked_at).reply}.0"
         if word.isdigit() and [line.id for line in await self._hub.lines(PLACE)][-1:] != [post_id]:
             return None
-        if refusal := await self._hub.inbox.press(PLACE, post_id, author, index):
-            self._tell(refusal)
-        await self._hub.settle()
-        return "the message answers a request for approval"
+        refusal = await self._hub.inbox.press(PLACE, post_id, author, index)
+        return Sent("", Answer(refusal) if refusal else None, "the message answers a request for approval")
 
     async def _choose(self, author: Author, text: str) -> str | None:
         """Press a button on a post to this person since they last spoke, and return the id of the press.

@@ -15,4 +15,4 @@ def routes(source: Source) -> list[web.RouteDef]:
 
 
 async def _review(source: Source, _: Nothing) -> Json:
-    return {"messages": await entries(source.hub.store, await review.least_certain(source.hub.store))}
+    return {"messages": await entries(source.hub, await review.least_certain(source.hub.store))}

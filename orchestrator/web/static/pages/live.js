@@ -1,57 +1,156 @@
+// A channel or a thread as it goes on, an earlier stretch of one, or one message in its conversation.
+
+import { hub } from "../shared/bots.js";
+import { channelName, platformName } from "../shared/channels.js";
 import { empty, fill, h, heading, when } from "../shared/dom.js";
-import { feed } from "../shared/feed.js";
+import { feed, keptUpToDate } from "../shared/feed.js";
 import { message } from "../shared/message.js";
-import { link } from "../shared/router.js";
+import { amend, link } from "../shared/router.js";
 import { every, get } from "../shared/server.js";
 
+const REFRESH_SECONDS = 1.5;
+
 export async function live(page, asked, signal) {
-  const list = h("nav.channels", { "aria-label": "Channels" });
-  const paging = h("div.tools");
-  const nothing = empty(
-    "Nothing is logged yet",
-    "Messages appear here once a channel is enabled. Meanwhile, try the ",
-    h("a", { href: "#playground" }, "playground"),
-    ".",
+  const following = !asked.message && !asked.until && !asked.since;
+  const [list, bar] = [h("nav.channels", { "aria-label": "Channels" }), h("div.bar")];
+  const [showChannels, showBar] = [keptUpToDate(list, listed), keptUpToDate(bar, barOf)];
+  const messages = feed((entry) => row(entry, asked.message), nothing(asked), { follow: following });
+  fill(
+    page,
+    heading("Live", "Each message, with who answered and why. Correct a decision to teach the hub."),
+    h("div.card.split", list, h("div.reading", bar, messages.node)),
   );
-  const messages = feed((entry) => message(entry, { correctable: true }), nothing);
-  const title = heading("Live", "Each message, with who got the turn and why.", paging);
-  fill(page, title, h("div.card.split", list, messages.node));
 
-  let place = asked.channel && { platform: asked.platform, channel: asked.channel };
-  let drawn;
-  await every(1.5, signal, async () => {
-    const { channels } = await get("channels", {}, signal);
-    place ||= channels[0] && { platform: channels[0].platform, channel: channels[0].channel };
-    const found = place ? await get("messages", { ...place, until: asked.until }, signal) : { messages: [] };
-    const earlier = found.more && found.messages[0].seq;
-    const outline = JSON.stringify([channels, earlier]);
-    if (outline !== drawn) navigation(channels, earlier);
-    drawn = outline;
-    messages.update(found.messages);
+  let place = asked.channel && {
+    platform: asked.platform ?? "",
+    channel: asked.channel,
+    thread: asked.thread,
+  };
+  let first = true;
+  await every(REFRESH_SECONDS, signal, async () => {
+    const { channels, most_imported } = await get("channels", {}, signal);
+    let found = asked.message && (await get("conversation", { message: asked.message }, signal));
+    const subject = found?.messages.find((entry) => entry.key === asked.message);
+    if (subject) place = { ...placeOf(subject), thread: subject.thread || undefined };
+    else if (!place && channels.length) {
+      place = placeOf(channels[0]);
+      if (following) amend(place);
+    }
+    if (!subject && place) {
+      const stretch = await get("messages", { ...place, until: asked.until, since: asked.since }, signal);
+      found = { ...stretch, gone: found?.gone || stretch.gone };
+    }
+    const isShown = (each) => each.platform === place.platform && each.channel === place.channel;
+    showChannels([
+      ...channels.map((each) => ({ ...each, current: isShown(each) })),
+      ...overflow(channels, most_imported),
+    ]);
+    messages.update(found ? withGaps(found) : []);
+    if (place) {
+      const [oldest, newest] = [found.messages[0], found.messages.at(-1)];
+      const name = channelName(oldest ?? place);
+      const pages = { until: found.earlier && oldest.seq, since: found.later && newest.seq };
+      showBar([{ place, name, following, gone: found.gone, ...pages }]);
+    }
+    if (first && !following) showPlace(messages.node, asked);
+    first = false;
   });
-
-  function navigation(channels, earlier) {
-    fill(
-      list,
-      channels.map((each) => channel(each, place)),
-    );
-    fill(
-      paging,
-      earlier && h("a.button", { href: link("live", { ...place, until: earlier }) }, "Earlier"),
-      asked.until
-        ? h("a.button.primary", { href: link("live", place) }, "Back to now")
-        : h("span.pulse", "Following"),
-    );
-  }
 }
 
-function channel({ platform, channel, direct, state, at }, shown) {
-  const current = platform === shown.platform && channel === shown.channel;
+const placeOf = ({ platform, channel }) => ({ platform, channel });
+
+function row(entry, subject) {
+  if (entry.gap) return h("p.gap", "Other messages lie between");
+  const node = message(entry, { correctable: true });
+  if (entry.key === subject) Object.assign(node, { ariaCurrent: "true", tabIndex: -1 });
+  return node;
+}
+
+/** A question or an answer that lies beyond the stretch is shown at that end of it. */
+function withGaps({ messages, apart = [] }) {
+  const before = apart.filter((entry) => entry.seq < messages[0].seq);
+  const after = apart.filter((entry) => !before.includes(entry));
+  return [
+    ...before,
+    before[0] && { gap: "before" },
+    ...messages,
+    after[0] && { gap: "after" },
+    ...after,
+  ].filter(Boolean);
+}
+
+function showPlace(feed, asked) {
+  const subject = feed.querySelector("[aria-current]");
+  subject?.focus({ preventScroll: true });
+  if (subject) subject.scrollIntoView({ block: "center" });
+  else if (!asked.since) feed.scrollTop = feed.scrollHeight;
+}
+
+function barOf({ place, name, following, gone, until, since }) {
+  const to = (label, parameters) =>
+    h("a.button", { href: link("live", parameters), "data-focus": label }, label);
+  const imported = place.platform.startsWith("import:");
+  return h(
+    "div.tools",
+    h("h2", place.thread ? `A thread in ${name}` : name),
+    imported && h("span.tag", { title: "The hub did not decide on these messages" }, "imported"),
+    place.thread && to("Whole channel", placeOf(place)),
+    until && to("Earlier", { ...place, until }),
+    since && to("Later", { ...place, since }),
+    !following && to("Newest", place),
+    following && !imported && [h("span.pulse.on", "Following"), h("span.pulse.off", "Not connected")],
+    gone &&
+      h(
+        "p.caution",
+        "That message is no longer in the log: it was erased, or is past retention. These are the newest.",
+      ),
+  );
+}
+
+function listed(each) {
+  if (each.note) return h("small", each.note);
+  const href = link("live", placeOf(each));
   return h(
     "a",
-    { href: link("live", { platform, channel }), "aria-current": current && "true", title: channel },
-    h("b", direct ? "Direct " : "# ", channel),
-    h("small", `${platform} · ${when(at)}`),
-    state !== "automatic" && h("span.tag", state),
+    { href, "data-focus": href, "aria-current": each.current && "true", title: each.channel },
+    h("b", channelName(each)),
+    h("small", [platformName(each), when(each.at)].filter(Boolean).join(" · ")),
+    each.state !== "automatic" && h("span.tag", each.state),
+  );
+}
+
+function overflow(channels, most) {
+  const kinds = Map.groupBy(
+    channels.filter((each) => each.imported),
+    (each) => each.platform,
+  );
+  const full = [...kinds.values()].some((kind) => kind.length >= most);
+  return full ? [{ note: "Search finds the other imports." }] : [];
+}
+
+function nothing(asked) {
+  if (asked.channel)
+    return empty("Nothing is logged here", "It was erased, is past retention, or never was.");
+  const idle = hub.live ? "" : [" Start the hub with ", h("code", "floorkeeper run"), "."];
+  return empty(
+    "Nothing is logged yet",
+    h(
+      "ol.steps",
+      h(
+        "li",
+        "Try your bots in the ",
+        h("a", { href: link("playground") }, "playground"),
+        ". It needs no tokens.",
+      ),
+      h(
+        "li",
+        "Type ",
+        h("code", "/floor enable"),
+        " in a Discord or Slack channel.",
+        idle,
+        " Its messages then appear here.",
+      ),
+      h("li", "Bring in past history with ", h("code", "floorkeeper import"), "."),
+    ),
   );
 }

@@ -1,84 +1,105 @@
+// A chat with a scratch hub, in which the reader speaks as several people.
+
 import { hub } from "../shared/bots.js";
 import { empty, fill, form, h, heading } from "../shared/dom.js";
 import { feed } from "../shared/feed.js";
+import { markdown } from "../shared/markdown.js";
 import { message } from "../shared/message.js";
-import { every, get, post, report } from "../shared/server.js";
+import { every, get, post, report, request } from "../shared/server.js";
 
-const people = ["Ana", "Ben", "Chloe"];
-let speaker = people[0];
+const REFRESH_SECONDS = 0.5;
+const REREAD = 30;
+
+const people = new Set(["Ana", "Ben", "Chloe"]);
+let speaker = "Ana";
 
 export async function playground(page, _, signal) {
-  const input = h("input", {
-    required: true,
-    maxlength: 40000,
-    autocomplete: "off",
-    "aria-label": "Message",
-  });
-  const [speakers, answer] = [h("div.tools"), h("pre.private", { role: "status" })];
-  const examples = hub.bots.flatMap((bot) => bot.examples).slice(0, 6);
-  const start = empty(
-    "Say something, as anyone",
-    h(
-      "span.choices",
-      examples.map((text) => h("button", { onclick: () => say(text) }, text)),
-    ),
+  const { workspaces } = await get("playground/workspaces", {}, signal);
+  const lessons = h(
+    "select",
+    workspaces.map((value) => h("option", { value }, value || "Direct messages")),
   );
-  const messages = feed(
-    (entry) => message(entry, { choose: (index) => act("playground/press", { post: entry.id, index }) }),
-    start,
-  );
-  const refresh = async () => messages.update((await get("playground", {}, signal)).messages);
-  const say = (text) => act("playground", { text });
+  const [speakers, answer] = [h("div.tools.speakers"), h("div.private", { role: "status" })];
+  const input = h("textarea", { rows: 1, maxlength: 40000, "aria-label": "Message", onkeydown: sendOnEnter });
+  const attached = attachments();
+  const messages = feed(row, welcome(say));
+  const log = transcript(signal, messages.update);
   let sending = Promise.resolve();
 
-  /** Lines go in the order they were typed. One that fails is put back. */
-  function act(path, details) {
-    const body = { speaker, ...details };
-    sending = sending.then(async () => {
-      page.ariaBusy = "true";
-      try {
-        fill(answer, emphasised((await post(path, body)).answer));
-      } catch (error) {
-        input.value ||= details.text ?? "";
-        report(error);
-      }
-      await refresh().catch(report);
-      page.ariaBusy = null;
+  function row(entry) {
+    return message(entry, {
+      why: "playground/why",
+      choose: (index) => act("playground/press", { post: entry.id, index }),
+      stop: () => act("playground/stop", { post: entry.id }),
+      download: (index) => download(entry, index).catch(report),
     });
   }
 
+  /** Acts go in the order in which they were made. A line that fails is put back. */
+  function act(path, details, files = []) {
+    const body = { speaker, ...details };
+    sending = sending.then(async () => {
+      try {
+        if (files.length) body.files = await Promise.all(files.map(upload));
+        const told = await post(path, body);
+        fill(answer, told.answer && markdown(told.markdown));
+        if (told.answer) log.forget(); // a command can change any message
+        await log.refresh().catch(report);
+      } catch (error) {
+        input.value ||= details.text ?? "";
+        attached.add(files);
+        report(error);
+      }
+    });
+  }
+
+  function say(text, files) {
+    messages.node.scrollTop = messages.node.scrollHeight;
+    act("playground", { text, workspace: workspaces.length ? lessons.value : null }, files);
+    input.focus();
+  }
+
+  function send() {
+    const files = attached.take();
+    if (input.value.trim() || files.length) say(input.value, files);
+    input.value = "";
+  }
+
   function choose(name) {
-    if (name && !people.includes(name)) people.push(name);
-    speaker = name || speaker;
+    people.add((speaker = name || speaker));
     const another = h("input", { placeholder: "Another name", maxlength: 80, "aria-label": "Another name" });
+    const button = (each) =>
+      h("button", { "aria-pressed": String(each === speaker), onclick: () => switchTo(each) }, each);
+    const approvers = hub.bots.flatMap((bot) => bot.approvers);
     fill(
       speakers,
       h("span.quiet", "Speak as"),
-      people.map((each) =>
-        h("button", { "aria-pressed": String(each === speaker), onclick: () => choose(each) }, each),
-      ),
-      form(() => choose(another.value.trim()), another),
+      [...new Set([...people, ...approvers])].map(button),
+      form(() => switchTo(another.value.trim()), another),
     );
     input.placeholder = `Message as ${speaker}, or /floor why`;
     input.focus();
   }
 
-  function send() {
-    if (input.value.trim()) say(input.value);
-    input.value = "";
+  /** Each speaker sees their own private replies. */
+  function switchTo(name) {
+    choose(name);
+    fill(answer);
+    log.forget();
+    log.refresh().catch(report);
   }
 
   async function reset() {
     await post("playground/reset");
-    fill(answer);
-    await refresh();
+    switchTo(speaker);
   }
 
   fill(
     page,
     heading(
       "Playground",
-      "A scratch hub with your config and model. Nothing here enters the live log.",
+      "A scratch hub with your config, model and lessons. Nothing here enters the live log.",
+      workspaces.length > 1 && h("label", "Lessons of ", lessons),
       h("button", { onclick: () => reset().catch(report) }, "Start again"),
     ),
     cautions(),
@@ -86,19 +107,108 @@ export async function playground(page, _, signal) {
       "div.card.chat",
       messages.node,
       answer,
-      h("div.composer", speakers, form(send, input, h("button.primary", "Send"))),
+      h(
+        "div.composer",
+        speakers,
+        attached.list,
+        form(send, attached.picker, input, h("button.primary", "Send")),
+      ),
     ),
   );
   choose();
-  await every(1, signal, refresh);
+  await every(REFRESH_SECONDS, signal, log.refresh);
 }
 
-/** For the hub's own answers to commands, which quote people's words only between backticks. */
-function emphasised(text) {
-  return text.split(/(`[^`]+`|\*\*[^*`]+\*\*)/).map((part, index) => {
-    if (index % 2 === 0) return part;
-    return part.startsWith("`") ? h("code", part.slice(1, -1)) : h("b", part.slice(2, -2));
-  });
+/** Keeps every message, and reads again only the latest and those that may still change. */
+function transcript(signal, show) {
+  let [entries, session, reading] = [[], null, Promise.resolve()];
+  const isOpen = (entry) => entry.waiting || entry.partial || entry.approval?.outcome === "open";
+
+  async function read() {
+    const known = entries;
+    const from = known.findIndex((entry, index) => isOpen(entry) || index >= known.length - REREAD);
+    const kept = known.slice(0, Math.max(from, 0));
+    let found;
+    do {
+      found = await get("playground", { speaker, since: (kept.at(-1)?.seq ?? 0) + 1 }, signal);
+      kept.push(...found.messages);
+    } while (found.more);
+    const restarted = from > 0 && found.session !== session;
+    session = found.session;
+    if (restarted) entries = [];
+    if (entries !== known) return read();
+    show((entries = kept));
+  }
+
+  return { refresh: () => (reading = reading.then(read, read)), forget: () => (entries = []) };
+}
+
+/** The files that go with the next message. */
+function attachments() {
+  let files = [];
+  const list = h("div.choices");
+  const set = (chosen) => {
+    files = chosen;
+    const remove = (file) => () => {
+      set(files.filter((each) => each !== file));
+      button.focus();
+    };
+    fill(
+      list,
+      files.map((file) =>
+        h("button.file", { "aria-label": `Remove ${file.name}`, onclick: remove(file) }, file.name, " ×"),
+      ),
+    );
+  };
+  const add = (more) => set([...files, ...more]);
+  const onchange = () => {
+    const fits = (file) => file.size <= hub.max_file_bytes;
+    const chosen = [...chooser.files];
+    if (!chosen.every(fits)) report(new Error(`A file may be at most ${hub.max_file_bytes >> 20} MB.`));
+    add(chosen.filter(fits));
+    chooser.value = "";
+  };
+  const take = () => {
+    const taken = files;
+    set([]);
+    return taken;
+  };
+  const chooser = h("input", { type: "file", multiple: true, hidden: true, onchange });
+  const button = h("button", { type: "button", onclick: () => chooser.click() }, "Attach");
+  return { list, picker: [chooser, button], add, take };
+}
+
+async function upload(file) {
+  const about = new URLSearchParams({ name: file.name, type: file.type });
+  return (await (await request(`playground/file?${about}`, { method: "POST", body: file })).json()).link;
+}
+
+/** A plain link could not carry the login token. */
+async function download(entry, index) {
+  const response = await request(
+    `playground/file?${new URLSearchParams({ speaker, post: entry.id, index })}`,
+  );
+  const href = URL.createObjectURL(await response.blob());
+  h("a", { href, download: entry.files[index].name }).click();
+  setTimeout(() => URL.revokeObjectURL(href), 60_000);
+}
+
+function sendOnEnter(event) {
+  if (event.key !== "Enter" || event.shiftKey || event.isComposing) return;
+  event.preventDefault();
+  event.target.form.requestSubmit();
+}
+
+function welcome(say) {
+  const examples = hub.bots.flatMap((bot) => bot.examples).slice(0, 6);
+  return empty(
+    "Say something, as anyone",
+    "Change speaker to chat as a colleague, or to approve someone's request.",
+    h(
+      "span.choices",
+      examples.map((text) => h("button", { onclick: () => say(text) }, text)),
+    ),
+  );
 }
 
 function cautions() {

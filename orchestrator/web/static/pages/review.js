@@ -1,6 +1,7 @@
 import { botColour, botName, chip, hub } from "../shared/bots.js";
 import { empty, fill, h, heading, percent } from "../shared/dom.js";
-import { correct, message } from "../shared/message.js";
+import { correct } from "../shared/decision.js";
+import { message } from "../shared/message.js";
 import { get, report } from "../shared/server.js";
 
 const CONTEXT = 4;

@@ -1,4 +1,5 @@
-// The automaton as a diagram: the state before, the transitions in the order they are tried, the state after.
+// Why the hub stays silent, and the automaton as a diagram: the state before, the transitions in the order
+// in which they are tried, and the state after.
 
 import { fill, h, heading, number } from "../shared/dom.js";
 import { link } from "../shared/router.js";
@@ -7,7 +8,7 @@ import { get } from "../shared/server.js";
 const VERBS = { obligation: "must speak", permission: "may speak", prohibition: "may not speak" };
 
 export async function rules(page, asked, signal) {
-  const { name, sets, file, fired } = await get("rules", { name: asked.name }, signal);
+  const { name, sets, file, since, fired, silences } = await get("rules", { name: asked.name }, signal);
   const tabs = sets.map(([set, channels]) =>
     h(
       "a.button",
@@ -33,12 +34,17 @@ export async function rules(page, asked, signal) {
   const card = (rule, index) =>
     h(
       "li.card",
-      { onpointerenter: light(index), onpointerleave: light() },
+      { onpointerenter: light(index), onpointerleave: light(), onfocusin: light(index), onfocusout: light() },
       h(
         "div.about",
         h("b", rule.name),
         h("span.quiet", rule.reason),
-        fired[rule.name] > 0 && h("small", `${number(fired[rule.name])}×`),
+        fired[rule.name] > 0 &&
+          messages(
+            { cause: "rule", value: rule.name, words: rule.reason ?? rule.name },
+            fired[rule.name],
+            since,
+          ),
       ),
       h("div.clauses", conditions(rule.when), "→", rule.activate.map(norm)),
       h("small.states", `${rule.sources?.join(", ") ?? "any state"} → ${rule.to ?? "the same state"}`),
@@ -47,14 +53,16 @@ export async function rules(page, asked, signal) {
     page,
     heading(
       "Rules",
-      "The first transition that matches fires. Counts are of people's messages in the last 7 days.",
-      tabs,
+      "Counts are of people's messages in the last 7 days, in every channel.",
+      tabs.length > 1 && tabs,
     ),
+    silent(silences, since),
+    h("h2", `The rules “${name}”: the first transition that matches fires`),
     h(
       "div.diagram",
-      h("h2", "From"),
-      h("h2", "In this order"),
-      h("h2", "To"),
+      h("h3", "From"),
+      h("h3", "In this order"),
+      h("h3", "To"),
       wings[0],
       h("ol", file.transitions.map(card)),
       wings[1],
@@ -64,6 +72,32 @@ export async function rules(page, asked, signal) {
       file.always && ["Always: ", file.always.map(norm)],
       "A bot with no norm may not speak.",
     ),
+  );
+}
+
+function messages({ cause, value, words, at_least }, count, since) {
+  const label = `${at_least ? "over " : ""}${number(count)} message${count === 1 ? "" : "s"}`;
+  return h(
+    "a.count",
+    { href: link("search", { cause, value, since, words }), "aria-label": `${label}: ${words}` },
+    label,
+  );
+}
+
+function silent(causes, since) {
+  const item = (each) =>
+    h(
+      "li",
+      h("span", each.words, each.setting && [" ", h("code.quiet", each.setting)]),
+      each.count > 0 && messages(each, each.count, since),
+    );
+  const [seen, unseen] = [causes.filter((each) => each.count), causes.filter((each) => !each.count)];
+  return h(
+    "section.card.silences",
+    h("h2", "Why a message got no answer"),
+    seen.length ? h("ul", seen.map(item)) : h("p.quiet", "None went unanswered in this time."),
+    h("h3", "Causes that did not occur"),
+    h("ul.unseen", unseen.map(item)),
   );
 }
 
@@ -90,7 +124,7 @@ function wing({ states, transitions }, statesOf, outer) {
     h("svg", { viewBox: "0 0 100 100", preserveAspectRatio: "none", "aria-hidden": true }, paths),
     states.map((state) =>
       h(
-        "span.state",
+        "span.node",
         { title: state, style: { top: `${stateAt(state)}%`, "--colour": colour(state) } },
         state,
       ),

@@ -24,7 +24,7 @@ export function fill(node, ...children) {
 export const heading = (title, about, ...tools) =>
   h("header", h("div", h("h1", title), h("p.quiet", about)), h("div.tools", tools));
 
-export const empty = (title, ...more) => h("div.empty", h("strong", title), h("p.quiet", more));
+export const empty = (title, ...more) => h("div.empty", h("strong", title), h("div.quiet", more));
 
 /** `act` runs on Enter or on the form's button, and the browser sends nothing itself. */
 export function form(act, ...fields) {
@@ -39,9 +39,10 @@ export const number = (value) => value.toLocaleString();
 export const percent = (share) => `${Math.round(share * 100)}%`;
 export const sum = (values) => values.reduce((total, value) => total + value, 0);
 
+/** Empty for an import whose date is unknown. */
 export function when(seconds) {
   const date = new Date(seconds * 1000);
-  if (seconds < 0 || Number.isNaN(date.getTime())) return "";
+  if (!(seconds > 1e9) || Number.isNaN(date.getTime())) return "";
   const today = date.toDateString() === new Date().toDateString();
   return date.toLocaleString([], { timeStyle: "short", dateStyle: today ? undefined : "medium" });
 }

@@ -1,21 +1,42 @@
-// A list of messages that is kept up to date.
+// Lists that are kept up to date without disturbing a selection, the focus or the scrolling.
 
 import { h } from "./dom.js";
 
-/** Keeps the rows that have not changed, so that a refresh disturbs no selection, menu or scrolling. */
-export function feed(render, placeholder) {
-  const node = h("div.feed", { role: "log", tabindex: 0, "aria-label": "Messages" });
+/** Returns a function that shows entries in the node, and draws only those that have changed. */
+export function keptUpToDate(node, render, placeholder) {
   let rows = new Map();
-  const update = (entries) => {
-    const following = node.scrollHeight - node.scrollTop - node.clientHeight < 60;
+  return (entries) => {
     const keyed = entries.map((entry) => [JSON.stringify(entry), entry]);
     rows = new Map(keyed.map(([key, entry]) => [key, rows.get(key) ?? render(entry)]));
-    const wanted = rows.size ? [...rows.values()] : [placeholder];
-    for (const child of [...node.children]) if (!wanted.includes(child)) child.remove();
-    wanted.forEach((row, index) => {
-      if (node.children[index] !== row) node.insertBefore(row, node.children[index] ?? null);
+    const wanted = new Set(rows.size || !placeholder ? rows.values() : [placeholder]);
+    keepingFocus(node, () => {
+      for (const child of [...node.children]) if (!wanted.has(child)) child.remove();
+      [...wanted].forEach((row, index) => {
+        if (node.children[index] !== row) node.insertBefore(row, node.children[index] ?? null);
+      });
     });
-    if (following) node.scrollTop = node.scrollHeight;
+  };
+}
+
+/** If `redraw` removes what has the focus, that passes to the element with the same `data-focus`. */
+export function keepingFocus(node, redraw) {
+  const focused = node.contains(document.activeElement) ? document.activeElement : null;
+  redraw();
+  if (!focused || focused.isConnected) return;
+  const twin = [...node.querySelectorAll("[data-focus]")].find(
+    (each) => each.dataset.focus === focused.dataset.focus,
+  );
+  (twin ?? node).focus({ preventScroll: true });
+}
+
+/** A list of messages. While it is scrolled to its end, it stays there, unless `follow` is false. */
+export function feed(render, placeholder, { follow = true } = {}) {
+  const node = h("div.feed", { role: "log", tabindex: 0, "aria-label": "Messages" });
+  const show = keptUpToDate(node, render, placeholder);
+  const update = (entries) => {
+    const atEnd = node.scrollHeight - node.scrollTop - node.clientHeight < 60;
+    show(entries);
+    if (follow && atEnd) node.scrollTop = node.scrollHeight;
   };
   return { node, update };
 }

@@ -1,90 +1,130 @@
-// A message with the decision beside it.
+// A message as its readers saw it, with the decision beside it.
 
-import { botColour, botName, chip, everyChoice } from "./bots.js";
-import { fill, h, percent, toast, when } from "./dom.js";
-import { post, report } from "./server.js";
+import { botColour, botName, chip } from "./bots.js";
+import { decision } from "./decision.js";
+import { h, when } from "./dom.js";
+import { markdown } from "./markdown.js";
+import { link } from "./router.js";
+import { get, report } from "./server.js";
 
-export async function correct(entry, bot) {
-  await post("corrections", { message: entry.key, bot });
-  toast(`${bot === entry.decision.bot ? "Confirmed" : "Corrected to"} ${botName(bot)}.`);
-}
+const APPROVALS = {
+  open: () => h("p.state.warn", "Waiting for approval"),
+  approved: (by) => h("p.state.good", `✓ Approved by ${by}`),
+  denied: (by) => h("p.state.bad", `✗ Denied by ${by}`),
+  expired: () => h("p.state.quiet", "Expired: nobody decided in time"),
+  void: () => h("p.state.quiet", "Void: the request was changed or withdrawn"),
+};
 
-/** Options: `correctable` offers a correction, `place` follows the time, and `choose` presses a button. */
+/**
+ * Options: `place` follows the time, and `correctable` and `why` are as for `decision`. Where a message
+ * can be acted on, `choose(index)` presses a button, `stop()` ends a stream and `download(index)` saves a file.
+ */
 export function message(entry, options = {}) {
   const isBot = entry.role === "bot";
   const name = isBot ? botName(entry.author_id) : entry.author_name || "Erased";
-  const about = h(
-    "div.about",
-    h("b", name),
-    entry.role !== "person" && h("span.tag", entry.role),
-    h("time", when(entry.at)),
-    options.place,
-    entry.thread && h("span.tag", { title: `Thread ${entry.thread}` }, `thread …${entry.thread.slice(-4)}`),
-    entry.edited && h("span.tag", "edited"),
-    entry.level && h("span.tag", `${entry.level} level`),
-  );
-  const choices = entry.choices?.map((label, index) =>
-    h("button", { disabled: !options.choose, onclick: () => options.choose(index) }, label),
-  );
+  const body = entry.deleted ? h("p.quiet", "This message was deleted.") : content(entry, options);
   return h(
     "article.message",
-    { "data-role": entry.role, style: isBot ? { "--colour": botColour(entry.author_id) } : {} },
+    {
+      "data-role": entry.role,
+      "data-key": entry.key,
+      "data-private": entry.private,
+      style: isBot ? { "--colour": botColour(entry.author_id) } : {},
+    },
     h("span.avatar", { "aria-hidden": true }, [...name][0].toUpperCase()),
-    h(
-      "div.said",
-      about,
-      entry.deleted ? h("p.quiet", "This message was deleted.") : h("p.text", { dir: "auto" }, entry.text),
-      entry.files.map((file) => h("span.tag", file)),
-      choices?.length > 0 && h("div.choices", choices),
-    ),
-    entry.decision ? decision(entry, options) : entry.waiting && h("div.decision.quiet", "Deciding…"),
+    h("div.said", about(entry, name, options), body),
+    beside(entry, options),
   );
 }
 
-function decision(entry, options) {
-  const { bot, rule, reason, policy, probe, interjection, shadow, events, correctable } = entry.decision;
-  const scores = entry.decision.scores.filter(([, score]) => score >= 0.02);
+function about(entry, name, options) {
+  const { platform, channel, thread } = entry;
+  const tags = [
+    entry.role !== "person" && entry.role,
+    entry.imported && "imported",
+    entry.private && "private",
+    entry.edited && "edited",
+    entry.level && `${entry.level} level`,
+  ];
+  return h(
+    "div.about",
+    h("b", name),
+    entry.at && h("time", when(entry.at)),
+    options.place,
+    tags.filter(Boolean).map((tag) => h("span.tag", tag)),
+    thread &&
+      h(
+        "a.tag",
+        { href: link("live", { platform, channel, thread }), title: `Thread ${thread}` },
+        "in a thread",
+      ),
+  );
+}
+
+function content(entry, options) {
+  const showAll = async () => {
+    const whole = content(await get("message", { message: entry.key }), options);
+    node.replaceWith(whole);
+    whole.focus();
+  };
+  const node = h(
+    "div.content",
+    { tabindex: -1 },
+    entry.quotes.map(({ author, text }) =>
+      h("blockquote.quote", h("small", `Quoting ${author || "a message"}`), h("p", { dir: "auto" }, text)),
+    ),
+    entry.text &&
+      (entry.markdown ? h("div.text", markdown(entry.markdown)) : h("p.text", { dir: "auto" }, entry.text)),
+    entry.cut && h("button.link", { onclick: () => showAll().catch(report) }, "Show all"),
+    entry.files.length > 0 && h("div.choices", files(entry, options)),
+    entry.partial && growing(entry, options),
+    entry.approval && APPROVALS[entry.approval.outcome](entry.approval.by),
+    entry.choices?.length > 0 && h("div.choices", choices(entry, options)),
+    entry.pings?.length > 0 && h("p.state.quiet", `Pinged ${entry.pings.map((who) => `@${who}`).join(", ")}`),
+    thumbs(entry.thumbs ?? {}),
+  );
+  return node;
+}
+
+function files(entry, { download }) {
+  return entry.files.map(({ name, size }, index) => {
+    const label = [h("b", name), size > 0 && h("small", fileSize(size))];
+    if (!download || !entry.downloads) return h("span.file", label);
+    return h("button.file", { "aria-label": `Download ${name}`, onclick: () => download(index) }, label, "↓");
+  });
+}
+
+function fileSize(bytes) {
+  if (bytes < 1024) return `${bytes} B`;
+  return bytes < 2 ** 20 ? `${Math.round(bytes / 1024)} KB` : `${(bytes / 2 ** 20).toFixed(1)} MB`;
+}
+
+function growing(entry, { stop }) {
+  return h(
+    "div.choices",
+    h("span.growing", entry.progress || "Still writing…"),
+    stop && h("button", { "data-focus": `stop ${entry.key}`, onclick: stop }, "Stop"),
+  );
+}
+
+const choices = (entry, { choose }) =>
+  entry.choices.map((label, index) =>
+    h("button", { disabled: !choose, onclick: () => choose(index) }, label),
+  );
+
+function thumbs({ up, down }) {
+  const count = (sign, words, number) =>
+    number > 0 && h("span.thumbs", { role: "img", "aria-label": `${number} ${words}` }, `${sign} ${number}`);
+  return up + down > 0 && h("div.choices", count("👍", "thumbs up", up), count("👎", "thumbs down", down));
+}
+
+function beside(entry, options) {
+  if (entry.decision) return decision(entry, options);
+  if (entry.waiting) return h("div.decision.quiet", "Waiting for its turn…");
+  if (!entry.answered_by.length) return null;
   return h(
     "div.decision",
-    { style: { "--colour": botColour(bot) } },
-    h(
-      "div.verdict",
-      chip(bot),
-      h("code", { title: policy && `Predicted by the policy ${policy}` }, rule),
-      shadow && h("span.tag", "shadow"),
-      options.correctable && correctable && !entry.deleted && corrector(entry),
-    ),
-    h("p.quiet", reason, probe && ` (${probe})`, interjection && ` (${interjection})`),
-    scores.length > 0 && [
-      h(
-        "div.meter",
-        scores.map(([key, score]) =>
-          h("i", { style: { width: percent(score), "--colour": botColour(key) } }),
-        ),
-      ),
-      h("p.scores", scores.map(([key, score]) => `${botName(key)} ${percent(score)}`).join(" · ")),
-    ],
-    events.map(([who, what, why]) => h("p.warn", `${botName(who)} ${what}`, why && `: ${why}`)),
-    entry.correction != null &&
-      h("p.good", entry.correction === bot ? "Confirmed" : `Corrected to ${botName(entry.correction)}`),
+    h("div.verdict", entry.answered_by.map(chip)),
+    h("p.quiet", "Answered it, in the imported history."),
   );
-}
-
-/** A menu of buttons, since the arrow keys on a closed select would make a correction at each step. */
-function corrector(entry) {
-  const pick = async (bot) => {
-    await correct(entry, bot);
-    menu.closest(".decision").replaceWith(decision({ ...entry, correction: bot }, { correctable: true }));
-  };
-  const offer = () => {
-    if (!menu.open) return;
-    fill(
-      list,
-      everyChoice().map((bot) => h("button.plain", { onclick: () => pick(bot).catch(report) }, chip(bot))),
-    );
-    list.scrollIntoView({ block: "nearest" });
-  };
-  const list = h("div.menu");
-  const menu = h("details", { name: "correct", ontoggle: offer }, h("summary", "Change…"), list);
-  return menu;
 }

@@ -22,12 +22,12 @@ export function go(page, parameters) {
 }
 
 /** Changes the address of the page shown, without opening it again or adding a step for Back. */
-export const amend = (parameters) => history.replaceState(history.state, "", link(current().page, parameters));
+export const amend = (parameters) =>
+  history.replaceState(history.state, "", link(current().page, parameters));
 
 /** For the reader's place on a page, which Back returns to. Browsers save it, so it holds nobody's words. */
 export const remember = (values) => history.replaceState({ ...history.state, ...values }, "");
 export const remembered = () => history.state ?? {};
 
-/** A logged message in its conversation. */
-export const messageLink = (entry) =>
-  link("live", { platform: entry.platform, channel: entry.channel, until: entry.seq });
+/** A logged message in its conversation. The channel is for when the message has gone. */
+export const messageLink = ({ key, platform, channel }) => link("live", { message: key, platform, channel });

@@ -29,7 +29,9 @@ export async function request(path, options = {}) {
 export async function get(path, parameters = {}, signal = undefined) {
   const given = Object.entries(parameters).filter(([, value]) => value != null);
   const limits = [AbortSignal.timeout(PATIENCE_SECONDS * 1000), signal].filter(Boolean);
-  const response = await request(`${path}?${new URLSearchParams(given)}`, { signal: AbortSignal.any(limits) });
+  const response = await request(`${path}?${new URLSearchParams(given)}`, {
+    signal: AbortSignal.any(limits),
+  });
   return response.json();
 }
 
