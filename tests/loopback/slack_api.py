@@ -11,6 +11,9 @@ from dataclasses import dataclass
 
 from aiohttp import web
 
+from tests.loopback.slack_edits import Edits, Refusal, pings_in
+from tests.loopback.slack_files import Files
+
 BOT_TOKEN = "xoxb-loopback-bot-token"
 APP_TOKEN = "xapp-loopback-app-token"
 SIGNING_SECRET = "loopback-signing-secret"
@@ -37,8 +40,9 @@ SCOPES = (
 
 TEXT_LIMIT = 4000
 TIERS = {
-    **dict.fromkeys(("reactions.remove", "usergroups.list"), 20),
-    **dict.fromkeys(("reactions.add", "conversations.open"), 50),
+    **dict.fromkeys(("reactions.remove", "usergroups.list", "chat.startStream", "chat.stopStream"), 20),
+    **dict.fromkeys(("reactions.add", "conversations.open", "chat.update", "chat.delete"), 50),
+    "chat.appendStream": 100,
 }
 """Calls a minute that are always enforced."""
 READING_TIERS = {
@@ -61,10 +65,16 @@ class Posted:
     username: str | None
     icon_url: str | None
     blocks: tuple = ()
+    """These and the text are as they now stand."""
 
     @property
     def buttons(self):
-        return [each for block in self.blocks for each in block.get("elements", ())]
+        return [each for block in self.blocks if block["type"] == "actions" for each in block["elements"]]
+
+    @property
+    def progress(self):
+        lines = [block["elements"][0]["text"] for block in self.blocks if block["type"] == "context"]
+        return lines + [block["title"] for block in self.blocks if block.get("status") == "in_progress"]
 
 
 @dataclass(frozen=True)
@@ -77,13 +87,7 @@ class Private:
     blocks: tuple = ()
     replaces: bool = False
     thread: str = ""
-
-
-@dataclass(frozen=True)
-class Shared:
-    channel: str
-    name: str
-    content: bytes
+    username: str | None = None
 
 
 @dataclass
@@ -98,19 +102,11 @@ class _Fault:
     body: str | None
 
 
-class _Refusal(Exception):
-    """An `ok: false` answer."""
-
-
-def pings_in(text, link_names=False):
-    """Whom Slack would notify of this text."""
-    pings = re.findall(r"<(@[^>|]+|!(?:here|channel|everyone|group|subteam\^[^>|]+))(?:\|[^>]*)?>", text)
-    return pings + (re.findall(r"(?<!\w)@\w+", text) if link_names else [])
-
-
-class WebApi:
+class WebApi(Edits, Files):
     def __init__(self, scopes, burst):
         """Each channel takes `burst` posts at once, then one a second. `scopes=None` checks none."""
+        Edits.__init__(self)
+        Files.__init__(self, BOT_TOKEN)
         self.scopes = scopes
         self.burst = burst
         self.channels = {CHANNEL: "channel", OTHER_CHANNEL: "channel", PRIVATE_CHANNEL: "group", DIRECT: "im"}
@@ -126,6 +122,8 @@ class WebApi:
         self.page_size = 999
         self.members = defaultdict(set)
         """The people in each conversation."""
+        self.outsiders = set()
+        """Pairs of a person and a channel that they have left."""
         self.hidden = set()
         """Ids that begin like a public channel's, but that the app cannot see: private, moved or deleted."""
         self.history_days = math.inf
@@ -134,7 +132,6 @@ class WebApi:
         self.posts: list[Posted] = []
         self.pings: list[str] = []
         self.private: list[Private] = []
-        self.files: list[Shared] = []
         self.reactions = set()
         """The app's, as pairs of a message's ts and an emoji's name."""
         self.calls: defaultdict[str, list[dict]] = defaultdict(list)
@@ -149,7 +146,6 @@ class WebApi:
         self._allowance = {}
         self._recent = defaultdict(list)
         self._tickets = set()
-        self._uploads = {}
         self._ids = itertools.count(1)
 
     # Faults
@@ -203,6 +199,12 @@ class WebApi:
             "users.info": self._users_info,
             "usergroups.list": self._user_groups,
             "chat.postMessage": self._post_message,
+            "chat.update": self._update,
+            "chat.delete": self._delete,
+            "chat.startStream": self._start_stream,
+            "chat.appendStream": self._append_stream,
+            "chat.stopStream": self._stop_stream,
+            "files.info": self._file_info,
             "conversations.history": self._history,
             "conversations.replies": self._replies,
             "conversations.info": self._info,
@@ -217,11 +219,11 @@ class WebApi:
         }
         try:
             if method not in handlers:
-                raise _Refusal("unknown_method")
+                raise Refusal("unknown_method")
             if token not in (BOT_TOKEN, APP_TOKEN):
-                raise _Refusal("invalid_auth" if token else "not_authed")
+                raise Refusal("invalid_auth" if token else "not_authed")
             if (token == APP_TOKEN) != (method == "apps.connections.open"):
-                raise _Refusal("not_allowed_token_type")
+                raise Refusal("not_allowed_token_type")
             if method == "chat.postMessage" and (wait := self._take_allowance(arguments.get("channel"))):
                 return _rate_limited(wait)
             if wait := self._take_from_tier(method):
@@ -229,7 +231,7 @@ class WebApi:
                 return _rate_limited(wait)
             answer = {"ok": True, **handlers[method](arguments)}
             self.on_call(method)
-        except _Refusal as refusal:
+        except Refusal as refusal:
             answer = {"ok": False, "error": str(refusal)}
         headers = {} if self.scopes is None else {"x-oauth-scopes": ",".join(self.scopes)}
         return web.json_response(answer, headers=headers)
@@ -258,11 +260,11 @@ class WebApi:
 
     def _need(self, scope):
         if not self._has(scope):
-            raise _Refusal("missing_scope")
+            raise Refusal("missing_scope")
 
     def _channel(self, arguments):
         if (channel := arguments.get("channel", "")) not in self.channels:
-            raise _Refusal("not_in_channel" if self._is_public(channel) else "channel_not_found")
+            raise Refusal("not_in_channel" if self._is_public(channel) else "channel_not_found")
         return channel
 
     def _is_public(self, channel):
@@ -280,7 +282,7 @@ class WebApi:
     def _users_info(self, arguments):
         self._need("users:read")
         if arguments.get("user") not in self._people:
-            raise _Refusal("user_not_found")
+            raise Refusal("user_not_found")
         return {"user": self._people[arguments["user"]]}
 
     def _user_groups(self, _):
@@ -290,7 +292,7 @@ class WebApi:
     def _info(self, arguments):
         kind = self.channels.get(arguments.get("channel"))
         if kind is None and not self._is_public(arguments.get("channel", "")):
-            raise _Refusal("channel_not_found")
+            raise Refusal("channel_not_found")
         self._need({"group": "groups:read", "im": "im:read"}.get(kind, "channels:read"))
         about = {"is_private": kind == "group", "is_im": kind == "im", "is_member": kind is not None}
         return {
@@ -314,21 +316,32 @@ class WebApi:
 
     def _direct_with(self, user):
         if self._people.get(user, {"deleted": True}).get("deleted"):
-            raise _Refusal("channel_not_found")
+            raise Refusal("channel_not_found")
         self.channels[f"D{user}"], self.members[f"D{user}"] = "im", {user}
         return f"D{user}"
 
     def _post_ephemeral(self, arguments):
-        self._show_privately(
-            arguments["user"], self._channel(arguments), arguments, arguments.get("thread_ts", "")
-        )
+        channel, thread = self._channel(arguments), arguments.get("thread_ts", "")
+        if (arguments["user"], channel) in self.outsiders:
+            raise Refusal("user_not_in_channel")
+        # In a thread with no reply yet it is taken, and never shown.
+        if not thread or self._messages[channel].get(thread, {}).get("reply_count"):
+            self._show_privately(arguments["user"], channel, arguments, thread)
         return {"message_ts": self._next_ts()}
 
     def _show_privately(self, user, channel, message, thread=""):
         """A response address takes no thread for a private message."""
         text, blocks = self._content(message)
         self.private.append(
-            Private(user, channel, text, blocks, bool(message.get("replace_original")), thread)
+            Private(
+                user,
+                channel,
+                text,
+                blocks,
+                bool(message.get("replace_original")),
+                thread,
+                message.get("username"),
+            )
         )
 
     def _content(self, message):
@@ -336,11 +349,12 @@ class WebApi:
         text, blocks = message.get("text", ""), message.get("blocks") or ()
         blocks = tuple(json.loads(blocks) if isinstance(blocks, str) else blocks)
         if not text.strip():
-            raise _Refusal("no_text")
+            raise Refusal("no_text")
         if len(text) > TEXT_LIMIT:  # Slack would cut it wherever it liked
-            raise _Refusal("msg_too_long")
+            raise Refusal("msg_too_long")
         sections = [block["text"] for block in blocks if block["type"] == "section"]
-        elements = [each for block in blocks for each in block.get("elements", ())]
+        elements = [each for block in blocks if block["type"] == "actions" for each in block["elements"]]
+        sections += [each for block in blocks if block["type"] == "context" for each in block["elements"]]
         labels = [each["text"] for element in elements for each in element.get("options", [element])]
         if (
             any(len(block.get("elements", ())) > 25 for block in blocks)
@@ -348,9 +362,9 @@ class WebApi:
             or not all(0 < len(each["text"]) <= 3000 for each in sections)
             or not all(0 < len(each["text"]) <= 75 and each["type"] == "plain_text" for each in labels)
         ):
-            raise _Refusal("invalid_blocks")
+            raise Refusal("invalid_blocks")
         pings = pings_in(text, bool(message.get("link_names")) or message.get("parse") == "full")
-        for section in sections:
+        for section in (each for each in sections if each["type"] == "mrkdwn"):
             pings += [
                 ping for ping in pings_in(section["text"], not section.get("verbatim")) if ping not in pings
             ]
@@ -359,7 +373,7 @@ class WebApi:
 
     def _add_reaction(self, arguments):
         if self._reaction(arguments) in self.reactions:
-            raise _Refusal("already_reacted")
+            raise Refusal("already_reacted")
         self.reactions.add(self._reaction(arguments))
         message = self._messages[arguments["channel"]][arguments["timestamp"]]
         message["reactions"] = [{"name": arguments["name"], "users": [HUB_USER], "count": 1}]
@@ -367,7 +381,7 @@ class WebApi:
 
     def _remove_reaction(self, arguments):
         if self._reaction(arguments) not in self.reactions:
-            raise _Refusal("no_reaction")
+            raise Refusal("no_reaction")
         self.reactions.remove(self._reaction(arguments))
         del self._messages[arguments["channel"]][arguments["timestamp"]]["reactions"]
         return {}
@@ -375,34 +389,22 @@ class WebApi:
     def _reaction(self, arguments):
         self._need("reactions:write")
         if arguments.get("timestamp") not in self._messages[self._channel(arguments)]:
-            raise _Refusal("message_not_found")
+            raise Refusal("message_not_found")
         return arguments["timestamp"], arguments["name"]
-
-    def _start_upload(self, arguments):
-        self._need("files:write")
-        file = f"F{next(self._ids)}"
-        self._uploads[file] = [arguments["filename"]]
-        return {"file_id": file, "upload_url": f"{self.url}/upload/{file}"}
-
-    async def _upload(self, request):
-        self._uploads[request.match_info["file"]].append(await request.read())
-        return web.Response(text="OK")
-
-    def _complete_upload(self, arguments):
-        files = json.loads(arguments["files"])
-        self.files += (Shared(arguments["channel_id"], *self._uploads.pop(file["id"])) for file in files)
-        return {"files": files}
 
     def _post_message(self, arguments):
         self._need("chat:write")
         if arguments.get("channel", "").startswith(("U", "W")):
             arguments = arguments | {"channel": self._direct_with(arguments["channel"])}
-        channel, thread = self._channel(arguments), arguments.get("thread_ts")
+        self._channel(arguments)
+        return self._publish(arguments, *self._content(arguments))
+
+    def _publish(self, arguments, text, blocks, **fields):
+        channel, thread = arguments["channel"], arguments.get("thread_ts")
         if thread and not re.fullmatch(r"\d+\.\d+", thread):
-            raise _Refusal("invalid_thread_ts")
+            raise Refusal("invalid_thread_ts")
         if thread and self._messages[channel].get(thread, {}).get("thread_ts", thread) != thread:
-            raise _Refusal("cannot_reply_to_message")
-        text, blocks = self._content(arguments)
+            raise Refusal("cannot_reply_to_message")
         persona = arguments if self._has("chat:write.customize") else {}
         username, icon_url = persona.get("username"), persona.get("icon_url")
         event = self.write(
@@ -415,6 +417,7 @@ class WebApi:
             username=username,
             blocks=blocks or None,
             metadata=arguments.get("metadata") if self.keeps_metadata else None,
+            **fields,
         )
         self.posts.append(Posted(event["ts"], channel, thread or "", text, username, icon_url, blocks))
         self.deliver(event)
@@ -431,7 +434,7 @@ class WebApi:
         messages = self._since(arguments)
         root = self._messages[arguments["channel"]].get(arguments.get("ts"))
         if root is None or float(root["ts"]) < self._horizon():
-            raise _Refusal("thread_not_found")
+            raise Refusal("thread_not_found")
         replies = [m for m in messages if m.get("thread_ts") == root["ts"] and m is not root]
         return self._page([root, *replies], arguments)
 
@@ -449,7 +452,7 @@ class WebApi:
         """A cursor names the next item, so that one added meanwhile shifts no page."""
         keys = [each.get("ts") or each["id"] for each in messages]
         if (cursor := arguments.get("cursor")) and cursor not in keys:
-            raise _Refusal("invalid_cursor")
+            raise Refusal("invalid_cursor")
         start = keys.index(cursor) if cursor else 0
         end = start + min(int(arguments.get("limit", 100)), self.page_size)
         hidden = () if str(arguments.get("include_all_metadata")).lower() in ("1", "true") else ("metadata",)

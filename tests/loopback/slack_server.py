@@ -38,8 +38,8 @@ from tests.loopback.slack_api import (
     SIGNING_SECRET,
     TEAM,
     WebApi,
-    pings_in,
 )
+from tests.loopback.slack_edits import pings_in
 
 __all__ = ["DIRECT", "HUB_BOT", "OTHER_CHANNEL", "PRIVATE_CHANNEL", "SlackServer", "pings_in", "until"]
 
@@ -93,10 +93,11 @@ class SlackServer(WebApi):
         self._microseconds = 0
 
     async def __aenter__(self):
-        app = web.Application(client_max_size=2**24)
+        app = web.Application(client_max_size=2**25)
         app.router.add_route("*", "/api/{method}", self._api)
         app.router.add_get("/link", self._link)
         app.router.add_post("/upload/{file}", self._upload)
+        app.router.add_get("/files-pri/{file}", self._download)
         app.router.add_post("/respond/{trigger}", self._respond)
         app.on_response_prepare.append(self._date)
         self._runner = web.AppRunner(app, access_log=None, shutdown_timeout=0.1)
@@ -148,7 +149,7 @@ class SlackServer(WebApi):
     def person(self, name, **fields):
         """`fields` go into the answer of users.info: `is_admin=True`, say, or another `team_id`."""
         user = f"U{next(self._ids):04}"
-        profile = {"display_name": name}
+        profile, fields = {"display_name": name}, {"is_bot": False} | fields
         self._people[user] = {"id": user, "team_id": TEAM, "name": name.lower(), "profile": profile, **fields}
         return user
 

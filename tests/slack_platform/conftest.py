@@ -1,7 +1,10 @@
+from contextlib import asynccontextmanager
+
 import pytest
 
-from tests.loopback.slack_server import SlackServer
-from tests.slack_platform.serving import RecordingInbox, serving
+from tests.harness import running_hub
+from tests.loopback.slack_server import CHANNEL, SlackServer
+from tests.slack_platform.serving import RecordingInbox, Workspace, serving
 
 
 @pytest.fixture
@@ -31,3 +34,17 @@ async def inbox(slack):
     recorder = RecordingInbox()
     async with serving(recorder, slack):
         yield recorder
+
+
+@pytest.fixture
+def start(slack, tmp_path):
+    @asynccontextmanager
+    async def start(*bots, mode="socket", config=""):
+        async with (
+            running_hub(tmp_path, bots=bots, channels=[CHANNEL], config=config) as hub,
+            serving(hub, slack, mode),
+        ):
+            yield Workspace(slack, hub)
+            await hub.settle()
+
+    return start

@@ -9,7 +9,7 @@ from orchestrator.hub.hub import Hub
 from orchestrator.platforms.slack import serve
 from orchestrator.runtime.clock import Clock
 from orchestrator.store.outages import StoreUnavailable
-from tests.loopback.slack_server import CHANNEL, DIRECT
+from tests.loopback.slack_server import CHANNEL, DIRECT, until
 
 
 def environment(slack, mode="socket", **changes):
@@ -34,6 +34,23 @@ async def serving(inbox, slack, mode="socket", **changes):
         connected.cancel()
         stopping.set()
         await task
+
+
+class Workspace:
+    def __init__(self, slack, hub):
+        self.slack = slack
+        self.hub = hub
+
+    async def say(self, user, text, **details):
+        """Type a message and return the posts that follow."""
+        before = len(self.slack.posts)
+        self.last = await self.slack.say(user, text, **details)
+        await self.hub.settle()
+        return self.slack.posts[before:]
+
+    async def soon(self, condition):
+        """Lets the hub's time pass quickly until a condition holds."""
+        return await until(lambda: condition() or self.hub.clock.skip(0.1))
 
 
 class RecordingInbox:

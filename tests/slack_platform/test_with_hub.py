@@ -1,40 +1,9 @@
 """The real hub and the real Slack client together, over sockets."""
 
 import asyncio
-from contextlib import asynccontextmanager
 
-import pytest
-
-from tests.harness import make_bot, rows, running_hub
+from tests.harness import make_bot, rows
 from tests.loopback.slack_server import CHANNEL, DIRECT, HUB_USER, OTHER_CHANNEL
-from tests.slack_platform.serving import serving
-
-
-class Workspace:
-    def __init__(self, slack, hub):
-        self.slack = slack
-        self.hub = hub
-
-    async def say(self, user, text, **details):
-        """Type a message and return the posts that follow."""
-        before = len(self.slack.posts)
-        self.last = await self.slack.say(user, text, **details)
-        await self.hub.settle()
-        return self.slack.posts[before:]
-
-
-@pytest.fixture
-def start(slack, tmp_path):
-    @asynccontextmanager
-    async def start(*bots, mode="socket", config=""):
-        async with (
-            running_hub(tmp_path, bots=bots, channels=[CHANNEL], config=config) as hub,
-            serving(hub, slack, mode),
-        ):
-            yield Workspace(slack, hub)
-            await hub.settle()
-
-    return start
 
 
 def hotel_bot(handler=lambda turn: f"Heard: {turn.text}"):

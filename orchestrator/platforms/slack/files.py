@@ -23,7 +23,7 @@ SHARING_DELAYS = (0.1, 0.4, 1.0, 2.0, 4.0, 8.0)
 _STUB = "slack-file:"
 """With its id, stands for the address of a file that Slack has not described."""
 _WEB_PAGES = ("text/html", "application/vnd.slack-docs")
-_CLOCKS_APART_SECONDS = 5
+_CLOCKS_APART_SECONDS = 300
 
 
 class Files:
