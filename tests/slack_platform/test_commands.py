@@ -91,7 +91,8 @@ async def test_every_command(slack, start, level, mode):
         for text, expected in EVERY_COMMAND.items():
             allowed = levels.index(needs[text.split()[0]]) <= levels.index(level)
             assert (expected if allowed else "Only ") in await floor(user, text), text
-    assert [post.username for post in slack.posts] == ["Help Desk", None][: 1 + (level != "everyone")]
+    in_public = [post for post in slack.posts if not post.channel.startswith("D")]  # unlike an export
+    assert [post.username for post in in_public] == ["Help Desk", None][: 1 + (level != "everyone")]
     assert [(file.channel, json.loads(file.content)["messages"][0]["speaker"]) for file in slack.files] == [
         (f"D{user}", "Pat")
     ] * (level != "everyone")
