@@ -100,8 +100,11 @@ def joined(contents: Sequence[Content]) -> Content:
     """Several messages as one, a line each."""
     if len(contents) == 1:
         return contents[0]
-    lists = (field.name for field in fields(Content) if field.default == ())
-    merged: dict[str, Any] = {name: sum((getattr(each, name) for each in contents), ()) for name in lists}
+    merged: dict[str, Any] = {
+        field.name: tuple(dict.fromkeys(item for each in contents for item in getattr(each, field.name)))
+        for field in fields(Content)
+        if field.default == ()
+    }
     return replace(contents[-1], text="\n".join(each.text for each in contents if each.text), **merged)
 
 

@@ -2,8 +2,10 @@
 
 import contextlib
 from collections.abc import Sequence
+from dataclasses import replace
 
 from bots import Said
+from bots.content import Content, Quote
 from orchestrator.config.config import Member
 from orchestrator.hub.channels import Channels
 from orchestrator.hub.connections import Connections
@@ -13,7 +15,7 @@ from orchestrator.hub.state import Cache, line
 from orchestrator.runtime.clock import Clock
 from orchestrator.store import writes
 from orchestrator.store.store import Store
-from orchestrator.turns.conversation import LINES, Conversation, Room
+from orchestrator.turns.conversation import LINES, Conversation, Room, elapsed
 from orchestrator.turns.decision import Decision
 from orchestrator.turns.messages import Line, Message, Place
 
@@ -26,7 +28,7 @@ def shown(
     """A remote bot sees only its own exchanges, unless it hears everything or is called into a thread."""
     key, message = member.profile.key, decision.message
     own = [(old, reply) for old in conversation.history if (reply := old.reply_of(key)) is not None]
-    if not member.remote or member.hears or (message.place.thread and key in decision.addressed):
+    if _sees_everything(member, decision):
         return everything
     said: list[Said] = []
     for (old, reply), following in zip(own, [*own[1:], None], strict=False):
@@ -34,6 +36,11 @@ def shown(
         if following is None or following[0].replied_at != old.replied_at:  # else one reply answered both
             said.append(Said(key, "bot", reply))
     return said
+
+
+def _sees_everything(member: Member, decision: Decision) -> bool:
+    called_in = bool(decision.message.place.thread) and member.profile.key in decision.addressed
+    return not member.remote or member.hears or called_in
 
 
 class Context:
@@ -65,6 +72,38 @@ class Context:
             if root := await store.message(place, place.thread):
                 lines = (line(root), *(old for old in lines if old.id != place.thread))
         return [_said(old) for old in lines if old.text]
+
+    async def along_with(self, lead: Decision, conversation: Conversation) -> list[Message]:
+        """Earlier messages whose files and quotes belong to this request. They have no text of their own."""
+        message, seconds = lead.message, self._current.config.hub.floor_seconds
+        if lead.bot is None:
+            return []
+        held = [await self._store.message(message.place, each) for each in conversation.files]
+        found = [
+            each.message
+            for each in held
+            if each and not each.deleted and elapsed(each.message.at, message.at) <= seconds
+        ]
+        inside = message.place.thread not in ("", message.id)
+        if inside and all(old.reply_of(lead.bot) is None for old in conversation.history):
+            found += await self._root(lead, lead.bot, [each.id for each in found])
+        return found
+
+    async def _root(self, lead: Decision, bot: str, known: Sequence[str]) -> list[Message]:
+        """What a thread is about, for a bot's first turn there. A colleague's needs the bot addressed."""
+        place, person = lead.message.place, lead.message.author
+        root = None if place.thread in known else await self._store.message(place, place.thread)
+        if root is None or root.deleted or (author := root.message.author).role == "bot":
+            return []
+        if author.role == "person" and author.id != person.id and bot not in lead.addressed:
+            return []
+        content, member = root.message.content, self._current.config.members[bot]
+        unseen = author.role == "app" and content.text and not _sees_everything(member, lead)
+        quotes = (
+            (Quote(author.name, content.text, place.thread), *content.quotes) if unseen else content.quotes
+        )
+        along = Content(attachments=content.attachments, quotes=quotes)
+        return [] if along.is_plain else [replace(root.message, content=along)]
 
     async def _fetch_older(self, place: Place) -> bool:
         """Log the start of a thread that is older than the log. Returns whether there was any."""

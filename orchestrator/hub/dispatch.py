@@ -26,7 +26,7 @@ from orchestrator.store import writes
 from orchestrator.store.outages import RETRY_SECONDS, UNAVAILABLE, retry_outages
 from orchestrator.store.records import Reply, conversation_key, stable_id
 from orchestrator.store.store import Store
-from orchestrator.turns.conversation import Conversation, elapsed
+from orchestrator.turns.conversation import Conversation
 from orchestrator.turns.decide import Decider
 from orchestrator.turns.decision import Decision
 from orchestrator.turns.messages import Author, Message, Place
@@ -130,11 +130,11 @@ class Dispatcher:
                 await self._hold(message, session)
                 return
             lead = await self._decide(generation, message, session, session.conversation)
-            files = await self._held(message, session) if lead.bot and session.conversation.files else ()
             if lead.bot:
                 queue.answer_in(item.place)
             decisions = await self._joined(generation, lead, queue, session) if queue.waiting else [lead]
             history = await self._context.before(message, session.room.value, in_full=bool(lead.bot))
+            files = await self._context.along_with(lead, session.conversation)
             taken, queue.taken = queue.taken, []
             if any(
                 each.message is not decision.message for each, decision in zip(taken, decisions, strict=True)
@@ -154,15 +154,6 @@ class Dispatcher:
     async def _hold(self, message: Message, session: Session) -> None:
         await self._store.commit(self._state.changes(session.key, session.stored, Attached(message)))
         await self.pass_over(message, "no-text", "the message has no text")
-
-    async def _held(self, message: Message, session: Session) -> list[Message]:
-        found = [await self._store.message(message.place, each) for each in session.conversation.files]
-        seconds = self._current.config.hub.floor_seconds
-        return [
-            each.message
-            for each in found
-            if each and not each.deleted and elapsed(each.message.at, message.at) <= seconds
-        ]
 
     async def _resumed(self, decider: Decider, message: Message, session: Session) -> Conversation:
         """A new thread may carry on the conversation in which its first message was said."""

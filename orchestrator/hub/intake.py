@@ -116,7 +116,10 @@ class Intake:
             new = replace(
                 stored.message, content=message.content, people=message.people, to_hub=message.to_hub
             )
-            if _meaning(new) != _meaning(stored.message):
+            withdrawn = len(new.content.quotes) < len(
+                stored.message.content.quotes
+            )  # a preview may come late
+            if withdrawn or _meaning(new) != _meaning(stored.message):
                 changes = [
                     writes.edit(new, self.clock.now()),
                     writes.no_choices(new),

@@ -69,3 +69,13 @@ async def test_a_file_alone_is_an_answer_and_outlasts_a_restart(tmp_path):
         await soon(channel, lambda: channel.posts and not kept(tmp_path))
     [post] = channel.posts.values()
     assert channel.files == {".._chart.png": b"picture"} and post.content.attachments[0].type == "image/png"
+
+
+async def test_a_bot_that_is_called_into_a_thread_gets_the_file_that_it_hangs_from_once(tmp_path):
+    async with channel_with(tmp_path, helpdesk(read)) as channel:
+        channel.files = {"link": b"timeout"}
+        root = await channel.send("bob", "what a mess", attachments=(LOG,))
+        await channel.say("cy", "my vpn keeps dropping", thread=root.id)
+        for _ in range(2):
+            await channel.say("ada", "helpdesk: what is wrong here", thread=root.id)
+    assert channel.texts[-2:] == ["[b'timeout']", "[]"] and channel.texts.count("[b'timeout']") == 1
