@@ -22,6 +22,8 @@ class Socket:
         self._accepted = False
         self._asked = b"0"
         """What the latest ping held."""
+        self.succeeded = False
+        """After an error n8n drops the connection, and otherwise it closes it, with no code."""
 
     async def receive(self) -> tuple[str, bool] | None:
         """A message and whether the workflow waits for a reply to it, or None once the execution is over.
@@ -29,13 +31,17 @@ class Socket:
         n8n sends the sign that it goes on together with the message, so that comes before a ping's answer.
         """
         text = None
-        async for frame in self._socket:
+        while not self._socket.closed:
+            frame = await self._socket.receive()
             if frame.type == aiohttp.WSMsgType.PING:
                 await self._socket.pong(frame.data)
             elif frame.type == aiohttp.WSMsgType.PONG:
                 if text is not None and frame.data == self._asked:
                     return text, True
             elif frame.type != aiohttp.WSMsgType.TEXT:
+                # The socket's `close_code` takes a missing code for a dropped connection.
+                closed = frame.type == aiohttp.WSMsgType.CLOSE and frame.data in (0, aiohttp.WSCloseCode.OK)
+                self.succeeded = closed and self._accepted
                 break
             elif frame.data == _HEARTBEAT:
                 self._accepted = True
@@ -47,11 +53,6 @@ class Socket:
                 text, self._asked = frame.data, str(int(self._asked) + 1).encode()
                 await self._socket.ping(self._asked)
         return None if text is None else (text, False)
-
-    @property
-    def succeeded(self) -> bool:
-        """After an error n8n drops the connection, and otherwise it closes it, with no code."""
-        return self._accepted and self._socket.close_code in (0, aiohttp.WSCloseCode.OK)
 
     async def send(self, message: object) -> None:
         await self._socket.send_str(json.dumps(message))

@@ -1,7 +1,5 @@
 """The `n8n` connector against n8n itself, with a scripted model behind its AI Agent node.
 
-With the version and the overrides that docs/measurements/tested.md gives:
-
 npm install n8n@1.123.81
 python -m scripts.real_servers.n8n node_modules/.bin/n8n
 """
@@ -208,8 +206,7 @@ async def main(program, folder):
         owner = {"email": "owner@example.com", "firstName": "A", "lastName": "B"}
         await editor.post("owner/setup", owner | {"password": f"A1{secrets.token_hex(8)}"})
         await whole_answers(editor, folder)
-        await agent(editor, folder)
-        await respond_to_chat(editor)
+        await asyncio.gather(respond_to_chat(editor), agent(editor, folder))
 
 
 if __name__ == "__main__":

@@ -45,11 +45,14 @@ PROJECT = {
                 "type": "text",
                 "influence_conversation": False,
                 "mappings": [
-                    {"type": "from_text", "conditions": [{"active_loop": "form", "requested_slot": "user"}]}
+                    {
+                        "type": "from_text",
+                        "conditions": [{"active_loop": "reset_form", "requested_slot": "user"}],
+                    }
                 ],
             }
         },
-        "forms": {"form": {"required_slots": ["user"]}},
+        "forms": {"reset_form": {"required_slots": ["user"]}},
         "responses": {
             **{f"utter_{intent}": [answer] for intent, answer in ANSWERS.items()},
             "utter_ask_user": [{"text": "Which user?"}],
@@ -64,12 +67,15 @@ PROJECT = {
         "version": "3.1",
         "rules": [
             *({"rule": each, "steps": [{"intent": each}, {"action": f"utter_{each}"}]} for each in ANSWERS),
-            {"rule": "open", "steps": [{"intent": "reset"}, {"action": "form"}, {"active_loop": "form"}]},
+            {
+                "rule": "open",
+                "steps": [{"intent": "reset"}, {"action": "reset_form"}, {"active_loop": "reset_form"}],
+            },
             {
                 "rule": "submit",
-                "condition": [{"active_loop": "form"}],
+                "condition": [{"active_loop": "reset_form"}],
                 "steps": [
-                    {"action": "form"},
+                    {"action": "reset_form"},
                     {"active_loop": None},
                     {"slot_was_set": [{"requested_slot": None}]},
                     {"action": "utter_done"},

@@ -2,9 +2,7 @@
 
 import asyncio
 import contextlib
-import socket
 
-import uvicorn
 from a2a.helpers import new_data_part, new_task_from_user_message, new_text_message, new_text_part
 from a2a.server.agent_execution import AgentExecutor
 from a2a.server.request_handlers import DefaultRequestHandler
@@ -13,7 +11,7 @@ from a2a.server.tasks import InMemoryTaskStore, TaskUpdater
 from a2a.types import AgentCapabilities, AgentCard, AgentInterface, AgentSkill, Part, TaskState
 from starlette.applications import Starlette
 
-from tests.harness import until
+from tests.remote.asgi import serving
 
 EXAMPLES = ["book a meeting room", "I need a room for a workshop", "reserve the boardroom"]
 
@@ -88,37 +86,31 @@ class Impatient(DefaultRequestHandler):
         return await super().on_get_task(params, context)
 
 
-class _Server(uvicorn.Server):
-    def capture_signals(self):
-        return contextlib.nullcontext()
-
-
 @contextlib.asynccontextmanager
 async def agent_server(version="1.0", handler=DefaultRequestHandler, streaming=False):
-    agent, listener = Rooms(), socket.create_server(("127.0.0.1", 0))
-    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    agent.url = f"http://127.0.0.1:{listener.getsockname()[1]}"
-    card = AgentCard(
-        name="Rooms",
-        description="Books meeting rooms.",
-        version="1",
-        capabilities=AgentCapabilities(streaming=streaming),
-        default_input_modes=["text/plain"],
-        default_output_modes=["text/plain"],
-        skills=[AgentSkill(id="book", name="Book", description="Books.", tags=["rooms"], examples=EXAMPLES)],
-        supported_interfaces=[
-            AgentInterface(url=f"{agent.url}/rpc", protocol_binding="JSONRPC", protocol_version=version)
-        ],
-    )
-    agent.handler = handler(agent, InMemoryTaskStore(), card)
-    routes = create_jsonrpc_routes(agent.handler, "/rpc", enable_v0_3_compat=version == "0.3")
-    app = Starlette(routes=[*create_agent_card_routes(card), *routes])
-    server = _Server(uvicorn.Config(app, log_config=None, lifespan="off", timeout_graceful_shutdown=1))
-    running = asyncio.create_task(server.serve([listener]))
-    await until(lambda: server.started)
+    agent = Rooms()
+
+    def app_at(url):
+        card = AgentCard(
+            name="Rooms",
+            description="Books meeting rooms.",
+            version="1",
+            capabilities=AgentCapabilities(streaming=streaming),
+            default_input_modes=["text/plain"],
+            default_output_modes=["text/plain"],
+            skills=[
+                AgentSkill(id="book", name="Book", description="Books.", tags=["rooms"], examples=EXAMPLES)
+            ],
+            supported_interfaces=[
+                AgentInterface(url=f"{url}/rpc", protocol_binding="JSONRPC", protocol_version=version)
+            ],
+        )
+        agent.handler = handler(agent, InMemoryTaskStore(), card)
+        routes = create_jsonrpc_routes(agent.handler, "/rpc", enable_v0_3_compat=version == "0.3")
+        return Starlette(routes=[*create_agent_card_routes(card), *routes])
+
     try:
-        yield agent
+        async with serving(app_at) as agent.url:
+            yield agent
     finally:
-        server.should_exit = True
-        await running
         await agent.handler.aclose()

@@ -76,6 +76,6 @@ async def pydantic_agent():
         seen.bodies.append(await request.json())
         return await AGUIAdapter.dispatch_request(request, agent=agent)
 
-    async with serving(Starlette(routes=[Route("/agent", run, methods=["POST"])])) as url:
+    async with serving(lambda _: Starlette(routes=[Route("/agent", run, methods=["POST"])])) as url:
         seen.url = f"{url}/agent"
         yield seen

@@ -5,7 +5,7 @@ import json
 from types import SimpleNamespace
 
 import pytest
-from aiohttp import test_utils, web
+from aiohttp import WSMsgType, test_utils, web
 
 from bots.bot import Failure
 from bots.content import Quote
@@ -146,7 +146,7 @@ async def test_respond_to_chat_asks_and_takes_the_reply_on_a_new_connection():
                 execution.over = True
                 await ws.send_str(f"Booked: {frame.json()['chatInput']}")
                 await ws.send_str("n8n|continue")
-                await ws.close()
+                await ws.send_frame(b"", WSMsgType.CLOSE)  # with no code
         return ws
 
     async with n8n(started, socket) as bot:
