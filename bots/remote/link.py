@@ -193,7 +193,11 @@ async def _payload(body: object, stack: contextlib.AsyncExitStack) -> tuple[obje
             source = stack.enter_context(await asyncio.to_thread(Path(file.path).open, "rb"))
             name, kind = (_NOT_IN_A_HEADER.sub("_", each) for each in (file.name, file.type))
             form.add_field(field, source, filename=name, content_type=kind or None)
-        return form, {}
+        writer = form()
+        assert isinstance(writer, aiohttp.MultipartWriter)
+        for part, *_ in list(writer)[: len(body.fields)]:
+            del part.headers["Content-Type"]  # Node's formidable takes any part with a type for a file
+        return writer, {}
     encoded = body if isinstance(body, JsonBody) else JsonBody(body)
     # With a length, since many small servers cannot read a chunked request.
     headers = {"Content-Type": "application/json", "Content-Length": str(encoded.size)}

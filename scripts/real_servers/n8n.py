@@ -161,7 +161,8 @@ async def agent(editor, folder):
             grown = {draft.text for draft in drafts if draft} - {""}
             expect("it grows, without reasoning", grown, {"I have seen", "I have seen 2 requests."})
             image = attached(folder, "b.png", b"\x89PNG\0", "image/png")
-            turn = await take(bot, "see", attachments=[image], conversation="c2")
+            turn = await take(bot, "sée", attachments=[image], conversation="c2")
+            expect("its words come with it", "sée" in str(provider.bodies[-1]), True)
             expect("an image reaches the model", "an image" in "".join(turn.messages), True)
             expect("NO_REPLY", (await take(bot, "pass")).declined, True)
 

@@ -108,6 +108,16 @@ async def test_a_file_goes_in_and_comes_out(tmp_path):
     assert [(file.name, await file.read()) for file in turn.replies[0].attachments] == [("out.txt", b"a,b")]
 
 
+async def test_only_files_have_a_type_since_n8n_goes_by_that(tmp_path):
+    async def chat(request):
+        typed = [part.name async for part in await request.multipart() if "Content-Type" in part.headers]
+        return web.json_response({"output": " ".join(typed)})
+
+    async with n8n(chat) as bot:
+        turn = await take(bot, "see", attachments=[attached(tmp_path, "a.png", b"\0", "image/png")])
+    assert turn.messages == ["files"]
+
+
 async def test_a_version_that_refuses_uploads_still_answers(tmp_path):
     async def chat(request):
         return web.json_response(
