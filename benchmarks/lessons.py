@@ -152,7 +152,7 @@ async def later_mistakes(
             (each.key, rng.choice([bot for bot in answers if bot not in (each.right, each.chosen)]))
             for each in mistakes[: round(WRONG * len(mistakes))]
         ]
-        variants = {"None": [], **{str(size): right[:size] for size in CURVE if curve}, "All": right}
+        variants = {"None": [], "All": right, **{str(size): right[:size] for size in CURVE if curve}}
         variants |= {f"All, {WRONG:.0%} wrong": wrong + right[len(wrong) :]} if curve else {}
         found, midpoint = {"Corrections in all": len(right)}, stage.clock.at
         for number, (name, made) in enumerate(variants.items()):
@@ -162,6 +162,7 @@ async def later_mistakes(
                     await hub.lessons.correct(key, bot, "admin")
                 await hub.lessons.settle()
                 found[name] = len(_mistakes(await stage.play(hub, logs[half:], half)))
+            print(roster.parent.name, found, file=sys.stderr, flush=True)
     return found
 
 
@@ -249,7 +250,6 @@ async def main(corpora: Path, parts: Sequence[str], held_out: Path | None) -> No
             logs = list(islice(read_logs(folder / "dev.jsonl.gz"), DIALOGUES.get(name)))
             weights = Weights.load(held_out / f"{name}.npz") if held_out and curve else Weights.load()
             columns[name] = await later_mistakes(roster, logs, encoder, weights, curve=curve)
-            print(name, columns[name], file=sys.stderr, flush=True)
         if columns:
             _table(columns)
     if "cost" in parts:
