@@ -14,7 +14,7 @@ from orchestrator.turns.prediction import CORRECTED
 from orchestrator.turns.quoting import QUOTE
 from orchestrator.turns.restraints import ASK_FIRST, PIN
 
-_PREDICTED_SILENCE = "silence"
+_PREDICTED, _PREDICTED_SILENCE = "predicted", "silence"
 _DETAILS = re.compile(
     r"the first of (?P<requests>\d+) requests|answer (?P<answer>\w+)|(?P<unfit>it fits no bot)"
 )
@@ -69,10 +69,7 @@ class Account:
 
 def account(config: Config, trail: Trail) -> Account:
     """For a message that has been decided on."""
-    decision = trail.decisions[-1]
-    bots = [turn.bot for turn in trail.turns if turn.taken]
-    if not trail.turns and decision.bot:  # in shadow mode, joined to an earlier line, or not yet begun
-        bots = list(decision.addressed or [decision.bot])
+    decision, bots = trail.decisions[-1], takers(trail)
     names = ", then ".join(name(config, bot) for bot in bots)
     if decision.rule == ASK_FIRST:
         verdict = f"It was held for {name(config, decision.bot)}"
@@ -83,6 +80,14 @@ def account(config: Config, trail: Trail) -> Account:
     else:
         verdict = "No bot answered" if decision.bot else "No bot had the turn"
     return Account(bots, verdict, _cause(config, trail), list(dict.fromkeys(_events(config, trail))))
+
+
+def takers(trail: Trail) -> list[str]:
+    """The bots that took a turn, in order. After a race or a hand-off they are not the one decided on."""
+    decision = trail.decisions[-1]
+    if not trail.turns and decision.bot:  # in shadow mode, joined to an earlier line, or not yet begun
+        return [decision.bot]
+    return [turn.bot for turn in trail.turns if turn.taken]
 
 
 def stated_reason(decision: Found) -> str:
@@ -125,7 +130,9 @@ def _cause(config: Config, trail: Trail) -> str:
         return "it was said to the hub, but fits no bot"
     if decision.bot and decision.bot == decision.floor:
         return f"the person was talking with {bot}, and the predictor expects that to go on"
-    return stated_reason(decision)
+    return (
+        f"the predictor expects {bot} to answer" if decision.rule == _PREDICTED else stated_reason(decision)
+    )
 
 
 def _events(config: Config, trail: Trail) -> Iterator[Event]:

@@ -3,11 +3,12 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from orchestrator.admin.causes import followed_prediction, stated_reason
+from orchestrator.admin.causes import followed_prediction, stated_reason, takers
 from orchestrator.admin.formatting import name
 from orchestrator.config.config import Config
 from orchestrator.hub.hub import Hub
 from orchestrator.predict.lessons.book import names_no_subject
+from orchestrator.store import message_queries
 from orchestrator.store.lessons import Evidence
 from orchestrator.turns.restraints import ASK_FIRST, PIN
 
@@ -26,7 +27,9 @@ async def correct(hub: Hub, message_key: str, bot: str | None, by: str) -> Corre
     config, known = hub.config, await hub.lessons.on(message_key)
     earlier = known and hub.lessons.book.corrected(known.message.workspace, known.decision.context)
     found = await hub.lessons.correct(message_key, bot, by)
-    sentences = ["Confirmed." if bot == found.decision.bot and not found.correction else "Corrected."]
+    trail = await message_queries.trail(hub.store, found.message.key)
+    went_to = takers(trail)[:1] if trail.decisions else []
+    sentences = ["Confirmed." if [bot] == (went_to or [found.decision.bot]) else "Corrected."]
     sentences += _effects(config, found, bot)
     if earlier and earlier.bot != bot and earlier.message != found.message.key:
         sentences.append(

@@ -54,13 +54,6 @@ async def latest(store: Store, place: Place, count: int) -> list[Found]:
     return [row for row in found if row.workspace == place.workspace]
 
 
-async def decisions(store: Store, keys: Collection[str]) -> dict[str, Found]:
-    """The last decision on each of the messages."""
-    d = t.decisions.c
-    found = await store.rows(select(t.decisions).where(d.message.in_(keys)))
-    return {row.message: row for row in sorted(found, key=lambda row: row.seq)}
-
-
 async def trail(store: Store, key: str) -> Trail:
     return (await trails(store, [key]))[key]
 

@@ -24,6 +24,8 @@ _PLAIN = ("seq", "key", "id", "platform", "channel", "direct", "author_id", "aut
 
 async def entries(hub: Hub, rows: Sequence[Found], limit: int | None = SHOWN_CHARACTERS) -> list[Json]:
     """A text is cut after `limit` characters."""
+    if not rows:
+        return []
     related = await queries.related(hub.store, rows)
     return await asyncio.to_thread(_entries, hub, rows, related, limit)
 

@@ -1,6 +1,9 @@
 import pytest
 
+from tests.web.browsing import browser, page
 from tests.web.serving import office
+
+__all__ = ["browser", "page"]
 
 
 @pytest.fixture

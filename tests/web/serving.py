@@ -2,7 +2,9 @@
 
 import asyncio
 import contextlib
+import shutil
 from dataclasses import dataclass
+from pathlib import Path
 
 import aiohttp
 from yarl import URL
@@ -102,3 +104,33 @@ async def office(tmp_path, *bots, config="", database_url=None):
         source = Source(hub, open_hub, live=True)
         async with served(source, channel, floor_routes(hub)) as site:
             yield site
+
+
+SLOW_BOT = """
+import asyncio
+
+from bots import Bot
+
+
+class Slow(Bot):
+    name = "slow"
+    description = "Writes long reports."
+    examples = ("write the quarterly report",)
+
+    async def handle(self, turn):
+        turn.say("On it, @sre.")
+        turn.stream("The **first** words")
+        turn.progress("Thinking…")
+        await asyncio.Event().wait()
+"""
+
+
+@contextlib.asynccontextmanager
+async def with_office_bots(tmp_path):
+    """The playground runs the office example, and a bot that never finishes."""
+    shutil.copytree(Path(__file__).parents[2] / "examples/office", tmp_path, dirs_exist_ok=True)
+    (tmp_path / "slow_bot.py").write_text(SLOW_BOT)
+    slow = '[bots.slow]\nkind = "python"\npath = "slow_bot:Slow"\npings = { sre = "S01" }\n'
+    async with office(tmp_path) as site:
+        (tmp_path / "config.toml").write_text((tmp_path / "floorkeeper.toml").read_text() + slow)
+        yield site

@@ -1,45 +1,29 @@
-import shutil
+from playwright.async_api import expect
 
-import pytest
-from playwright.async_api import async_playwright, expect
-
-from tests.harness import rows, until
+from orchestrator.app import open_hub
+from orchestrator.web.server import listening
+from orchestrator.web.source import Source
+from tests.harness import channel_with, rows, until
 from tests.office import helpdesk, leave
-from tests.web.serving import TOKEN, office
+from tests.web.browsing import IN_A_BROWSER, sign_in, visit
+from tests.web.serving import ByKeyword, environment, office, with_office_bots
 
-CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 MARKUP = "<img src=x onerror=alert(1)><b id=injected>vpn??</b>"
 REMOTE = '[bots.wiki]\nkind = "http"\nurl = "{}"\ndescription = "Wiki."\nexamples = ["find it"]'
 
-pytestmark = pytest.mark.skipif(not CHROMIUM, reason="these tests need chromium on PATH")
-expect.set_options(timeout=60_000)
+MARKDOWN = "**bold** [guide](https://localhost/a) [bad](javascript:alert(1)) ![pic](https://localhost/p.png)"
+
+pytestmark = IN_A_BROWSER
 
 
-@pytest.fixture
-async def page():
-    """A script error, a breach of the content policy or a request to another host fails the test."""
-    faults = []
-    async with async_playwright() as playwright:
-        browser = await playwright.chromium.launch(
-            executable_path=CHROMIUM, args=["--disable-gpu", "--disable-quic"]
-        )
-        page = await browser.new_page()
-        page.on("pageerror", faults.append)
-        page.on("console", lambda line: "Content Security" in line.text and faults.append(line.text))
-        page.on("request", lambda sent: sent.url.startswith("http://127.0.0.1:") or faults.append(sent.url))
-        yield page
-        await browser.close()
-    assert not faults
+def button(page, name):
+    return page.get_by_role("button", name=name, exact=True)
 
 
-async def sign_in(page, token=TOKEN):
-    await page.get_by_label("Login token").fill(token)
+async def say(page, person, text):
+    await button(page, person).click()
+    await page.get_by_label("Message", exact=True).fill(text)
     await page.keyboard.press("Enter")
-
-
-async def visit(page, name):
-    await page.get_by_role("link", name=name, exact=True).click()
-    await expect(page.get_by_role("heading", name=name, exact=True)).to_be_visible()
 
 
 async def test_an_operator_watches_reviews_and_searches(tmp_path, page):
@@ -69,7 +53,7 @@ async def test_an_operator_watches_reviews_and_searches(tmp_path, page):
         await page.keyboard.press("Enter")
         await expect(page.locator(".text")).to_have_text(["a day off????"])
         await page.get_by_role("button", name="Correct…").click()
-        await page.get_by_role("button", name="Nobody").click()
+        await page.get_by_role("button", name="Nobody", exact=True).click()
         await until(lambda: rows(tmp_path, corrected)[-1] == {"bot": None})
         await expect(page.locator(".decision")).to_contain_text("Confirmed")
 
@@ -77,7 +61,7 @@ async def test_an_operator_watches_reviews_and_searches(tmp_path, page):
         shown = {"Charts": "Traffic per bot", "Rules": "to-colleague", "Live": "a day off????"}
         for name, text in shown.items():
             await visit(page, name)
-            await expect(page.get_by_text(text)).to_be_visible()
+            await expect(page.get_by_text(text).first).to_be_visible()
             assert await page.locator("main").evaluate("main => main.scrollWidth <= innerWidth")
 
         await page.get_by_role("button", name="Sign out").click()
@@ -85,26 +69,101 @@ async def test_an_operator_watches_reviews_and_searches(tmp_path, page):
         await expect(page.get_by_label("Login token")).to_be_visible()
 
 
-async def test_several_people_chat_in_the_playground(site, page):
-    await page.goto(f"{site.url}#playground")
-    await sign_in(page)
-    for person, text in (("Ana", "I need a cheap hotel in the north"), ("Ben", "taxi_bot: I need a taxi")):
-        await page.get_by_role("button", name=person, exact=True).click()
-        await page.get_by_label("Message", exact=True).fill(text)
+async def test_a_hit_opens_with_its_answer_and_back_returns_to_it(tmp_path, page):
+    async with office(tmp_path, helpdesk(lambda turn: MARKDOWN), leave()) as site:
+        await site.channel.say("ana", "note: the **vpn**")
+        for number in range(55):
+            await site.channel.send("ben", f"note {number}")
+        await site.channel.hub.settle()
+        await page.goto(f"{site.url}#search?q={'+'.join('abcdefghijk')}")
+        await sign_in(page)
+        await expect(page.locator("main").get_by_role("alert")).to_contain_text("at most 10 words")
+        await page.get_by_label("Words").fill("note")
         await page.keyboard.press("Enter")
-    await expect(page.locator("[data-role=person] b")).to_have_text(["Ana", "Ben"])
-    await expect(page.locator(".verdict code")).to_have_text(["predicted", "addressed"])
-    await expect(page.locator(".caution")).to_have_count(0)
+        await button(page, "Show older").click()
+        await expect(page.locator(".open")).to_have_count(56)
+        await page.locator(".open").last.click()
 
-    await site.post("playground", speaker="Ana", text="hotel_bot: book it for 2 people, 2 nights from friday")
-    await page.get_by_role("button", name="Yes", exact=True).click()
-    await expect(page.locator(".private")).to_be_visible()  # the button is not Ben's
-    await page.get_by_role("button", name="Ana", exact=True).click()
-    await page.get_by_role("button", name="Yes", exact=True).click()
-    await expect(page.locator("[data-role=person] .text").last).to_have_text("Yes")
+        subject, answer = page.locator(".message[aria-current]"), page.locator("[data-role=bot]")
+        await expect(subject.locator(".text")).to_have_text("note: the **vpn**")
+        await expect(answer.locator("strong")).to_have_text("bold")
+        await expect(answer.locator("a")).to_have_text(["guide", "[image: pic]"])
+        await expect(page.locator("main img")).to_have_count(0)
 
-    await page.get_by_role("button", name="Start again").click()
-    await expect(page.locator(".message")).to_have_count(0)
+        for key in ("Tab", "Tab", "Enter", "Escape"):
+            await page.keyboard.press(key)
+        await expect(button(subject, "Correct…")).to_be_focused()
+        await expect(subject.locator(".panel")).to_be_empty()
+        for key in ("Enter", "Tab", "Enter"):
+            await page.keyboard.press(key)
+        await expect(subject).to_contain_text(
+            "From now on messages like it in this server or workspace go to leave"
+        )
+        await button(subject, "Take back").click()
+        await expect(subject).to_contain_text("Taken back")
+        assert rows(tmp_path, "SELECT * FROM corrections") == []
+
+        await page.go_back()
+        await expect(page.locator(".open").nth(55)).to_be_focused()
+        await expect(page.locator(".open").nth(55)).to_be_in_viewport()
+        await page.goto(f"{site.url}#live?message=test/general/never")
+        await expect(page.get_by_text("no longer in the log")).to_be_visible()
+
+
+async def test_live_says_that_the_server_has_stopped_and_recovers(tmp_path, page, unused_tcp_port):
+    async with channel_with(tmp_path, helpdesk(), leave(), predictor=ByKeyword()) as channel:
+        source, env = (
+            Source(channel.hub, open_hub, live=True),
+            environment(floorkeeper_web_port=unused_tcp_port),
+        )
+        await channel.say("ana", "before")
+        async with listening(source, env) as url:
+            await page.goto(str(url))
+            await sign_in(page)
+            await expect(page.get_by_text("Following")).to_be_visible()
+        await expect(page.get_by_text("cannot be reached")).to_be_visible()
+        await expect(page.get_by_text("Following")).to_be_hidden()
+        await channel.say("ana", "after")
+        async with listening(source, env):
+            await expect(page.locator(".text")).to_have_text(["before", "after"])
+            await expect(page.get_by_text("cannot be reached")).to_be_hidden()
+
+
+async def test_the_playground_carries_agents(tmp_path, page, monkeypatch):
+    (folder := tmp_path / "server").mkdir()
+    monkeypatch.chdir(folder)
+    async with with_office_bots(tmp_path) as site:
+        await page.goto(f"{site.url}#playground")
+        await sign_in(page)
+        await say(page, "Chloe", "slow: the report")
+        await expect(page.locator(".growing")).to_have_text("Thinking…")
+        await expect(page.locator(".markdown strong")).to_have_text("first")
+        await expect(page.get_by_text("Pinged @sre")).to_be_visible()
+
+        await page.locator("[type=file]").set_input_files(tmp_path / "vpn.log")
+        await say(page, "Ana", "helpdesk: what is wrong?")
+        async with page.expect_download() as download:
+            await button(page, "Download errors.txt").click()
+        assert "certificate" in (await (await download.value).path()).read_text()
+        assert not list(folder.iterdir())
+
+        await say(page, "Ana", "hr: how many days?")
+        await expect(page.get_by_text("25 days left")).to_be_visible()
+        await say(page, "Ben", "deploy: the api")
+        await expect(page.locator("[data-private] .text")).to_have_text("(A private reply.)")
+        await button(page, "Approve").click()
+        await expect(page.locator(".private")).to_contain_text("Someone else must approve")
+        await button(page, "Stop").click()
+        await expect(page.get_by_text("I've stopped slow")).to_be_visible()
+        await button(page, "Ana").click()
+        await button(page, "Deny").click()
+        await expect(page.locator(".tag.bad")).to_have_text("denied by Ana")
+
+        for number in range(55):
+            await site.post("playground", speaker="Dee", text=f"@Ana {number}")
+        await expect(page.locator("[data-role=person]")).to_have_count(59)
+        await button(page, "Start again").click()
+        await expect(page.locator(".message")).to_have_count(0)
 
 
 async def test_the_playground_says_that_remote_bots_are_called(tmp_path, page, unused_tcp_port):

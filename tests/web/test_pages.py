@@ -7,9 +7,8 @@ from prometheus_client.parser import text_string_to_metric_families
 from bots.content import Content
 from orchestrator.store import writes
 from orchestrator.store.database import backend
-from orchestrator.turns.messages import Author, Message
+from orchestrator.turns.messages import Author, Message, Place
 from tests import harness
-from tests.harness import make_bot
 from tests.office import helpdesk, leave
 from tests.store.commands import logged
 from tests.web.serving import BEARER, GENERAL, office
@@ -138,29 +137,99 @@ async def test_rules_are_those_in_use(site, tmp_path):
     assert own["sets"] == [["default", []], ["own.toml", ["general"]]] and "closed" in own["file"]["states"]
 
 
-async def test_the_playground_is_apart_from_the_live_hub(site):
-    asked, answer, *_ = await site.played("Ana", "I need a cheap hotel in the north")
-    assert asked["decision"]["bot"] == answer["author_id"] == "hotel_bot"
-    assert "predicted" in (await site.post("playground", speaker="Ana", text="/floor why"))["answer"]
-    await site.post("playground", speaker="Ana", text="/floor correct last taxi_bot")
-    assert (await site.get("playground"))["messages"][0]["correction"] == "taxi_bot"
-    for command in ("/floor train", " /FLOOR  Rollback", "/floor\nreload", "/floor export"):
-        assert "has these" in (await site.post("playground", 400, speaker="Ana", text=command))["error"]
-    assert (
-        await logged(site.channel, "SELECT * FROM messages") == [] and site.channel.hub.lessons.book.is_empty
-    )
-    await site.post("playground/reset")
-    assert await site.texts("playground") == []
+async def test_a_hit_opens_in_its_own_conversation_with_its_answer(site):
+    channel = site.channel
+    root = await channel.send("ana", "lunch anyone")
+    await channel.say("ben", "elsewhere", thread="other")
+    await channel.say("ben", "vpn in a thread", thread=root.id)
+    key = f"test/general/{channel.last.id}"
+    found = await site.get("conversation", message=key)
+    assert [entry["author_id"] for entry in found["messages"]] == ["ana", "ben", "helpdesk"]
+    alone = await site.get("conversation", message=key, before=0, after=0)
+    assert [entry["author_id"] for entry in alone["apart"]] == ["helpdesk"]
+    assert (await site.get("conversation", message="test/general/never"))["gone"]
+    stale = await site.get("messages", **GENERAL, until=999)
+    assert stale["gone"] and len(stale["messages"]) == 4
 
 
-async def test_the_playground_knows_what_the_live_hub_was_taught(tmp_path):
-    async def routed(**more):
-        await site.post("playground/reset")
-        return (await site.played("Ana", "third floor coffee maker leaks again", **more))[0]["decision"][
-            "bot"
+async def test_search_filters_and_puts_imports_in_their_time(tmp_path, database_url):
+    async with office(
+        tmp_path, helpdesk(lambda turn: turn.hand_off("leave")), leave(), database_url=database_url
+    ) as site:
+        await site.channel.say("ana", "vpn handed over")
+        await site.channel.say("ben", "over handed")
+        slack, lines = Place("import:slack", "T1", "C1"), Place("import:log", "", "day", "d")
+        cy, bot = Author("U7", "Cy"), Author("leave", "leave", "bot")
+        imported = [
+            Message(lines, "d.0", cy, Content("undated"), -1),
+            Message(lines, "d.1", bot, Content("next"), -1),
+            Message(slack, "1", cy, Content("dated"), 1.5e9),
+            Message(slack, "2", bot, Content("linked"), 1.5e9 + 1, "1"),
         ]
+        await site.channel.hub.store.commit([writes.message(each) for each in imported])
+        assert await site.found(bot="leave") == ["vpn handed over", "dated", "undated"]
+        assert await site.found(bot="") == await site.found(q='"over handed"') == ["over handed"]
+        assert await site.found(author="cy") == await site.found(author="U7") == ["dated", "undated"]
+        assert await site.found(platform="import:slack", channel="C1") == ["linked", "dated"]
+        assert await site.found(since=1.4e9, until=1.5e9 + 0.5) == ["dated"]
+        asked, _ = (await site.get("messages", platform="import:log", channel="day"))["messages"]
+        assert (asked["imported"], asked["at"], asked["answered_by"]) == (True, None, ["leave"])
 
-    async with office(tmp_path, make_bot("taxi_bot", "Books taxis."), helpdesk()) as site:
-        await site.channel.say("ann", "the coffee machine on the third floor is leaking")
-        await site.post("corrections", message=f"test/general/{site.channel.last.id}", bot="taxi_bot")
-        assert await routed() == "taxi_bot" != await routed(workspace="other")
+
+async def test_every_silence_is_counted_and_leads_to_its_messages(site):
+    channel, change = site.channel, site.channel.hub.channels.change
+    for person, settings in {
+        "paused": {"paused": True},
+        "muted": {"paused": False, "muted": frozenset(["helpdesk"])},
+        "mentions": {"muted": frozenset(), "mode": "mentions"},
+        "shadow": {"mode": "shadow"},
+    }.items():
+        await change(harness.GENERAL, **settings)
+        await channel.say(person, f"vpn {person}")
+    await channel.say("ana", "")
+    rules = await site.get("rules")
+    found = {
+        each["words"]: await site.found(cause=each["cause"], value=each["value"], since=rules["since"])
+        for each in rules["silences"]
+        if each["count"] == 1
+    }
+    assert found == {
+        "The channel is paused": ["vpn paused"],
+        "The bot is muted": ["vpn muted"],
+        "The channel is in mentions mode": ["vpn mentions"],
+        "The channel is in shadow mode": ["vpn shadow"],
+        "The message has no text": [""],
+    }
+    assert {"cool-down", "quiet", "to-colleague"} < {each["value"] for each in rules["silences"]}
+
+
+async def test_a_race_is_credited_to_the_bot_that_won_it(tmp_path):
+    async with office(tmp_path, helpdesk(lambda turn: None), leave()) as site:
+        await site.channel.hub.channels.change(harness.GENERAL, rules="scenario-a")
+        assert await site.channel.who("ana", "vpn") == ["leave"]
+        assert (await site.get("messages", **GENERAL))["messages"][0]["decision"]["bots"] == ["leave"]
+        assert (await site.found(bot="leave"), await site.found(bot="helpdesk")) == (["vpn"], [])
+
+
+async def test_a_channels_name_is_kept_while_the_channel_is(site):
+    hub = site.channel.hub
+    hub.inbox.name_channel(replace(harness.GENERAL, channel="closed"), "secret")
+    hub.inbox.name_channel(harness.GENERAL, "lobby")
+    await site.channel.say("ana", "lunch")
+    assert await logged(site.channel, "SELECT name FROM channel_names") == [{"name": "lobby"}]
+    assert (await site.get("channels"))["channels"][0]["channel_name"] == "lobby"
+    await hub.inbox.delete_place(harness.GENERAL)
+    assert await logged(site.channel, "SELECT name FROM channel_names") == []
+
+
+async def test_a_post_shows_its_thumbs_and_a_private_one_no_words(tmp_path):
+    async with office(tmp_path, helpdesk(), leave(lambda turn: turn.say("9 days", private=True))) as site:
+        await site.channel.say("ana", "vpn")
+        for person, up in (("ana", True), ("ben", True), ("cy", False)):
+            await site.channel.hub.inbox.rate(
+                harness.GENERAL, site.channel.last_post_id, Author(person, ""), up
+            )
+        await site.channel.say("ana", "hr: how many?")
+        _, rated, _, private = messages = (await site.get("messages", **GENERAL))["messages"]
+        assert rated["thumbs"] == {"up": 2, "down": 1}
+        assert private["private"] and "9 days" not in str(messages)

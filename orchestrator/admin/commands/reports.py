@@ -3,6 +3,7 @@
 import asyncio
 import time
 
+from orchestrator.admin.causes import takers
 from orchestrator.admin.commands.settings import MODES, describe_rules, describe_threshold
 from orchestrator.admin.context import Context, Group
 from orchestrator.admin.formatting import clock, code, count, name
@@ -117,13 +118,12 @@ async def _messages(ctx: Context) -> list[str]:
     recent = await message_queries.latest(store, await ctx.channel(), _SEARCHED)
     spoken = [row for row in recent if row.role == "person" and row.deleted_at is None]
     shown = await ctx.visible(spoken, LOG_LINES)
-    decisions, lines = await message_queries.decisions(store, [row.key for row in shown]), []
+    trails, lines = await message_queries.trails(store, [row.key for row in shown]), []
     for row in shown:
         outcome = "no decision"
-        if decision := decisions.get(row.key):
-            outcome = (
-                f"**{name(config, decision.bot)}** by `{decision.rule}`{' in shadow mode' * decision.shadow}"
-            )
+        if decisions := trails[row.key].decisions:
+            bots = ", ".join(name(config, bot) for bot in takers(trails[row.key]) or [decisions[-1].bot])
+            outcome = f"**{bots}** by `{decisions[-1].rule}`{' in shadow mode' * decisions[-1].shadow}"
         said = f"{code(row.author_name, 30)}: {code(row.text, 60)}"
         lines.append(f"{clock(config, row.at)} {said} → {outcome}, id {code(row.id)}")
     return lines

@@ -135,7 +135,7 @@ def chats(files: Sequence[File], bots: BotMap) -> Iterator[Chat]:
             listing != _PUBLIC or bool(channel.is_private),
             its_days,
             partial(reader.history, place, its_days),
-            channel.name,
+            "" if listing == "mpims.json" else channel.name,  # a group's name lists its people
         )
 
 

@@ -96,7 +96,7 @@ class Names:
                 self._limited_until[kind] = time.monotonic() + (error.retry_seconds or 0)
             log.debug("Slack gave no name for %s (%s).", named, error)
             return
-        if kind == CHANNEL and name:
+        if kind == CHANNEL and name and not found.get("is_mpim"):  # whose name lists its people
             self.on_channel(named.removeprefix(kind), name)
         if entry := self._entries.get(named):
             entry.name, entry.team = name or entry.name, found.get("team_id")

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from sqlalchemy import ColumnElement, exists, func, literal_column, or_, select, true, tuple_
+from sqlalchemy import ColumnElement, exists, func, literal_column, or_, select, true
 
 from orchestrator.store import tables as t
 from orchestrator.store.archive import FROM_LOG, IMPORTED, REAL_TIME
@@ -19,13 +19,12 @@ from orchestrator.store.dialects import either, unindexed
 from orchestrator.store.message_queries import TAKEN, Found
 from orchestrator.store.store import Store
 
-_STEP = 4000
+_STEP = 8000
 _SECONDS = 0.05
 _LAST = 2**53
 """Beyond any time or number, and still exact in a browser."""
 
 _m, _d, _t = t.messages.c, t.decisions.c, t.turns.c
-_ORDER = tuple_(_m.at, _m.seq)
 _TIMED = either(sqlite=true(), postgresql=_m.at > literal_column("-1"))
 """The condition of PostgreSQL's partial index. SQLite might take it for the end of the range."""
 
@@ -72,11 +71,16 @@ async def search(store: Store, filters: Filters, start: Cursor | None = None) ->
 
 
 async def _dated(store: Store, filters: Filters, cursor: Cursor, count: int) -> Hits:
-    indexed = [*_in_channel(filters), _TIMED, _m.at <= cursor.at, unindexed(tuple_(*cursor) > _ORDER)]
+    indexed = [
+        *_in_channel(filters),
+        _TIMED,
+        _m.at <= cursor.at,
+        unindexed((_m.seq < cursor.seq) | (_m.at < cursor.at)),
+    ]
     newest_first, start = (_m.at.desc(), _m.seq.desc()), max(filters.since or 0, REAL_TIME)
     edge = select(_m.at, _m.seq).where(*indexed, _m.at >= start).order_by(*newest_first)
     end = next((Cursor(*row) for row in await store.rows(edge.offset(_STEP).limit(1))), None)
-    within = [_m.at >= end.at, unindexed(tuple_(*end) <= _ORDER)] if end else [_m.at >= start]
+    within = [_m.at >= end.at, unindexed((_m.at > end.at) | (_m.seq >= end.seq))] if end else [_m.at >= start]
     query = select(t.messages).where(*indexed, *within, *_conditions(filters))
     rows = list(await store.rows(query.order_by(*newest_first).limit(count)))
     if len(rows) == count:

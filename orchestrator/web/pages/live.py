@@ -81,7 +81,7 @@ async def _conversation(hub: Hub, asked: _Around) -> Json:
     stretch = await live.around(hub.store, found[0], asked.before, asked.after)
     shown = {row.key for row in stretch.rows}
     apart = [row for row in await live.exchange(hub.store, found[0]) if row.key not in shown][:PAGE]
-    return await _shown(hub, stretch) | {"gone": False, "apart": await entries(hub, apart) if apart else []}
+    return await _shown(hub, stretch) | {"gone": False, "apart": await entries(hub, apart)}
 
 
 async def _shown(hub: Hub, stretch: Stretch) -> Json:

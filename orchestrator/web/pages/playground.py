@@ -98,7 +98,7 @@ class Playground:
         rows = await live.logged_since(channel.hub.store, asked.since, _AT_ONCE)
         found = await entries(channel.hub, rows, limit=None)
         for entry in found:
-            if kept := channel.kept(entry["id"], person(asked.speaker).id):
+            if not entry["deleted"] and (kept := channel.kept(entry["id"], person(asked.speaker).id)):
                 entry |= content(kept, markdown=True) | {"downloads": True}
         return {"messages": found, "more": len(rows) == _AT_ONCE, "session": session}
 
@@ -141,8 +141,12 @@ class Playground:
     async def _download(self, request: web.Request) -> web.FileResponse:
         """As bare bytes, so that no browser runs what a bot wrote."""
         asked = _Download.model_validate(dict(request.query))
-        kept = self._channel and self._channel.kept(asked.post, person(asked.speaker).id)
-        if not kept or asked.index >= len(kept.attachments):
+        channel = await self._opened()
+        kept, logged = (
+            channel.kept(asked.post, person(asked.speaker).id),
+            await channel.hub.store.message(PLACE, asked.post),
+        )
+        if not kept or not logged or logged.deleted or asked.index >= len(kept.attachments):
             raise OperatorError("That file is no longer in the playground.")
         headers = {"Content-Type": "application/octet-stream", "Content-Disposition": "attachment"}
         return web.FileResponse(kept.attachments[asked.index].path, headers=headers)

@@ -5,7 +5,7 @@ import { channelName, platformName } from "../shared/channels.js";
 import { empty, fill, h, heading, when } from "../shared/dom.js";
 import { feed, keptUpToDate } from "../shared/feed.js";
 import { message } from "../shared/message.js";
-import { amend, link } from "../shared/router.js";
+import { amend, go, link } from "../shared/router.js";
 import { every, get } from "../shared/server.js";
 
 const REFRESH_SECONDS = 1.5;
@@ -26,34 +26,40 @@ export async function live(page, asked, signal) {
     channel: asked.channel,
     thread: asked.thread,
   };
-  let first = true;
+  let shown = null;
+
+  /** While someone reads further up or corrects a decision, new messages must not push theirs out. */
+  const heldFrom = () => (following && messages.isBeingRead() ? shown?.messages[0]?.seq : undefined);
+
+  async function read(channels) {
+    const around = asked.message && (await get("conversation", { message: asked.message }, signal));
+    const subject = around?.messages.find((entry) => entry.key === asked.message);
+    if (subject) {
+      place = { ...placeOf(subject), thread: subject.thread || undefined };
+      return around;
+    }
+    if (!place && !channels.length) return null;
+    if (!place) amend({ ...asked, ...(place = placeOf(channels[0])) });
+    const since = asked.since ?? heldFrom();
+    const stretch = await get("messages", { ...place, until: asked.until, since }, signal);
+    return { ...stretch, gone: !following && (around?.gone || stretch.gone) };
+  }
+
   await every(REFRESH_SECONDS, signal, async () => {
     const { channels, most_imported } = await get("channels", {}, signal);
-    let found = asked.message && (await get("conversation", { message: asked.message }, signal));
-    const subject = found?.messages.find((entry) => entry.key === asked.message);
-    if (subject) place = { ...placeOf(subject), thread: subject.thread || undefined };
-    else if (!place && channels.length) {
-      place = placeOf(channels[0]);
-      if (following) amend(place);
-    }
-    if (!subject && place) {
-      const stretch = await get("messages", { ...place, until: asked.until, since: asked.since }, signal);
-      found = { ...stretch, gone: found?.gone || stretch.gone };
-    }
+    const found = await read(channels);
+    if (!found) return messages.update([]);
     const isShown = (each) => each.platform === place.platform && each.channel === place.channel;
+    const [oldest, newest] = [found.messages[0], found.messages.at(-1)];
+    const pages = { until: found.earlier && oldest.seq, since: found.later && newest.seq };
     showChannels([
       ...channels.map((each) => ({ ...each, current: isShown(each) })),
       ...overflow(channels, most_imported),
     ]);
-    messages.update(found ? withGaps(found) : []);
-    if (place) {
-      const [oldest, newest] = [found.messages[0], found.messages.at(-1)];
-      const name = channelName(oldest ?? place);
-      const pages = { until: found.earlier && oldest.seq, since: found.later && newest.seq };
-      showBar([{ place, name, following, gone: found.gone, ...pages }]);
-    }
-    if (first && !following) showPlace(messages.node, asked);
-    first = false;
+    showBar([{ place, name: channelName(oldest ?? place), following, gone: found.gone, ...pages }]);
+    messages.update(withGaps(found));
+    if (!shown) showPlace(list, messages.node, asked);
+    shown = found;
   });
 }
 
@@ -79,7 +85,8 @@ function withGaps({ messages, apart = [] }) {
   ].filter(Boolean);
 }
 
-function showPlace(feed, asked) {
+function showPlace(list, feed, asked) {
+  list.querySelector("[aria-current]")?.scrollIntoView({ block: "nearest", inline: "nearest" });
   const subject = feed.querySelector("[aria-current]");
   subject?.focus({ preventScroll: true });
   if (subject) subject.scrollIntoView({ block: "center" });
@@ -87,8 +94,12 @@ function showPlace(feed, asked) {
 }
 
 function barOf({ place, name, following, gone, until, since }) {
+  const open = (parameters) => (event) => {
+    event.preventDefault();
+    go("live", parameters); // which opens even the address that is shown
+  };
   const to = (label, parameters) =>
-    h("a.button", { href: link("live", parameters), "data-focus": label }, label);
+    h("a.button", { href: link("live", parameters), "data-focus": label, onclick: open(parameters) }, label);
   const imported = place.platform.startsWith("import:");
   return h(
     "div.tools",
@@ -97,8 +108,10 @@ function barOf({ place, name, following, gone, until, since }) {
     place.thread && to("Whole channel", placeOf(place)),
     until && to("Earlier", { ...place, until }),
     since && to("Later", { ...place, since }),
-    !following && to("Newest", place),
-    following && !imported && [h("span.pulse.on", "Following"), h("span.pulse.off", "Not connected")],
+    (!following || since) && to("Newest", place),
+    following &&
+      !since &&
+      !imported && [h("span.pulse.on", "Following"), h("span.pulse.off", "Not connected")],
     gone &&
       h(
         "p.caution",
@@ -131,7 +144,7 @@ function overflow(channels, most) {
 function nothing(asked) {
   if (asked.channel)
     return empty("Nothing is logged here", "It was erased, is past retention, or never was.");
-  const idle = hub.live ? "" : [" Start the hub with ", h("code", "floorkeeper run"), "."];
+  const start = hub.live ? "Type " : ["Start the hub with ", h("code", "floorkeeper run"), ", and type "];
   return empty(
     "Nothing is logged yet",
     h(
@@ -144,10 +157,9 @@ function nothing(asked) {
       ),
       h(
         "li",
-        "Type ",
+        start,
         h("code", "/floor enable"),
         " in a Discord or Slack channel.",
-        idle,
         " Its messages then appear here.",
       ),
       h("li", "Bring in past history with ", h("code", "floorkeeper import"), "."),

@@ -76,7 +76,8 @@ export async function rules(page, asked, signal) {
 }
 
 function messages({ cause, value, words, at_least }, count, since) {
-  const label = `${at_least ? "over " : ""}${number(count)} message${count === 1 ? "" : "s"}`;
+  const noun = cause === "rule" || cause === "shadow" ? "message" : "time"; // one message can have several turns
+  const label = `${at_least ? "over " : ""}${number(count)} ${noun}${count === 1 ? "" : "s"}`;
   return h(
     "a.count",
     { href: link("search", { cause, value, since, words }), "aria-label": `${label}: ${words}` },
@@ -88,7 +89,7 @@ function silent(causes, since) {
   const item = (each) =>
     h(
       "li",
-      h("span", each.words, each.setting && [" ", h("code.quiet", each.setting)]),
+      h("span", each.words, each.setting && [" ", h("code.tag", each.setting)]),
       each.count > 0 && messages(each, each.count, since),
     );
   const [seen, unseen] = [causes.filter((each) => each.count), causes.filter((each) => !each.count)];
@@ -96,8 +97,12 @@ function silent(causes, since) {
     "section.card.silences",
     h("h2", "Why a message got no answer"),
     seen.length ? h("ul", seen.map(item)) : h("p.quiet", "None went unanswered in this time."),
-    h("h3", "Causes that did not occur"),
-    h("ul.unseen", unseen.map(item)),
+    h(
+      "details",
+      { open: innerWidth > 760 },
+      h("summary.quiet", `${unseen.length} causes did not occur`),
+      h("ul.unseen", unseen.map(item)),
+    ),
   );
 }
 

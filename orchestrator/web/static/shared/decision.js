@@ -56,7 +56,7 @@ export function decision(entry, options = {}) {
       shadow && h("span.tag", "shadow"),
       h("span.acts", buttons),
     ),
-    h("p.quiet", sentence(cause)),
+    h("p.quiet", sentence(cause[0].toUpperCase() + cause.slice(1))),
     events.map(({ what, detail, amiss }) =>
       h(amiss ? "p.warn" : "p", sentence(detail ? `${what}: ${detail}` : what)),
     ),
@@ -70,7 +70,7 @@ export function decision(entry, options = {}) {
   return node;
 }
 
-const sentence = (words) => words[0].toUpperCase() + words.slice(1) + (/[.!?]$/.test(words) ? "" : ".");
+const sentence = (words) => words + (/[.!?]$/.test(words) ? "" : ".");
 
 /** Only a prediction that decided, and that had rivals, is worth a glance. "Why?" has the rest. */
 function scores({ scores, rule }) {

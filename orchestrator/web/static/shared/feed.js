@@ -29,14 +29,19 @@ export function keepingFocus(node, redraw) {
   (twin ?? node).focus({ preventScroll: true });
 }
 
-/** A list of messages. While it is scrolled to its end, it stays there, unless `follow` is false. */
+/** A list of messages. While nobody is reading further up, it stays at its end, unless `follow` is false. */
 export function feed(render, placeholder, { follow = true } = {}) {
   const node = h("div.feed", { role: "log", tabindex: 0, "aria-label": "Messages" });
   const show = keptUpToDate(node, render, placeholder);
-  const update = (entries) => {
-    const atEnd = node.scrollHeight - node.scrollTop - node.clientHeight < 60;
-    show(entries);
-    if (follow && atEnd) node.scrollTop = node.scrollHeight;
+  let height = 0;
+  const isBeingRead = () =>
+    node.scrollHeight - node.scrollTop - Math.max(height, node.clientHeight) > 60 ||
+    Boolean(node.querySelector('[aria-expanded="true"]:focus, .panel:focus-within'));
+  const keepingToTheEnd = (change) => {
+    const stay = follow && !isBeingRead();
+    change();
+    if (stay) node.scrollTop = node.scrollHeight;
   };
-  return { node, update };
+  new ResizeObserver(() => keepingToTheEnd(() => (height = node.clientHeight))).observe(node);
+  return { node, isBeingRead, update: (entries) => keepingToTheEnd(() => show(entries)) };
 }

@@ -8,11 +8,11 @@ import { link } from "./router.js";
 import { get, report } from "./server.js";
 
 const APPROVALS = {
-  open: () => h("p.state.warn", "Waiting for approval"),
-  approved: (by) => h("p.state.good", `✓ Approved by ${by}`),
-  denied: (by) => h("p.state.bad", `✗ Denied by ${by}`),
-  expired: () => h("p.state.quiet", "Expired: nobody decided in time"),
-  void: () => h("p.state.quiet", "Void: the request was changed or withdrawn"),
+  open: () => h("span.tag.warn", "waiting for approval"),
+  approved: (by) => h("span.tag.good", `approved by ${by}`),
+  denied: (by) => h("span.tag.bad", `denied by ${by}`),
+  expired: () => h("span.tag", "expired"),
+  void: () => h("span.tag", "void"),
 };
 
 /**
@@ -52,6 +52,7 @@ function about(entry, name, options) {
     entry.at && h("time", when(entry.at)),
     options.place,
     tags.filter(Boolean).map((tag) => h("span.tag", tag)),
+    entry.approval && APPROVALS[entry.approval.outcome](entry.approval.by),
     thread &&
       h(
         "a.tag",
@@ -78,7 +79,10 @@ function content(entry, options) {
     entry.cut && h("button.link", { onclick: () => showAll().catch(report) }, "Show all"),
     entry.files.length > 0 && h("div.choices", files(entry, options)),
     entry.partial && growing(entry, options),
-    entry.approval && APPROVALS[entry.approval.outcome](entry.approval.by),
+    entry.private &&
+      options.download &&
+      !entry.downloads &&
+      h("p.state.quiet", "Speak as whoever asked to read it."),
     entry.choices?.length > 0 && h("div.choices", choices(entry, options)),
     entry.pings?.length > 0 && h("p.state.quiet", `Pinged ${entry.pings.map((who) => `@${who}`).join(", ")}`),
     thumbs(entry.thumbs ?? {}),

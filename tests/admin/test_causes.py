@@ -1,0 +1,62 @@
+"""`why` gives the real cause, and `correct` says what will change. The dashboard has the same words."""
+
+from bots.content import Content, Quote
+from orchestrator.turns.messages import Author, Message
+from orchestrator.turns.prediction import Request
+from tests.admin.console import console
+from tests.harness import GENERAL
+from tests.office import Fixed, helpdesk, leave
+
+LEAK = "the coffee machine on the third floor is leaking"
+
+
+async def test_why_names_a_hand_off_and_a_second_request(tmp_path):
+    both = Fixed("helpdesk", scores={"helpdesk": 1}, also=(Request("leave", "a day off"),))
+    async with console(
+        tmp_path, helpdesk(lambda turn: turn.hand_off("leave")), leave(), predictor=both
+    ) as chat:
+        await chat.say("ann", "fix my vpn and book a day off")
+        why = await chat.floor("ann", "why")
+    assert "went to Help Desk, then leave:** it holds 2 requests" in why
+    assert "Help Desk handed the turn over to leave." in why
+
+
+async def test_why_names_a_correction_a_lesson_a_quote_and_a_pin(tmp_path):
+    async def why(person, text):
+        await chat.say(person, text)
+        return await chat.floor(person, "why")
+
+    async with console(tmp_path) as chat:
+        await chat.say("ann", LEAK)
+        await chat.floor("adam", "correct last leave")
+        assert "an admin had corrected the same words to leave" in await why("bob", LEAK)
+        assert "lessons from similar messages favour leave" in await why(
+            "cy", "third floor coffee maker leaks again"
+        )
+        quoting = Content("can you look at this?", quotes=(Quote("Ann", "my vpn keeps dropping"),))
+        await chat.hub.inbox.receive(
+            Message(GENERAL, "q", Author("dee", "dee"), quoting, chat.hub.clock.now())
+        )
+        await chat.hub.settle()
+        assert "only point at what it quotes" in await chat.floor("dee", "why")
+        await chat.floor("adam", "pin leave")
+        assert "this channel is pinned to leave" in await why("eve", "my vpn keeps dropping")
+        assert "pin beats corrections" in await chat.floor("adam", "correct last helpdesk")
+
+
+async def test_a_correction_tells_of_a_conflict_an_address_and_an_edit(tmp_path):
+    async with console(tmp_path) as chat:
+        await chat.say("ann", LEAK)
+        await chat.floor("adam", "correct last leave")
+        await chat.say("bob", LEAK)
+        assert "corrected to leave on another message" in await chat.floor("adam", "correct last helpdesk")
+
+        await chat.say("cy", "helpdesk: where is the fire drill")
+        assert "addresses no bot goes to leave" in await chat.floor("adam", "correct last leave")
+        assert await chat.who("dee", "where is the fire drill") == ["leave"]
+
+        await chat.hub.inbox.edit(chat.last.with_text("other words"))
+        await chat.hub.settle()
+        assert "Nothing changes for the words that it has now" in await chat.floor(
+            "adam", "correct last helpdesk"
+        )
