@@ -1,5 +1,6 @@
 """The `floorkeeper` command. Subcommands import what they need as they run, to keep `--help` quick."""
 
+import gc
 import logging
 import os
 import sys
@@ -24,6 +25,9 @@ from orchestrator.cli import (
     web,
 )
 from orchestrator.runtime.errors import OperatorError
+
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000
+"""At Python's 700, a tenth of an import goes to walking objects that stay."""
 
 app = typer.Typer(
     help="Run several bots in one Discord or Slack channel. The right one answers, or none does.",
@@ -72,6 +76,7 @@ app.add_typer(db.db, name="db")
 
 def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # on matrices this small, more threads only spin
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s", level=logging.WARNING)
     try:
         app()

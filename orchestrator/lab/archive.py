@@ -12,8 +12,9 @@ from typing import Any
 from orchestrator.config.config import Config
 from orchestrator.lab.circumstances import Circumstances
 from orchestrator.lab.logs import Details, Entry, Log, Notice
-from orchestrator.store import archive
-from orchestrator.store.archive import FROM_LOG, NO_TIME, Logged
+from orchestrator.store import archive, evidence
+from orchestrator.store.archive import FROM_LOG, NO_TIME
+from orchestrator.store.evidence import Logged
 from orchestrator.store.store import Store
 from orchestrator.turns.addressing import Addresser, normal
 from orchestrator.turns.conversation import Room
@@ -51,16 +52,16 @@ async def logs_from_database(
     ) -> dict[str, Entry]:
         known = await Circumstances.of(store, _in_order(rows), before, speakers, config)
         spoken = [row for row in known.rows if row.text and not _is_notice(row)]
-        labels = _labels(spoken, addresser, config)
+        labels = _labels(spoken, addresser, config) if own else {}
         # A thread's start is labelled where it was said, among the channel's other talk.
         labels = {row.id: labels[row.id] for row in own if row.id in labels}
         return _entries(spoken, labels, speakers, known)
 
-    found = archive.by_place(store, platform, workspace, channels, since)
+    found = evidence.by_place(store, platform, workspace, channels, since)
     async for rows in _conversations(found, max(GAP_SECONDS, config.hub.floor_seconds)):
         first = rows[0]
         if first.platform == FROM_LOG:
-            yield _as_imported(sorted(rows, key=archive.log_index))
+            yield _as_imported(sorted(rows, key=lambda row: archive.log_index(row.id)))
             continue
         oldest = max(first.at - config.hub.conversation_seconds, since or 0)
         earlier = [row for row in tail if _place(row) == _place(first) and row.at >= oldest]
@@ -73,7 +74,7 @@ async def logs_from_database(
         opening, root = {row.id for row in start}, start[-1] if start else None
         under = Notice(text=root.text, at=root.at) if root and _is_notice(root) else None
         if not first.thread:
-            rows += await archive.answers_in_threads(store, rows)
+            rows += await evidence.answers_in_threads(store, rows)
         elif earlier:  # the thread goes on after a cut
             earlier, start = [*start, *earlier], []
         elif start and decided:
@@ -145,17 +146,18 @@ async def _before_thread(store: Store, start: list[Logged], rows: list[Logged], 
     opening = next((row for row in rows if row.author_id == person), None)
     if opening is None or (rows[0].reply_to == start[-1].id and rows[0].role == "bot"):
         opening = start[-1]
-    talk = await archive.leading_up_to(store, opening, since, EARLIER_MESSAGES)
+    talk = await evidence.leading_up_to(store, opening, since, EARLIER_MESSAGES)
     return [*{row.id: row for row in (*start, *talk)}.values()]
 
 
 async def _thread_start(store: Store, rows: Sequence[Logged]) -> list[Logged]:
     """The message that a thread starts from and, if that is a bot's answer, its question."""
-    root = await archive.beside(store, rows[0], rows[0].thread)
+    root = await evidence.beside(store, rows[0], rows[0].thread)
     if root is None or root.thread:
         return []
-    asked = await archive.beside(store, root, root.reply_to) if root.role == "bot" and root.reply_to else None
-    return [asked, root] if asked else [root]
+    if root.role == "bot" and root.reply_to and (asked := await evidence.beside(store, root, root.reply_to)):
+        return [asked, root]
+    return [root]
 
 
 def _in_order(rows: Sequence[Logged]) -> list[Logged]:
@@ -266,7 +268,7 @@ def _speakers(rows: Sequence[Logged], config: Config) -> dict[tuple[str, str], s
 
 def _as_imported(rows: Sequence[Logged]) -> Log:
     indexes = {row.id: index for index, row in enumerate(rows)}
-    whole = archive.log_index(rows[-1]) == len(rows) - 1
+    whole = archive.log_index(rows[-1].id) == len(rows) - 1
     entries = (
         Entry(
             speaker=row.author_id if row.role == "bot" else row.author_name,
@@ -276,7 +278,7 @@ def _as_imported(rows: Sequence[Logged]) -> Log:
             reply_to=indexes.get(row.reply_to),
             # With messages missing, as after their retention period, neighbours no longer belong together.
             confirmed=row.confirmed is not False and (whole or row.role != "person"),
-            floorkeeper=Details(**archive.log_details(row)),
+            floorkeeper=Details(**archive.log_details(row.extras)),
         )
         for row in rows
     )

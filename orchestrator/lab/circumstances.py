@@ -7,8 +7,8 @@ from typing import Any, Self
 from bots.turn import closing_question
 from orchestrator.config.config import Config
 from orchestrator.lab.logs import Notice
-from orchestrator.store import archive
-from orchestrator.store.archive import Logged
+from orchestrator.store import evidence
+from orchestrator.store.evidence import Logged
 from orchestrator.store.records import message_from
 from orchestrator.store.store import Store
 from orchestrator.turns.messages import HUB, LOCAL
@@ -44,8 +44,8 @@ class Circumstances:
         self = cls(rows, speakers, config)
         if any(row.conversation for row in rows):
             roots = [row for row in (*before, *rows) if not row.thread and not rows[-1].thread]
-            self._note_turns(await archive.turns_on(store, rows))
-            self._note_breaks(before, await archive.carried_on(store, roots) if roots else ())
+            self._note_turns()
+            self._note_breaks(before, await evidence.carried_on(store, roots))
         return self
 
     def details(self, row: Logged, *, reply_is_logged: bool) -> dict[str, Any]:
@@ -90,15 +90,14 @@ class Circumstances:
             ahead[row.author_id] = [*later, row, *self._posts[row.id]]
         return sorted(rows, key=lambda row: places[row.id])
 
-    def _note_turns(self, turns: Sequence[Logged]) -> None:
-        by_message: defaultdict[str, list[Logged]] = defaultdict(list)
-        for turn in turns:
-            by_message[turn.message].append(turn)
+    def _note_turns(self) -> None:
         began: dict[str, float] = {}  # each person's latest turn
         for row in self.rows:
-            if own := by_message[row.key]:
+            if not row.conversation:
+                continue
+            if own := row.turns:
                 began[row.author_id] = own[0].started_at
-            elif row.conversation and row.decided_at <= began.get(row.author_id, 0):
+            elif row.decided_at <= began.get(row.author_id, 0):
                 self._found[row.id]["joined"] = True
             if any(turn.outcome != "answered" or not self._said(row, turn.bot) for turn in own):
                 self._found[row.id]["outcomes"] = [(turn.bot, turn.outcome) for turn in own]
@@ -110,7 +109,7 @@ class Circumstances:
     def _said(self, row: Logged, bot: str) -> list[Logged]:
         return [post for post in self._posts[row.id] if post.author_id == bot and not post.late]
 
-    def _note_breaks(self, before: Sequence[Logged], in_threads: Sequence[Logged]) -> None:
+    def _note_breaks(self, before: Sequence[Logged], in_threads: Sequence[Sequence[Any]]) -> None:
         """What happened to a person's conversation between two of their messages."""
         previous = {(row.thread, row.author_id): row for row in before if row.conversation}
         for row in self.rows:
@@ -120,6 +119,6 @@ class Circumstances:
             if last is None or last.at >= row.at:
                 continue
             self._found[row.id]["afresh"] = last.conversation != row.conversation
-            for each in in_threads:
-                if each.conversation == row.conversation and last.decided_at < each.at < row.decided_at:
-                    self._found[row.id]["answered_in_thread"] = each.bot
+            for conversation, bot, at in in_threads:
+                if conversation == row.conversation and last.decided_at < at < row.decided_at:
+                    self._found[row.id]["answered_in_thread"] = bot

@@ -1,4 +1,4 @@
-"""Reads the log for training and export, and stores imported history beside it."""
+"""Stores imported history beside the log, and tells whether the two hold anything to learn from."""
 
 import asyncio
 import json
@@ -8,21 +8,14 @@ from contextlib import asynccontextmanager
 from typing import Any, NamedTuple
 
 from sqlalchemy import (
-    ColumnElement,
     Executable,
-    Row,
-    Select,
     Text,
-    and_,
-    any_,
-    case,
     cast,
     delete,
     exists,
     func,
     insert,
     select,
-    tuple_,
 )
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.ext.asyncio import AsyncConnection
@@ -30,10 +23,10 @@ from sqlalchemy.ext.asyncio import AsyncConnection
 from orchestrator.store import writes
 from orchestrator.store.database import explained
 from orchestrator.store.dialects import BATCH as BATCH
-from orchestrator.store.dialects import batches, either, unindexed
+from orchestrator.store.dialects import batches
 from orchestrator.store.records import message_key
 from orchestrator.store.store import Store
-from orchestrator.store.tables import corrections, decisions, labels, messages, replies, turns
+from orchestrator.store.tables import corrections, decisions, labels, messages
 from orchestrator.turns.messages import Message, Place
 
 IMPORTED = "import:"
@@ -52,14 +45,12 @@ class Label(NamedTuple):
     confirmed: bool
 
 
-Logged = Row[*tuple[Any, ...]]
 Labelled = tuple[Message, Label | None]
 
-_PAGE = 1000
+_PAGE = 10_000
 _DETAILS = "log"
 _m = messages.c
-_parent, _live, _asked = messages.alias("parent"), messages.alias("live"), messages.alias("asked")
-_ORDER = (_m.platform, _m.channel, _m.thread, _m.at, _m.seq)
+_parent = messages.alias("parent")
 
 
 @asynccontextmanager
@@ -73,104 +64,7 @@ async def opened(address: str, failed: str = "failed") -> AsyncIterator[Store]:
         await store.close()
 
 
-def _with_evidence() -> Select[*tuple[Any, ...]]:
-    """Messages, each with what is known about who should have answered it."""
-    decided = decisions.c.message == _m.key
-    d = decisions.c
-    latest = {
-        name: select(column).where(decided).order_by(d.seq.desc()).limit(1).scalar_subquery()
-        for name, column in {
-            "addressed": d.addressed,
-            "decided_at": d.at,
-            "conversation": d.conversation,
-            "rule": d.rule,
-            "probe": d.probe,
-        }.items()
-    }
-    beside_the_task = (
-        exists().where(decided, d.probe.is_not(None) | d.interjection.is_not(None) | (d.policy == "answer"))
-        | exists().where(turns.c.message == _m.key, turns.c.outcome == "declined")
-        | exists().where(replies.c.message == _m.key, replies.c.level.is_not(None))
-    )
-    # Of a bot that posts from its own account, the log knows only whom it answered.
-    asked = (
-        select(_asked.c.id)
-        .where(
-            exists()
-            .where(turns.c.message == _asked.c.key, turns.c.bot == _m.author_id)
-            .correlate_except(turns)
-        )
-        .where(*(_asked.c[name] == _m[name] for name in ("platform", "channel", "thread")))
-        .where(_asked.c.author_id == _m.person, _asked.c.at <= _m.at)
-        .order_by(_asked.c.at.desc())
-        .limit(1)
-    )
-    reply_to = func.coalesce(_m.reply_to, case((_m.person.is_not(None), asked.scalar_subquery())))
-    return (
-        select(
-            *(column for column in _m if column is not _m.reply_to),
-            reply_to.label("reply_to"),
-            *(value.label(name) for name, value in latest.items()),
-            *(
-                select(replies.c[name]).where(replies.c.id == _m.reply).scalar_subquery().label(name)
-                for name in ("level", "late")
-            ),
-            beside_the_task.label("beside_the_task"),
-            _parent.c.role.label("parent_role"),
-            _parent.c.author_id.label("parent_author"),
-            _parent.c.author_name.label("parent_name"),
-            corrections.c.workspace.label("corrected_in"),
-            corrections.c.bot.label("corrected_to"),
-            labels.c.bot.label("labelled"),
-            labels.c.confirmed,
-        )
-        .select_from(messages)
-        .outerjoin(_parent, _parent.c.key == _m.platform + "/" + _m.channel + "/" + _m.reply_to)
-        .outerjoin(corrections, corrections.c.message == _m.key)
-        .outerjoin(labels, labels.c.message == _m.key)
-    )
-
-
-_also_live = _m.platform.startswith(IMPORTED) & exists().where(
-    _live.c.key == func.substr(_m.key, len(IMPORTED) + 1)
-)
-_READABLE = _m.deleted_at.is_(None) & ~_also_live
 _OPEN_TO_A_LABEL = (_m.role == "person") & ~exists().where(labels.c.message == _m.key, ~labels.c.confirmed)
-_EVIDENCE = _with_evidence()
-_LOGGED = _EVIDENCE.where(_READABLE)
-
-
-async def by_place(
-    store: Store,
-    platform: str | None,
-    workspace: str | None,
-    channels: Collection[str] | None,
-    since: float | None,
-) -> AsyncIterator[Logged]:
-    """One channel or thread after another, each oldest first."""
-    kept = [] if workspace is None else [_m.workspace == workspace]
-    kept += [] if since is None else [unindexed(_m.at >= since)]  # or every page would be sorted anew
-    chosen = [] if platform is None else [_m.platform == platform]
-    chosen += [] if channels is None else [_m.channel.in_(channels)]
-    page = await store.rows(_page(*kept, *chosen))
-    while True:
-        for row in page:
-            yield row
-        if len(page) < _PAGE:
-            return
-        *place, seq = (getattr(page[-1], column.name) for column in _ORDER)
-        # With `>`, PostgreSQL would go by the platform alone, expect no rows, and read the whole table.
-        later = tuple_(*_ORDER) >= tuple_(*place, seq + 1)
-        # Were these filters left to the index, every later page would read its channel from the start.
-        page = await store.rows(_page(*kept, *map(unindexed, chosen), later))
-
-
-def _page(*conditions: ColumnElement[bool]) -> Select[*tuple[Any, ...]]:
-    """PostgreSQL picks the rows first. Given the joins as well, it may read whole tables for each page."""
-    wanted = and_(_READABLE, *conditions)
-    picked = select(_m.seq).where(wanted).order_by(*_ORDER).limit(_PAGE).correlate(None).scalar_subquery()
-    found = either(sqlite=wanted, postgresql=_m.seq == any_(func.array(picked)))
-    return _EVIDENCE.where(found).order_by(*_ORDER).limit(_PAGE)
 
 
 async def is_empty(store: Store) -> bool:
@@ -196,65 +90,24 @@ async def points_to_a_bot(store: Store, trusted: Collection[str]) -> bool:
 
 async def open_texts(store: Store) -> AsyncIterator[list[str]]:
     """What people said, in pages, less what an import has marked as teaching nothing."""
-    query = select(_m.seq, _m.text).where(_OPEN_TO_A_LABEL).order_by(_m.seq).limit(10 * _PAGE)
+    query = select(_m.seq, _m.text).where(_OPEN_TO_A_LABEL).order_by(_m.seq).limit(_PAGE)
     last = -1
     while rows := await store.rows(query.where(_m.seq > last)):
         yield [text for _, text in rows]
         last = rows[-1].seq
 
 
-async def answers_in_threads(store: Store, roots: Sequence[Logged]) -> Sequence[Logged]:
-    """What bots said to these messages of one channel, in the threads that start from them."""
-    threads = _m.thread.in_([root.id for root in roots])
-    return await store.rows(
-        _LOGGED.where(_in_channel(roots[0]), threads, _m.reply_to == _m.thread, _m.role != "person")
-    )
-
-
-async def beside(store: Store, row: Logged, message_id: str) -> Logged | None:
-    """Another message of the same channel."""
-    found = await store.rows(_LOGGED.where(_m.key == f"{row.platform}/{row.channel}/{message_id}"))
-    return found[0] if found else None
-
-
-async def leading_up_to(store: Store, row: Logged, since: float, count: int) -> list[Logged]:
-    """The last messages outside threads before this one of the same channel, oldest first."""
-    query = _LOGGED.where(_in_channel(row), _m.thread == "", _m.at.between(since, row.at))
-    return [*reversed(await store.rows(query.order_by(_m.at.desc(), _m.seq.desc()).limit(count)))]
-
-
-async def turns_on(store: Store, rows: Sequence[Logged]) -> list[Logged]:
-    """The turns that bots had on these messages, in the order in which they began."""
-    keys = [row.key for row in rows if row.conversation]
-    query = select(turns).order_by(turns.c.started_at)
-    return [
-        turn for some in batches(keys) for turn in await store.rows(query.where(turns.c.message.in_(some)))
-    ]
-
-
-async def carried_on(store: Store, roots: Sequence[Logged]) -> Sequence[Logged]:
-    """The decisions that took a task further in the threads that start from these messages."""
-    d, ids = decisions.c, [root.id for root in roots]
-    query = select(d.conversation, d.bot, d.at).join(messages, _m.key == d.message)
-    on_the_task = d.bot.is_not(None) & d.probe.is_(None) & d.interjection.is_(None)
-    return await store.rows(query.where(_in_channel(roots[0]), _m.thread.in_(ids), on_the_task))
-
-
-def log_details(row: Logged) -> dict[str, Any]:
+def log_details(extras: str | None) -> dict[str, Any]:
     """The further fields that an imported message had in its log."""
-    return dict(json.loads(row.extras or "{}").get(_DETAILS, {}))
-
-
-def _in_channel(row: Logged) -> ColumnElement[bool]:
-    return and_(_m.platform == row.platform, _m.channel == row.channel)
+    return dict(json.loads(extras).get(_DETAILS, {})) if extras else {}
 
 
 def log_message_id(place: Place, index: int) -> str:
     return f"{place.thread}.{index}"
 
 
-def log_index(row: Logged) -> int:
-    return int(row.id.rpartition(".")[2])
+def log_index(message_id: str) -> int:
+    return int(message_id.rpartition(".")[2])
 
 
 async def save(
@@ -335,8 +188,9 @@ async def trim(store: Store, sizes: Mapping[Place, int]) -> None:
     """Drop what is left of longer versions of these logs, as when a correction has removed an answer."""
     beyond = [message_key(place, log_message_id(place, size)) for place, size in sizes.items()]
     for first in await store.rows(select(messages).where(_m.key.in_(beyond))):
-        rows = await store.rows(select(_m.key, _m.id).where(_in_channel(first), _m.thread == first.thread))
-        keys = [row.key for row in rows if log_index(row) >= log_index(first)]
+        same = select(_m.key, _m.id).filter_by(platform=FROM_LOG, channel=first.channel, thread=first.thread)
+        rows = await store.rows(same)
+        keys = [row.key for row in rows if log_index(row.id) >= log_index(first.id)]
         async with _briefly(store) as connection:
             for some in batches(keys):
                 await connection.execute(delete(messages).where(_m.key.in_(some)))

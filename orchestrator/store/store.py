@@ -217,6 +217,6 @@ class Store:
         events += [f"a reply from {row.bot}, {row.status}: {row.reason}" for row in tried if row.reason]
         return Explanation(decided[-1].bot, decided[-1].reason, tuple(dict.fromkeys(events)))
 
-    async def rows(self, query: Select[*tuple[Any, ...]]) -> Sequence[Row[*tuple[Any, ...]]]:
+    async def rows(self, query: Select[*tuple[Any, ...]], **bound: Any) -> Sequence[Row[*tuple[Any, ...]]]:
         async with self._engine.connect() as connection:
-            return (await connection.execute(query)).all()
+            return (await connection.execute(query, bound)).all()

@@ -12,6 +12,7 @@ from bots.content import Content
 from orchestrator.store import (
     archive,
     audit,
+    evidence,
     lessons,
     message_queries,
     reporting,
@@ -38,7 +39,7 @@ async def test_pages_miss_and_repeat_nothing_across_channels_of_any_name(store):
     said = [Message(place, str(n), ADA, Content("hi"), n // 300) for place in places for n in range(450)]
     assert await archive.save(store, [(message, None) for message in said]) == len(said)
     for channels in (None, ["B", "ab", "é"]):
-        found = [(row.channel, row.id) async for row in archive.by_place(store, None, "w", channels, 0)]
+        found = [(row.channel, row.id) async for row in evidence.by_place(store, None, "w", channels, 0)]
         wanted = [each for each in said if channels is None or each.place.channel in channels]
         assert found == [(each.place.channel, each.id) for each in wanted]
 

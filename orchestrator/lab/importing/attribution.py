@@ -41,8 +41,10 @@ class History:
                 f"{self.shown} is over the limit of {MAX_MESSAGES:,} messages. "
                 "Export a shorter range of dates."
             )
+        if len(message.text) > MAX_CHARACTERS:
+            message = message.with_text(message.text[:MAX_CHARACTERS])
         if message.text:
-            self.messages.append(message.with_text(message.text[:MAX_CHARACTERS]))
+            self.messages.append(message)
 
 
 @dataclass(frozen=True, slots=True)

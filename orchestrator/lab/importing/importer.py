@@ -93,7 +93,8 @@ class Importer:
     async def _labelled(self, history: History) -> list[Labelled]:
         respell = self._bots.respelling()
         for index, message in enumerate(history.messages):
-            history.messages[index] = message.with_text(respell(message.text))
+            if (text := respell(message.text)) != message.text:
+                history.messages[index] = message.with_text(text)
         messages, labels = link(history, self._addresser, mentions_only=self._mentions_only)
         gone = await self._erased.in_history(history, messages)
         self._count_left_out([message.at for message in messages if message.id in gone])

@@ -7,10 +7,8 @@ from typing import Any, TextIO
 import ijson
 
 MAX_ENTRY_CHARACTERS = 25_000_000
-MAX_DEPTH = 1000
 
 _BLOCK = 1 << 16
-_DEEPER = {"start_map": 1, "start_array": 1, "end_map": -1, "end_array": -1}
 _HIGH, _LOW = r"u[dD][89abAB]\w\w", r"u[dD][c-fC-F]\w\w"
 _ESCAPE = re.compile(rf"\\(?:(\\|{_HIGH}\\{_LOW})|{_HIGH}|{_LOW})", re.ASCII)
 """The group is what may stay. The rest is half an emoji, which exports hold and ijson's C parser garbles."""
@@ -44,6 +42,15 @@ class _Source:
         return text
 
 
+def _built(events: Iterator[tuple[str, Any]], event: str, content: Any) -> Any:
+    """ijson's `ObjectBuilder` is slow, and its `items` needs memory in the square of the depth."""
+    if event == "start_map":
+        return {key: _built(events, *next(events)) for _, key in iter(events.__next__, ("end_map", None))}
+    if event == "start_array":
+        return [_built(events, *each) for each in iter(events.__next__, ("end_array", None))]
+    return content
+
+
 class JsonStream:
     def __init__(self, file: TextIO) -> None:
         self._source = _Source(file)
@@ -59,15 +66,12 @@ class JsonStream:
         return self._event == "start_map"
 
     def value(self) -> Any:
-        builder, depth = ijson.ObjectBuilder(), _DEEPER.get(self._event, 0)
-        builder.event(self._event, self._content)
-        while depth:
-            event, content = next(self._events)
-            builder.event(event, content)
-            if (depth := depth + _DEEPER.get(event, 0)) >= MAX_DEPTH:
-                raise BadJson(f"is not valid JSON (it nests {MAX_DEPTH:,} levels deep)")
+        try:
+            value = _built(self._events, self._event, self._content)
+        except RecursionError:
+            raise BadJson("is not valid JSON (it nests too deeply)") from None
         self._advance()
-        return builder.value
+        return value
 
     def items(self) -> Iterator[Any]:
         """Those of the list that comes next."""
