@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
+from typing import Any, Self
 
 from bots import Bot, Colleague
 from bots.remote import KINDS
@@ -156,6 +157,15 @@ class Config:
 
     def name(self, bot: str) -> str:
         return self.members[bot].profile.name
+
+    def with_profile(self, bot: str, **changes: Any) -> Self:
+        member = self.members[bot]
+        changed = replace(member, profile=replace(member.profile, **changes))
+        return replace(self, members=self.members | {bot: changed})
+
+    def with_example(self, bot: str, text: str, *, counter: bool = False) -> Self:
+        kind = "counter_examples" if counter else "examples"
+        return self.with_profile(bot, **{kind: (*getattr(self.members[bot].profile, kind), text)})
 
     def approvers(self, bot: str) -> tuple[str, ...]:
         return self.members[bot].settings.approvers or self.hub.admins or self.hub.operators

@@ -45,9 +45,9 @@ def build_decider(
     return decider_with(config, predictor, _recogniser(config, encoder))
 
 
-def live_decider(config: Config, lessons: Lessonbook) -> Decider:
+def live_decider(config: Config, lessons: Lessonbook, encoder: Encoder | None = None) -> Decider:
     """Someone is waiting for each decision, so a second core is worth having for the encoder."""
-    encoder = Encoder.load(config.predictor.encoder, config.predictor.encoder_file, threads=2)
+    encoder = encoder or Encoder.load(config.predictor.encoder, config.predictor.encoder_file, threads=2)
     return build_decider(config, encoder, model=current_model(config.models_folder), lessons=lessons)
 
 

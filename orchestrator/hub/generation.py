@@ -48,6 +48,8 @@ class Current:
     """Parts that outlive a reload hold this, and never the config itself."""
 
     generation: Generation
+    swapping: asyncio.Lock = field(default_factory=asyncio.Lock)
+    """Held while the next generation is built."""
 
     @property
     def config(self) -> Config:

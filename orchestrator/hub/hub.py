@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Callable, Coroutine, Sequence
 from contextlib import AbstractAsyncContextManager
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
 from orchestrator.config.checks import check_runnable
@@ -50,7 +50,6 @@ class Hub:
     _state: State
     _lifecycle: Lifecycle
     _unprompted: Unprompted
-    _reloading: asyncio.Lock = field(default_factory=asyncio.Lock)
 
     @property
     def config(self) -> Config:
@@ -71,10 +70,10 @@ class Hub:
 
     async def reload(self, *, everywhere: bool = True) -> None:
         """Read the config and the current model again. If either is at fault, nothing changes."""
-        async with self._reloading:
+        async with self._current.swapping:
             config = await asyncio.to_thread(load_config, self.config.path)
             check_runnable(config)
-            decider = await asyncio.to_thread(live_decider, config, self.lessons.book)
+            decider = await asyncio.to_thread(self._decider_for, config)
             old, self._current.generation = self._current.generation, Generation.of(config, decider)
             self._lifecycle.background.spawn(self._retire(old))
             await self.channels.note_listening([*old.config.channels, DIRECT_MESSAGES])
@@ -82,8 +81,8 @@ class Hub:
             await self.store.connection.notify("reload")
 
     async def reload_model(self) -> None:
-        async with self._reloading:
-            self.use(await asyncio.to_thread(live_decider, self.config, self.lessons.book))
+        async with self._current.swapping:
+            self.use(await asyncio.to_thread(self._decider_for, self.config))
 
     async def post(
         self, bot: str, place: Place, text: str, request_id: str, person: Author | None = None
@@ -153,6 +152,9 @@ class Hub:
 
     async def stop(self) -> None:
         await self._lifecycle.stop()
+
+    def _decider_for(self, config: Config) -> Decider:
+        return live_decider(self.lessons.examples.added_to(config), self.lessons.book)
 
     async def _retire(self, old: Generation) -> None:
         """Close the bots of an earlier config, once no turn can still be using them."""

@@ -33,6 +33,10 @@ class LessonSync:
         self._unread: list[str] = []
 
     @property
+    def last_change(self) -> int | None:
+        return self._seq
+
+    @property
     def is_behind(self) -> bool:
         return bool(self._stale or self._unread or self._book.has_unstudied)
 

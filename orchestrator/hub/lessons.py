@@ -8,8 +8,10 @@ import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from orchestrator.config.config import Config
 from orchestrator.hub.channels import Channels
 from orchestrator.hub.connections import Connections
+from orchestrator.hub.examples import Examples
 from orchestrator.hub.generation import Current
 from orchestrator.hub.lesson_sync import LessonSync
 from orchestrator.hub.state import State
@@ -60,6 +62,7 @@ class Lessons:
 
     def __post_init__(self) -> None:
         self._sync = LessonSync(self.book, self._store, lambda: self._current.config)
+        self.examples = Examples(self.book, self._current, self._clock, self._store)
 
     async def correct(self, message_key: str, bot: str | None, by: str) -> Evidence:
         """Returns what was known before. `bot` is None for nobody, and a bot's post stands for its question.
@@ -79,10 +82,12 @@ class Lessons:
         await self.refresh()
         return found
 
-    async def take_back(self, message_key: str, by: str) -> int:
+    async def take_back(self, message_key: str, by: str, *, feedback: bool = True) -> int:
         """Remove the correction and the feedback on a message. Returns how many there were."""
         message = await self._question(message_key)
-        count = await lessons.take_back(self._store, message, by, self._clock.now()) if message else 0
+        if message is None:
+            return 0
+        count = await lessons.take_back(self._store, message, by, self._clock.now(), feedback=feedback)
         await self.refresh()
         return count
 
@@ -91,9 +96,11 @@ class Lessons:
         message = await self._question(message_key)
         return (await lessons.evidence(self._store, [message.key])).get(message.key) if message else None
 
-    async def listed(self, workspace: str | None, count: int, offset: int = 0) -> list[Evidence]:
+    async def listed(
+        self, workspace: str | None, count: int, offset: int = 0, bot: str | None = None
+    ) -> list[Evidence]:
         """The messages with a correction or feedback, the latest lesson first. None is all workspaces."""
-        return await self._taught(await lessons.taught(self._store, workspace, count, offset))
+        return await self._taught(await lessons.taught(self._store, workspace, count, offset, bot))
 
     async def workspaces(self) -> list[str]:
         """Those that have lessons, the most recently taught first."""
@@ -101,18 +108,23 @@ class Lessons:
 
     async def weighed(self, message: Found, decision: Found) -> Weighed:
         """For a decision in the log."""
-        return await self._weighed(message.text, decision.bot, decision.lessons or ())
+        return await self._weighed(self._current.config, message.text, decision.bot, decision.lessons or ())
 
     async def weigh(self, text: str, workspace: str) -> tuple[Prediction, Weighed]:
-        """For a text as an opening message among other people, now. Nothing is stored."""
+        """For a text as an opening message among other people, now. Nothing is stored.
+
+        It is for operators, as the examples include those from the log, whatever their workspace.
+        """
         situation = Situation(text, workspace=workspace, alone=False)
         prediction = await asyncio.to_thread(self._current.generation.decider.predict, situation)
-        return prediction, await self._weighed(text, prediction.bot, prediction.lessons)
+        config = await asyncio.to_thread(self.examples.added_to, self._current.config)
+        return prediction, await self._weighed(config, text, prediction.bot, prediction.lessons)
 
     async def load(self) -> None:
         """Older lessons hold for the same words at once, and for similar ones as `follow` gets to them."""
         await self._sync.read()
         await self._sync.study(_STUDIED_AT_START)
+        await self.examples.follow(self._sync.last_change)
 
     async def refresh(self) -> None:
         """Put in force what has changed, here or in another process."""
@@ -120,6 +132,7 @@ class Lessons:
         await self._sync.study()
         for found in corrected:
             await self._take_the_floor_back(found)
+        await self.examples.follow(self._sync.last_change)
 
     async def settle(self) -> None:
         """Wait until all that has been taught is in force, with the decisions that were left standing."""
@@ -149,10 +162,10 @@ class Lessons:
         found = await lessons.evidence(self._store, keys)
         return [each for key in keys if (each := found.get(key)) and (each.correction or each.feedback)]
 
-    async def _weighed(self, text: str, bot: str | None, keys: Sequence[str]) -> Weighed:
+    async def _weighed(self, config: Config, text: str, bot: str | None, keys: Sequence[str]) -> Weighed:
         examples: Sequence[Example] = ()
         if space := self.book.space:
-            profiles = [each for each in self._current.config.profiles if bot in (None, each.key)]
+            profiles = [each for each in config.profiles if bot in (None, each.key)]
             examples = await asyncio.to_thread(closest_examples, space, profiles, text)
         taught = await self._taught(keys)
         borrowed = sum(bool(self.book.borrowed and self.book.borrowed[0].on(key)) for key in keys)

@@ -233,6 +233,7 @@ def _entries(
             reply_to=target,
             confirmed=row.role != "person" or row.id in labels,
             floorkeeper=Details(**details),
+            floorkeeper_key=row.key,
         )
         if (bot := labels.get(row.id)) and (row.id, bot) not in answers:
             entries[f"{row.id}/label"] = Entry(
@@ -279,6 +280,7 @@ def _as_imported(rows: Sequence[Logged]) -> Log:
             # With messages missing, as after their retention period, neighbours no longer belong together.
             confirmed=row.confirmed is not False and (whole or row.role != "person"),
             floorkeeper=Details(**archive.log_details(row.extras)),
+            floorkeeper_key=row.key,
         )
         for row in rows
     )

@@ -91,6 +91,8 @@ class Entry(BaseModel):
     reply_to: int | None = None
     confirmed: bool = True
     details: Details = Field(_NO_DETAILS, alias="floorkeeper")
+    key: str = Field("", alias="floorkeeper_key", exclude=True)
+    """Of the message in the database, if the log was read from there. It is never exported."""
 
 
 class Log(BaseModel):

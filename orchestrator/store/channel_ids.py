@@ -21,7 +21,7 @@ async def move_channel(store: Store, old: Place, channel: str) -> None:
         some = select(_m.key).filter_by(platform=platform, channel=old.channel).where(free).limit(BATCH)
         while keys := [row.key for row in await store.rows(some)]:
             async with store.transaction() as connection:
-                for table in (t.decisions, t.turns, t.replies, t.labels, t.corrections, t.feedback):
+                for table in (*t.ON_A_MESSAGE, t.replies):
                     trail = update(table).where(table.c.message.in_(keys))
                     await connection.execute(trail.values(message=_moved(table.c.message, before, after)))
                 moved = {"key": _moved(_m.key, before, after), "channel": channel}

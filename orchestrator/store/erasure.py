@@ -104,7 +104,7 @@ async def erase(store: Store, traces: Traces, at: float, *, keep_rows: bool = Tr
         keys = [row.key for row in some]
         finished = _m.key.in_([key for key in keys if key not in traces.unfinished])
         async with store.transaction() as connection:
-            for table in (t.decisions, t.turns, t.labels, t.corrections, t.feedback):
+            for table in t.ON_A_MESSAGE:
                 await connection.execute(delete(table).where(table.c.message.in_(keys)))
             await connection.execute(
                 update(t.turns).where(t.turns.c.message.in_(traces.asked)).values(question=None)

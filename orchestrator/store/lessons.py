@@ -35,12 +35,12 @@ async def correct(store: Store, message: Found, context: str, bot: str | None, b
     """False if the message has just been erased."""
     row = {"context": context, "bot": bot, "by": by, "author": message.author_id, "at": at}
     async with store.transaction() as connection:
-        if not await _hold(connection, message):
+        if not await hold(connection, message):
             return False
         await connection.execute(delete(t.corrections).filter_by(message=message.key))
         await connection.execute(insert(t.corrections).values(**_about(message), **row))
         await audit.record_in(
-            connection, _place(message), by, "correct", f"{message.id} to {bot or 'nobody'}", at
+            connection, place_of(message), by, "correct", f"{message.id} to {bot or 'nobody'}", at
         )
         await lesson_changes.note(connection, [message.key])
     return True
@@ -52,7 +52,7 @@ async def give_feedback(
     """None takes it back."""
     which = {"message": message.key, "kind": kind, "by": by, "bot": bot}
     async with store.transaction() as connection:
-        if not await _hold(connection, message):
+        if not await hold(connection, message):
             return
         await connection.execute(delete(t.feedback).filter_by(**which))
         if good is not None:
@@ -60,12 +60,17 @@ async def give_feedback(
         await lesson_changes.note(connection, [message.key])
 
 
-async def take_back(store: Store, message: Found, by: str, at: float) -> int:
-    """Delete a message's correction and feedback. Returns how many there were."""
+async def take_back(store: Store, message: Found, by: str, at: float, *, feedback: bool = True) -> int:
+    """Delete a message's correction and feedback. Returns how many there were.
+
+    Its review goes too, which without the correction would say that the decision was right.
+    """
+    tables = _TAUGHT if feedback else [t.corrections]
     async with store.transaction() as connection:
-        results = [await connection.execute(delete(each).filter_by(message=message.key)) for each in _TAUGHT]
+        await connection.execute(delete(t.reviews).filter_by(message=message.key))
+        results = [await connection.execute(delete(each).filter_by(message=message.key)) for each in tables]
         if count := sum(result.rowcount for result in results):
-            await audit.record_in(connection, _place(message), by, "lessons", f"remove {message.id}", at)
+            await audit.record_in(connection, place_of(message), by, "lessons", f"remove {message.id}", at)
             await lesson_changes.note(connection, [message.key])
     return count
 
@@ -95,13 +100,18 @@ async def evidence(store: Store, keys: Collection[str]) -> dict[str, Evidence]:
 
 
 async def taught(
-    store: Store, workspace: str | None = None, count: int | None = None, offset: int = 0
+    store: Store,
+    workspace: str | None = None,
+    count: int | None = None,
+    offset: int = 0,
+    bot: str | None = None,
 ) -> list[str]:
     """The keys of the messages with a correction or feedback, the latest lesson first."""
     both = union_all(
         *(
             select(each.c.message, each.c.at).where(
-                *[each.c.workspace == workspace] * (workspace is not None)
+                *[each.c.workspace == workspace] * (workspace is not None),
+                *[each.c.bot == bot] * (bot is not None),
             )
             for each in _TAUGHT
         )
@@ -136,7 +146,7 @@ async def _by_message(store: Store, table: Table, keys: Collection[str]) -> defa
     return found
 
 
-async def _hold(connection: AsyncConnection, message: Found) -> bool:
+async def hold(connection: AsyncConnection, message: Found) -> bool:
     """Keep other changes to the message's lessons waiting, if it is still there."""
     query = select(_m.seq).filter_by(key=message.key, deleted_at=None).with_for_update()
     return await connection.scalar(query) is not None
@@ -146,5 +156,5 @@ def _about(message: Found) -> dict[str, str]:
     return {"message": message.key, "platform": message.platform, "workspace": message.workspace}
 
 
-def _place(message: Found) -> Place:
+def place_of(message: Found) -> Place:
     return Place(message.platform, message.workspace, message.channel)

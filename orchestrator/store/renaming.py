@@ -37,7 +37,12 @@ _WORKERS = text(
 
 def orphans(connection: Connection, keys: Collection[str]) -> dict[str, list[str]]:
     """For each bot that is not among the keys, what of its own is out of use."""
-    kinds = {"corrections": t.corrections, "labels": t.labels, "stored data": t.bot_data}
+    kinds = {
+        "corrections": t.corrections,
+        "examples": t.examples,
+        "labels": t.labels,
+        "stored data": t.bot_data,
+    }
     held = {kind: set(connection.scalars(select(table.c.bot).distinct())) for kind, table in kinds.items()}
     states = [json.loads(state) for state in connection.scalars(select(t.controls.c.state))]
     held["mutes or pins"] = {bot for each in states for bot in (each.get("pin"), *each.get("muted", ()))}
@@ -53,6 +58,7 @@ def rename_bot(connection: Connection, old: str, new: str) -> dict[str, int]:
     _rename_in_decisions(connection, old, new)
     _merge(connection, t.turns, old, new)
     _merge(connection, t.feedback, old, new)
+    _merge(connection, t.examples, old, new)
     _merge(connection, t.bot_data, old, new)
     _merge(connection, t.usage, old, new, "calls")
     _merge(connection, t.tallies, old, new, "total", "seconds")
@@ -60,6 +66,7 @@ def rename_bot(connection: Connection, old: str, new: str) -> dict[str, int]:
     for table in (
         t.corrections,
         t.feedback,
+        t.examples,
         t.labels,
         t.bot_data,
         t.decisions,

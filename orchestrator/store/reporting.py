@@ -107,16 +107,17 @@ async def stats(store: Store, platform: str, workspace: str, since: float) -> St
     return Stats(await _summed(store, here & hours) + await _summed(store, here & days))
 
 
-async def overall(store: Store, span: int = EVER, start: int = 0) -> Stats:
+async def overall(store: Store, span: int = EVER, start: int = 0, kind: Kind | None = None) -> Stats:
     """For every workspace, from the hour or day that begins at `start`."""
-    return Stats(await _summed(store, (_t.span == span) & (_t.start >= start)))
+    period = (_t.span == span) & (_t.start >= start)
+    return Stats(await _summed(store, period & (_t.kind == kind) if kind else period))
 
 
 async def series(store: Store, span: int, start: int) -> dict[str, dict[str, dict[int, int]]]:
     """By kind, then by bot for decisions and by detail for the rest, then by the start of the period."""
     name = case((_t.kind == "decision", _t.bot), else_=_t.detail)
     query = select(_t.kind, name, _t.start, _TOTAL).where(
-        _t.span == span, _t.start >= start, _t.kind.in_(["decision", "probe", "correction"])
+        _t.span == span, _t.start >= start, _t.kind.in_(["decision", "probe"])
     )
     found: dict[str, dict[str, dict[int, int]]] = {}
     for kind, label, period, total in await store.rows(query.group_by(_t.start, _t.kind, name)):

@@ -229,6 +229,23 @@ feedback = Table(  # what people did that shows whether a bot was the right one 
     Index("ix_feedback_workspace", "workspace", "at"),
 )
 
+examples = Table(  # messages that an operator has added to a bot's examples or counter-examples
+    "examples",
+    metadata,
+    Column("message", Text, primary_key=True),
+    Column("bot", Text, primary_key=True),
+    Column("counter", Boolean, nullable=False),
+    Column("at", Double, nullable=False),
+)
+
+reviews = Table(  # decisions that an operator has judged. One that was wrong also has a correction
+    "reviews",
+    metadata,
+    Column("message", Text, primary_key=True),
+    Column("draw", Text, nullable=False),  # why it was put to them: doubt, sample or shadow
+    Column("at", Double, nullable=False),
+)
+
 lesson_changes = Table(  # the latest messages whose lessons changed, for other processes to follow
     "lesson_changes",
     metadata,
@@ -243,6 +260,9 @@ labels = Table(  # who answered a person's message in an imported log
     Column("bot", Text),
     Column("confirmed", Boolean, nullable=False),
 )
+
+ON_A_MESSAGE = (decisions, turns, labels, corrections, feedback, examples, reviews)
+"""The tables whose rows go wherever their `message` goes."""
 
 audit = Table(
     "audit",

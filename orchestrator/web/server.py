@@ -22,7 +22,19 @@ from orchestrator.runtime.toml_files import describe
 from orchestrator.web import access
 from orchestrator.web.floor_api import floor_routes
 from orchestrator.web.health import State, States, health_routes, state_of
-from orchestrator.web.pages import charts, corrections, live, messages, review, rules, search, shell
+from orchestrator.web.pages import (
+    corrections,
+    live,
+    messages,
+    progress,
+    review,
+    roster,
+    rules,
+    search,
+    shell,
+    trials,
+    uncovered,
+)
 from orchestrator.web.pages.playground import Playground
 from orchestrator.web.source import Source
 
@@ -34,7 +46,7 @@ log = logging.getLogger(__name__)
 MAX_BODY_BYTES = 512 * 1024
 """Room for the longest message, with each character escaped as a surrogate pair."""
 
-_PAGES = (shell, messages, corrections, live, review, charts, search, rules)
+_PAGES = (shell, messages, corrections, live, review, progress, roster, trials, uncovered, search, rules)
 _STATIC = Path(__file__).with_name("static")
 
 
@@ -79,6 +91,7 @@ async def listening(
         yield url
     finally:
         await runner.cleanup()
+        await source.tasks.cancel()
         await playground.close()
 
 

@@ -21,7 +21,22 @@ from orchestrator.web.source import Source
 from tests.harness import Channel, rows, until
 from tests.web.serving import BEARER, TOKEN, environment, office, served
 
-READS = ["hub", "channels", "messages", "review", "charts", "search", "rules", "playground"]
+READS = [
+    "hub",
+    "channels",
+    "messages",
+    "review",
+    "progress",
+    "traffic",
+    "roster",
+    "lessons",
+    "trial",
+    "shadow",
+    "uncovered",
+    "search",
+    "rules",
+    "playground",
+]
 WRITES = ["corrections", "playground", "playground/press", "playground/reset"]
 
 
@@ -70,7 +85,13 @@ async def test_the_floor_api_keeps_its_own_tokens(site):
 
 
 async def test_bad_requests_get_a_cause(site):
-    queries = ["messages", "search?before=x", f"search?before={10**30}", "charts?period=year", "rules?name=x"]
+    queries = [
+        "messages",
+        "search?before=x",
+        f"search?before={10**30}",
+        "traffic?period=year",
+        "rules?name=x",
+    ]
     for query in [*queries, f"search?q={'a+' * 11}"]:
         assert await site.status(f"/api/{query}", headers=BEARER) == 400
     for body in (

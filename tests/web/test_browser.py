@@ -26,7 +26,7 @@ async def say(page, person, text):
     await page.keyboard.press("Enter")
 
 
-async def test_an_operator_watches_reviews_and_searches(tmp_path, page):
+async def test_an_operator_watches_and_searches(tmp_path, page):
     async with office(tmp_path, helpdesk(lambda turn: MARKUP), leave()) as site:
         await page.goto(str(site.url))
         await sign_in(page, "not the token")
@@ -40,13 +40,7 @@ async def test_an_operator_watches_reviews_and_searches(tmp_path, page):
         await expect(page.locator(".verdict > .chip")).to_have_text(["Help Desk", "Nobody"])
         await expect(page.locator("#injected, main img, .about i")).to_have_count(0)
 
-        await visit(page, "Review")
-        for text, key in (("a day off????", "2"), (MARKUP, "y")):
-            await expect(page.locator(".subject .text")).to_have_text(text)
-            await page.keyboard.press(key)
-        await expect(page.get_by_text("Nothing to review")).to_be_visible()
         corrected = "SELECT bot FROM corrections ORDER BY at"
-        assert rows(tmp_path, corrected) == [{"bot": "leave"}, {"bot": "helpdesk"}]
 
         await visit(page, "Search")
         await page.get_by_label("Words").fill("DAY off")
@@ -58,7 +52,7 @@ async def test_an_operator_watches_reviews_and_searches(tmp_path, page):
         await expect(page.locator(".decision")).to_contain_text("Confirmed")
 
         await page.set_viewport_size({"width": 375, "height": 700})
-        shown = {"Charts": "Traffic per bot", "Rules": "to-colleague", "Live": "a day off????"}
+        shown = {"Progress": "Week by week", "Rules": "to-colleague", "Live": "a day off????"}
         for name, text in shown.items():
             await visit(page, name)
             await expect(page.get_by_text(text).first).to_be_visible()

@@ -56,12 +56,12 @@ async def test_paging_back_misses_nothing_when_times_are_equal(site):
 async def test_the_queue_holds_what_the_predictor_doubted_until_it_is_corrected(site):
     for person, text in enumerate(["vpn", "vpn ??", "time off????", "time off????", "hr: vpn???"]):
         await site.channel.say(f"person{person}", text)
-    queue = (await site.get("review"))["messages"]
+    queue = (await site.get("review", draw="doubt"))["messages"]
     assert [entry["text"] for entry in queue] == ["time off????", "vpn ??"]
     await site.post("corrections", 400, message=queue[0]["key"], bot="stranger")
     await site.post("corrections", 400, message="test/general/gone", bot="leave")
     await site.post("corrections", message=queue[0]["key"], bot="leave")
-    assert await site.texts("review") == ["vpn ??"]
+    assert await site.texts("review", draw="doubt") == ["vpn ??"]
     assert [each.bot for each in site.channel.hub.lessons.book.on(queue[0]["key"])] == ["leave"]
     assert await logged(site.channel, 'SELECT "by", action FROM audit') == [
         {"by": "dashboard", "action": "correct"}
@@ -94,7 +94,7 @@ async def test_edited_deleted_forgotten_and_purged_words_are_gone_from_search_an
     await hub.inbox.delete(sent[1].place, sent[1].id)
     await hub.eraser.forget(sent[2].place, sent[2].author)
     assert await site.texts("search") == ["dugong???", "echidna"]
-    assert await site.texts("review") == ["dugong???"]  # the new words leave no doubt
+    assert await site.texts("review", draw="doubt") == ["dugong???"]  # the new words leave no doubt
     if backend(hub.store.url) == "sqlite":
         on_disk = b"".join(path.read_bytes() for path in tmp_path.glob("hub.db*"))
         assert [word for word in words if word.encode() in on_disk] == ["dugong"]
@@ -109,15 +109,16 @@ async def test_charts_and_metrics_count_what_happened(tmp_path, database_url):
         key = (await site.get("search", q="lunch"))["messages"][0]["key"]
         await site.post("corrections", message=key, bot="leave")
         for period in ("day", "quarter"):
-            charts = await site.get("charts", period=period)
+            charts = await site.get("traffic", period=period)
             totals = {kind: {k: sum(v) for k, v in lines.items()} for kind, lines in charts["series"].items()}
             assert totals == {
                 "decision": {"helpdesk": 3, "leave": 1, "": 1},
                 "probe": {"green": 1},
                 "correction": {"changed": 1},
             }
-            assert [bot["outcomes"] for bot in charts["health"]] == [{"answered": 3}, {"failed": 1}]
             assert sum(charts["latency"]["counts"]) == 4
+        bots = (await site.get("roster"))["bots"]
+        assert [(bot["outcomes"], bot["calls"]) for bot in bots] == [({"answered": 3}, 3), ({"failed": 1}, 1)]
         async with site.http.get("/metrics", headers=BEARER) as response:
             families = text_string_to_metric_families(await response.text())
     samples = {(s.name, *sorted(s.labels.values())): s.value for family in families for s in family.samples}

@@ -32,16 +32,16 @@ def routes(source: Source) -> list[web.RouteDef]:
 
 async def why(hub: Hub, asked: Named) -> Json:
     """What `/floor why` adds to the account that every entry has."""
-    message, trail = await _found(hub, asked), await message_queries.trail(hub.store, asked.message)
+    message, trail = await logged(hub, asked), await message_queries.trail(hub.store, asked.message)
     lines = await grounds(hub, message, trail, Reader()) if trail.decisions else ["No decision is stored."]
     return {"markdown": tree("\n".join(lines))}
 
 
 async def _whole(hub: Hub, asked: Named) -> Json:
-    return (await entries(hub, [await _found(hub, asked)], limit=None))[0]
+    return (await entries(hub, [await logged(hub, asked)], limit=None))[0]
 
 
-async def _found(hub: Hub, asked: Named) -> Found:
+async def logged(hub: Hub, asked: Named) -> Found:
     for row in await message_queries.messages(hub.store, [asked.message]):
         if row.deleted_at is None:
             return row

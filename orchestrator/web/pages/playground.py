@@ -156,6 +156,8 @@ class Playground:
         if workspace is None:
             workspace = next(iter(await lessons.workspaces()), None)
         scratch.lessons.book.borrowed = None if workspace is None else (lessons.book, workspace)
+        scratch.lessons.examples.borrowed = lessons.examples
+        await scratch.lessons.refresh()
 
     async def _opened(self) -> ScratchChannel:
         async with self._changing:

@@ -1,11 +1,13 @@
 // Signs in, and shows the page that the address names.
 
-import { charts } from "./pages/charts.js";
 import { live } from "./pages/live.js";
 import { playground } from "./pages/playground.js";
+import { progress } from "./pages/progress.js";
 import { review } from "./pages/review.js";
+import { roster } from "./pages/roster.js";
 import { rules } from "./pages/rules.js";
 import { search } from "./pages/search.js";
+import { tryOut } from "./pages/try.js";
 import { chip, hub } from "./shared/bots.js";
 import { empty, fill, h } from "./shared/dom.js";
 import { current, link, reopen } from "./shared/router.js";
@@ -15,7 +17,9 @@ import { SignedOut, Unreachable, get } from "./shared/server.js";
 const PAGES = [
   { name: "live", title: "Live", open: live },
   { name: "review", title: "Review", open: review },
-  { name: "charts", title: "Charts", open: charts },
+  { name: "roster", title: "Roster", open: roster },
+  { name: "try", title: "Try", open: tryOut },
+  { name: "progress", title: "Progress", open: progress },
   { name: "search", title: "Search", open: search },
   { name: "rules", title: "Rules", open: rules },
   { name: "playground", title: "Playground", open: playground },

@@ -1,9 +1,9 @@
 // Who got a message's turn and why, with the means to correct that.
 
 import { botColour, botName, chip, everyChoice } from "./bots.js";
-import { fill, h, percent, toast } from "./dom.js";
+import { fill, h, percent } from "./dom.js";
 import { markdown } from "./markdown.js";
-import { messageLink } from "./router.js";
+import { link, messageLink } from "./router.js";
 import { get, post, report } from "./server.js";
 
 const MIN_SCORE = 0.02;
@@ -11,11 +11,6 @@ const MIN_SCORE = 0.02;
 /** By message, what the last correction made on this page changes. It outlasts a redrawing of the message. */
 const effects = new Map();
 addEventListener("hashchange", () => effects.clear());
-
-/** Says in a toast what that changes. */
-export async function correct(entry, bot) {
-  toast((await post("corrections", { message: entry.key, bot })).effect);
-}
 
 /** Options: `correctable` offers a correction, and `why` is the request that explains, if not the log's. */
 export function decision(entry, options = {}) {
@@ -38,6 +33,7 @@ export function decision(entry, options = {}) {
       "div.choices",
       everyChoice().map((bot) => h("button", { onclick: act("corrections", { bot }) }, chip(bot))),
     ),
+    h("p", h("a", { href: link("roster", { message: entry.key }) }, "Use as an example…")),
   ];
   const explain = async () => markdown((await get(options.why ?? "why", { message: entry.key })).markdown);
   const mayCorrect = options.correctable && correctable && !entry.deleted;

@@ -1,0 +1,124 @@
+"""What happened to a message, and whether an operator has called that right."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from sqlalchemy import ColumnElement, delete, func, insert, select
+
+from orchestrator.store import tables as t
+from orchestrator.store.dialects import batches
+from orchestrator.store.lessons import hold
+from orchestrator.store.message_queries import Found
+from orchestrator.store.store import Store
+
+Draw = Literal["doubt", "sample", "shadow"]
+"""Why a decision is put to review: it was doubtful, or drawn at random from its week or from shadow mode."""
+
+NO_CHOICE = (
+    *("addressed", "mentions", "ignored", "cool-down", "stop"),
+    *("no-text", "given-up", "disabled", "flood", "too-old"),
+)
+"""The rules that leave the hub no choice. Neither samples nor the totals that weigh them have any."""
+
+_m, _d, _c, _v = t.messages.c, t.decisions.c, t.corrections.c, t.reviews.c
+
+CHOSEN = _d.rule.not_in(NO_CHOICE) & (_d.context != "")
+"""Of a decision: the hub made a choice, which can be corrected."""
+READABLE = _m.deleted_at.is_(None) & (func.coalesce(_m.edited_at, 0) <= _d.at)
+"""Of a message: the log still has the words on which the decision was made."""
+
+
+@dataclass(frozen=True, slots=True)
+class Verdict:
+    message: str
+    at: float
+    """The message's."""
+    decided: str
+    """The bot that got the first turn. Here nobody is the empty key."""
+    happened: tuple[str, ...]
+    """The bots that took the message on, or nobody. One that declined is not among them."""
+    correction: str | None
+    draw: Draw | None
+    """None unless it was judged in Review."""
+
+    @property
+    def judged(self) -> bool:
+        return self.correction is not None or self.draw is not None
+
+    @property
+    def wrong(self) -> bool:
+        return self.correction is not None and self.correction not in self.happened
+
+    @property
+    def interruption(self) -> bool:
+        return self.wrong and not self.correction
+
+
+async def of(store: Store, keys: Sequence[str]) -> dict[str, Verdict]:
+    found: dict[str, Verdict] = {}
+    for some in batches(keys):
+        found |= await _matching(store, _d.message.in_(some))
+    return found
+
+
+async def among(store: Store, keys: Sequence[str]) -> list[str]:
+    """Those of the messages that have been reviewed or corrected."""
+    return [
+        row.message
+        for some in batches(keys)
+        for column in (_v.message, _c.message)
+        for row in await store.rows(select(column).where(column.in_(some)))
+    ]
+
+
+async def reviewed(store: Store, draw: Draw, since: float) -> list[Verdict]:
+    """On the messages from that time on. None was reviewed before it was said."""
+    keys = select(_v.message).where(_v.draw == draw, _v.at >= since)
+    return [each for each in (await _matching(store, _d.message.in_(keys))).values() if each.at >= since]
+
+
+async def corrected(store: Store, count: int) -> list[Verdict]:
+    """The latest corrections, newest first."""
+    keys = await store.rows(select(_c.message).order_by(_c.at.desc()).limit(count))
+    found = await of(store, [key for (key,) in keys])
+    return [found[key] for (key,) in keys if key in found]
+
+
+async def record(store: Store, message: Found, draw: Draw, at: float) -> None:
+    async with store.transaction() as connection:
+        if await hold(connection, message):
+            await connection.execute(delete(t.reviews).filter_by(message=message.key))
+            row = {"message": message.key, "draw": draw, "at": max(at, message.at)}
+            await connection.execute(insert(t.reviews).values(row))
+
+
+async def _matching(store: Store, which: ColumnElement[bool]) -> dict[str, Verdict]:
+    """By a message's last choice. A turn that an admin had it sent on to is no part of what happened."""
+    turn, later = t.turns.c, t.decisions.alias().c
+    sent_on = select(later.seq).where(later.message == _d.message, later.seq > _d.seq, later.bot == turn.bot)
+    query = (
+        select(_d.message, _m.at, _d.bot, _c.context, _c.bot, _v.draw, turn.bot, turn.outcome)
+        .join_from(t.decisions, t.messages, _m.key == _d.message)
+        .outerjoin(t.corrections, _c.message == _d.message)
+        .outerjoin(t.reviews, _v.message == _d.message)
+        .outerjoin(t.turns, (turn.message == _d.message) & ~sent_on.exists())
+        .where(which, CHOSEN)
+        .order_by(_d.seq, turn.started_at)
+    )
+    last, turns = {}, defaultdict[str, dict[str, str]](dict)
+    for key, at, bot, context, right, draw, asked, outcome in await store.rows(query):
+        last[key] = at, bot or "", None if context is None else right or "", draw
+        if asked:
+            turns[key][asked] = outcome
+    return {
+        key: Verdict(key, at, bot, _happened(bot, turns[key]), correction, draw)
+        for key, (at, bot, correction, draw) in last.items()
+    }
+
+
+def _happened(decided: str, turns: dict[str, str]) -> tuple[str, ...]:
+    if not turns:  # silence, shadow mode, or a line that shared another's turn
+        return (decided,)
+    return tuple(bot for bot, outcome in turns.items() if outcome != "declined") or ("",)
