@@ -108,7 +108,12 @@ async def measure(hub, session):
 
     async def review():
         first = (await get("/api/hub", "/api/review"))["messages"][0]
-        await get(f"/api/messages?platform=discord&channel={first['channel']}&until={first['seq']}&count=4")
+        await get(f"/api/review/conversation?message={first['key']}")
+
+    async def who():
+        asked = {"text": f"I need a taxi for {time.monotonic()} people"}  # so that no cache has it
+        async with session.post("/api/roster/who", json=asked, raise_for_status=True):
+            pass
 
     async def whole_search(word):
         cursor = {}
@@ -132,8 +137,15 @@ async def measure(hub, session):
         ),
         "Live, why": partial(get, f"/api/why?message={oldest['key']}"),
         "Review": review,
-        "Charts, 24 hours": page("/api/charts"),
-        "Charts, 90 days": page("/api/charts?period=quarter"),
+        "Roster": page("/api/roster"),
+        "Roster, who would answer": who,
+        "Roster, a bot": page("/api/roster", "/api/roster/bot?bot=taxi_bot", "/api/lessons?bot=taxi_bot"),
+        "Roster, confused": page("/api/roster/confusions"),
+        "Roster, lessons": page("/api/lessons"),
+        "Try, shadow mode": page("/api/shadow"),
+        "Progress": page("/api/progress"),
+        "Progress, traffic for 7 days": page("/api/traffic"),
+        "Progress, traffic for 90 days": page("/api/traffic?period=quarter"),
         "Search, a common word": search("/api/search?q=the"),
         "Search, by bot": search("/api/search?bot=taxi_bot"),
         "Search, an absent word, first slice": search("/api/search?q=zebra"),

@@ -83,9 +83,10 @@ class Examples:
     async def follow(self, change: int | None) -> None:
         """Adding, removing, editing and erasing are all noted as changes to a message's lessons."""
         if self.borrowed:
-            return await self._adopt(self.borrowed.in_force)
+            await self._adopt(self.borrowed.in_force)
+            return
         if change == self._seen:
-            return None
+            return
         try:
             await self._read()
         except OperatorError as error:  # a damaged model must not stop an erasure

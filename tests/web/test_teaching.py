@@ -4,9 +4,11 @@ import time
 import tomllib
 
 import pytest
+from sqlalchemy import update
 
 from orchestrator.app import open_hub
 from orchestrator.lab.estimates import Stratum, change, estimate, wilson
+from orchestrator.store import tables
 from orchestrator.web.periods import WEEK, week_of
 from orchestrator.web.source import Source
 from tests import harness
@@ -25,10 +27,10 @@ async def site(tmp_path, database_url):
 
 
 @pytest.fixture
-async def cold(tmp_path, database_url):
+async def cold(tmp_path):
     """With the real predictor."""
     async with (
-        channel_with(tmp_path, helpdesk(), leave(), database_url=database_url) as channel,
+        channel_with(tmp_path, helpdesk(), leave()) as channel,
         served(Source(channel.hub, open_hub, live=True), channel) as site,
     ):
         yield site
@@ -39,9 +41,16 @@ async def said(site, text, person=None, **fields):
     return f"test/general/{site.channel.last.id}"
 
 
+async def backdate(site, key, at):
+    async with site.channel.hub.store.transaction() as connection:
+        await connection.execute(update(tables.messages).filter_by(key=key).values(at=at))
+
+
 async def finished(site, name):
-    while (status := await site.get(name))["state"] == "running":
+    status = await site.get(name)
+    while status["state"] == "running":
         await asyncio.sleep(0.02)
+        status = await site.get(name)
     assert status["state"] == "done", status
     return status
 
@@ -60,13 +69,11 @@ async def test_typing_a_message_says_who_would_answer_and_stores_nothing(cold):
     assert await logged(cold.channel, "SELECT * FROM messages") == []
 
 
-async def test_an_example_holds_at_once_and_goes_with_its_message(cold, tmp_path, database_url):
+async def test_an_example_holds_at_once_and_goes_with_its_message(cold, tmp_path):
     hub, key = cold.channel.hub, await said(cold, f"hr: {BADGE}", "ana")
     message = cold.channel.last
     assert await who(cold, BADGE) != "leave"
-    async with running_hub(
-        tmp_path, bots=(helpdesk(), leave()), database_url=database_url, serves=False
-    ) as other:
+    async with running_hub(tmp_path, bots=(helpdesk(), leave()), serves=False) as other:
         assert await cold.post("examples", message=key, bot="leave") == {"bot": "leave"}
         await harness.until(lambda: other.lessons.examples.in_force)
     assert await cold.channel.who("ben", "the door badge has stopped working") == ["leave"]
@@ -139,7 +146,7 @@ async def test_confusions_and_lessons_come_from_corrections_and_close_calls(site
 
 
 async def test_the_queue_has_sure_decisions_and_known_mistakes_too(site):
-    await said(site, "vpn now???", at=time.time() - WEEK)
+    await backdate(site, await said(site, "vpn now???"), time.time() - WEEK)
     await site.post("corrections", message=await said(site, "vpn for a holiday"), bot="leave")
     for text in ("vpn", "lunch", "hr: a day off"):
         await said(site, text)
@@ -196,7 +203,7 @@ async def test_rates_come_from_the_sample_alone_weighed_by_the_traffic(site):
 
 async def test_a_correction_counts_at_the_time_of_its_message(site):
     then = time.time() - 2 * WEEK
-    key = await said(site, "vpn", at=then)
+    await backdate(site, key := await said(site, "vpn"), then)
     await site.post("review", message=key, bot="leave", draw="sample")
     first, *later = (await site.get("progress"))["weeks"]
     assert (first["start"], first["corrected"], first["reviewed"]) == (week_of(then), 1, 1)

@@ -85,7 +85,7 @@ export async function review(page, { draw, week }, signal) {
     if (last) offered.set("u", () => undo(last));
     const around = item && (await conversation(item.entry, signal));
     if (turn !== showing) return;
-    undoButton.disabled = !last;
+    undoButton.ariaDisabled = "true";
     fill(list, queue.map(listed));
     list.children[position]?.scrollIntoView({ block: "nearest", inline: "nearest" });
     fill(stage, item ? question(item, around, offered) : ending(queue, open));
@@ -97,6 +97,7 @@ export async function review(page, { draw, week }, signal) {
     if (turn !== showing) return;
     keys = offered;
     for (const button of stage.querySelectorAll("[aria-disabled]")) button.ariaDisabled = null;
+    undoButton.ariaDisabled = last ? null : "true";
   }
 
   /** Adds the keys of its buttons to those `offered`. */
