@@ -4,13 +4,16 @@ from orchestrator.app import open_hub
 from orchestrator.web.source import Source
 from tests.harness import channel_with, rows
 from tests.office import helpdesk, leave
+from tests.web.browsing import IN_A_BROWSER, sign_in, visit
 from tests.web.serving import served
-from tests.web.test_browser import MARKUP, page, pytestmark, sign_in, visit  # noqa: F401
+from tests.web.test_browser import MARKUP
 
 BADGE = "<b>my door badge</b> stopped working"
 
+pytestmark = IN_A_BROWSER
 
-async def test_review_takes_one_answer_for_each_message_shown(site, page, tmp_path):  # noqa: F811
+
+async def test_review_takes_one_answer_for_each_message_shown(site, page, tmp_path):
     for person, text in (("ana", "a day off????"), ("ben", MARKUP)):
         await site.channel.say(person, text)
     await page.goto(f"{site.url}#review?draw=doubt")
@@ -46,7 +49,7 @@ async def test_review_takes_one_answer_for_each_message_shown(site, page, tmp_pa
     await expect(page.locator(".readout").nth(1)).to_contain_text("Nobody 1")
 
 
-async def test_an_example_is_tried_and_then_added(page, tmp_path):  # noqa: F811
+async def test_an_example_is_tried_and_then_added(page, tmp_path):
     async with (
         channel_with(tmp_path, helpdesk(), leave()) as channel,
         served(Source(channel.hub, open_hub, live=True)) as site,
