@@ -181,3 +181,9 @@ async def test_asking_for_a_person_pings_the_admins_and_nobody_else(discord, gen
         discord.person("Eve", nick="@everyone").say(general, "leave: let me talk to a human")
         assert (await discord.next_post()).pinged == {admin.id}
     assert rows(tmp_path, "select interjection from decisions") == [{"interjection": "get_a_person"}]
+
+
+async def test_an_enabled_channels_name_is_stored(general, start, tmp_path):
+    async with start():
+        named = await until(lambda: rows(tmp_path, "SELECT channel, name FROM channel_names"))
+    assert named == [{"channel": str(general.id), "name": "general"}]

@@ -292,3 +292,10 @@ async def test_only_called_admins_are_pinged_and_such_a_post_is_found_again(slac
     assert slack.pings == [f"@{adam}"] and slack.posts[0].thread == ""
     assert await inbox.platform.find(post) == [ts]
     assert await inbox.platform.find(post.with_text("other")) == []
+
+
+async def test_a_channels_name_is_stored_once_someone_writes_there(slack, start, adam, tmp_path):
+    async with start():
+        slack.say(adam, "lunch?")
+        named = await until(lambda: rows(tmp_path, "SELECT channel, name FROM channel_names"))
+    assert named == [{"channel": CHANNEL, "name": "general"}]
