@@ -296,6 +296,6 @@ async def test_only_called_admins_are_pinged_and_such_a_post_is_found_again(slac
 
 async def test_a_channels_name_is_stored_once_someone_writes_there(slack, start, adam, tmp_path):
     async with start():
-        slack.say(adam, "lunch?")
+        await slack.say(adam, "lunch?")
         named = await until(lambda: rows(tmp_path, "SELECT channel, name FROM channel_names"))
     assert named == [{"channel": CHANNEL, "name": "general"}]
