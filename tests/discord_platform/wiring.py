@@ -76,6 +76,9 @@ class Recorder:
     def attach(self, platform, partition=None):
         assert platform.name == "discord"
 
+    def name_channel(self, place, name):
+        pass
+
     def allow(self, platform, workspace, channels):
         assert workspace in self.discord.guilds
 

@@ -74,6 +74,9 @@ class RecordingInbox:
     def texts(self):
         return [message.text for message in self.messages]
 
+    def name_channel(self, place, name):
+        pass
+
     def allow(self, platform, workspace, channels):
         assert platform == "slack"
 

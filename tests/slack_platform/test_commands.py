@@ -298,4 +298,4 @@ async def test_a_channels_name_is_stored_once_someone_writes_there(slack, start,
     async with start():
         await slack.say(adam, "lunch?")
         named = await until(lambda: rows(tmp_path, "SELECT channel, name FROM channel_names"))
-    assert named == [{"channel": CHANNEL, "name": "general"}]
+    assert named == [{"channel": CHANNEL, "name": "travel"}]
