@@ -4,8 +4,9 @@ Nothing is kept from one message to the next but the lessons themselves. So one 
 counts at once and leaves no trace, and every worker that holds the same lessons comes to the same answer.
 """
 
+from functools import partial
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -31,6 +32,8 @@ _POWER_IN_DIALOGUE = 6
 _REACH = 0.1
 _FEEDBACK_REACH = 0.45
 _CLOSE = 0.6
+_ACROSS_DIALOGUES = 0.9
+"""Where either message is in the middle of a dialogue, its words are only part of the reason."""
 
 # Strengths: the most by which a lesson can move a score. Scores lie between -4 and 2.
 _CORRECTION = 30.0
@@ -80,17 +83,17 @@ class Learner:
         if space is None or not situation.text or not self._book.teaches(situation.workspace):
             return opinion, ()
         vector = space.encoder.encode(situation.text)
-        corrections = self._nearest(situation, "correction", space, vector)
+        amid = _amid_dialogue(situation.floor, situation.question, opinion.shares, opinion.silence)
+        nearest = partial(self._nearest, situation, space, vector, amid=amid)
+        corrections = nearest("correction")
         corrections = corrections.only((corrections.likeness > _REACH).tolist())
-        feedback = _heard(self._nearest(situation, "feedback", space, vector), corrections)
+        feedback = _heard(nearest("feedback"), corrections)
         if not corrections.entries and not feedback.entries:
             return opinion, ()
         power = _POWER_IN_DIALOGUE if _follows_dialogue(situation, opinion, weigh) else _POWER
         pulls = np.zeros((0, len(self._columns)))
         if corrections.entries:
-            standing = self._unopposed(
-                self._nearest(situation, "standing", space, vector), corrections, space
-            )
+            standing = self._unopposed(nearest("standing"), corrections, space)
             strengths = [_CORRECTION] * len(corrections.entries) + [_STANDING] * len(standing.entries)
             pulls = self._pulls(corrections + standing, strengths, space, power)
             corrections += standing
@@ -107,7 +110,9 @@ class Learner:
         )
         return revised, _weightiest((corrections + feedback).entries, pulls)
 
-    def _nearest(self, situation: Situation, rank: Rank, space: Space, vector: Vector) -> _Neighbours:
+    def _nearest(
+        self, situation: Situation, space: Space, vector: Vector, rank: Rank, *, amid: bool
+    ) -> _Neighbours:
         """Of those that can apply at this point of the dialogue, the nearest first."""
         point, subjectless = (situation.floor, situation.question_digest), names_no_subject(situation.text)
         entries = [
@@ -121,7 +126,13 @@ class Learner:
         if not entries:
             return _Neighbours([], np.zeros(0))
         likeness = space.likeness(np.array([entry.vector for entry in entries]), vector)
-        order = (-likeness).argsort(kind="stable").tolist()
+        order = [
+            at
+            for at in (-likeness).argsort(kind="stable").tolist()
+            if rank == "standing"
+            or likeness[at] > _ACROSS_DIALOGUES
+            or not (amid or _was_amid_dialogue(entries[at].lesson))
+        ]
         if rank == "feedback":
             order = _few_from_each(order, entries)
         order = order[: _NEIGHBOURS[rank]]
@@ -163,6 +174,14 @@ class Learner:
             named = np.arange(len(scores)) == self._columns[lesson.bot]
             rows = entry.rows = self._bots, scores, (named if lesson.right else ~named).astype(float)
         return rows[1:]
+
+
+def _amid_dialogue(floor: str | None, question: str, shares: Mapping[str, float], silence: float) -> bool:
+    return floor is not None and (bool(question) or shares.get(floor, 0.0) * (1 - silence) > 0.5)
+
+
+def _was_amid_dialogue(lesson: Lesson) -> bool:
+    return _amid_dialogue(lesson.floor, lesson.question, lesson.scores, 0.0)
 
 
 def _is_bound(entry: Entry) -> bool:
