@@ -4,10 +4,10 @@ Nothing is kept from one message to the next but the lessons themselves. So one 
 counts at once and leaves no trace, and every worker that holds the same lessons comes to the same answer.
 """
 
-from functools import partial
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Self
 
 import numpy as np
