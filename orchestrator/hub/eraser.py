@@ -45,6 +45,7 @@ class Eraser:
         """Those that a command outside the hub has erased, and when."""
         self._quotes: dict[str, dict[str, frozenset[str]]] = {}
         """By message, for an erasure that is to be done again: its row no longer holds the words."""
+        self._cutting = asyncio.Lock()
         self.journal_is_cut = False
         """SQLite's write-ahead file keeps the old pages of a changed row until then."""
 
@@ -151,10 +152,11 @@ class Eraser:
         await self.cut_journal()
 
     async def cut_journal(self) -> None:
-        if not self.journal_is_cut:
-            self.journal_is_cut = True  # first, so that a change made meanwhile is not missed
-            if not await self._store.connection.cut_journal():
-                self.journal_is_cut = False
+        async with self._cutting:  # or a second caller would take the first one's try for a success
+            if not self.journal_is_cut:
+                self.journal_is_cut = True  # first, so that a change made meanwhile is not missed
+                if not await self._store.connection.cut_journal():
+                    self.journal_is_cut = False
 
     async def _erase(self, keys: Sequence[str]) -> None:
         for some in batches(keys):
