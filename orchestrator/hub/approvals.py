@@ -10,7 +10,7 @@ from orchestrator.hub.connections import Connections
 from orchestrator.hub.context import Context
 from orchestrator.hub.generation import Current
 from orchestrator.hub.lifecycle import Lifecycle
-from orchestrator.hub.outbox import Outbox
+from orchestrator.hub.outbox import Outbox, amending
 from orchestrator.hub.responder import Responder
 from orchestrator.hub.state import State
 from orchestrator.hub.unit_of_work import UnitOfWork
@@ -105,6 +105,7 @@ class Approvals:
             task.add_done_callback(lambda _: self._concluding.discard(reply.id))
 
     async def _conclude(self, asking: Reply) -> None:
+        """Whatever may fail for want of the store comes before the claim, so that `follow` tries it again."""
         session = await self._state.session(asking.message, asking.place)
         async with session.stored.claim:
             generation, reply = self._current.generation, await self._store.reply(asking.id)
@@ -115,19 +116,21 @@ class Approvals:
             known = bot in generation.config.members
             if not known or not await approvals.request_stands(self._store, approval, reply.place):
                 outcome = "void"  # perhaps only since it was decided
-            if not await approvals.claim(self._store, approval, message if outcome == "approved" else None):
-                return
-            closed = notices.approval_closed(reply.content, outcome, approval.by_name)
-            amending = self._outbox.amend(replace(reply, content=closed), generation.config)
-            self._lifecycle.turns.spawn(amending, reply.place)
-            if not known:
-                return
+            history = await self._context.before(message, session.room.value, in_full=True)
             work = UnitOfWork(generation, session, message, self._clock, reply.id)
             work.conversation_id, work.asked, work.approval = reply.conversation, approval.messages, reply.id
+            closed = replace(reply, content=notices.approval_closed(reply.content, outcome, approval.by_name))
+            await self._store.commit(amending(closed))
+            self._lifecycle.turns.spawn(self._outbox.amend(closed, generation.config), reply.place)
             if outcome != "approved":
-                work.notice(notices.not_approved(generation.config.name(bot), outcome, approval.by_name))
+                name = generation.config.name(bot) if known else bot
+                work.notice(notices.not_approved(name, outcome, approval.by_name))
+                await self._outbox.commit(work, approvals.concluded(approval))
+            elif not await approvals.claim(self._store, approval, message):
+                return
+            if not known:
+                return
             own = reply.content.approval and replace(reply.content.approval, by=approval.by)
-            history = await self._context.before(message, session.room.value, in_full=True)
             await self._responder.resume(
                 work, bot, approvals.request_of(approval), own, history, approved=outcome == "approved"
             )

@@ -60,12 +60,12 @@ class Delivery:
         await self.remove(keep=len(parts))
         for index, post in enumerate(parts):
             changes = []
-            if index == len(posts):
+            stale = index < len(posts) and posts[index].content not in (post.content, Content())
+            if stale and not post.content.private and await self._update(post, index, patient):
+                changes = [writes.edit(self._logged(posts[index]), self._clock.now())]
+            elif index == len(posts):
                 posts.append(Posted(await self._post(post, patient), post.content))
                 changes = [writes.message(self._logged(posts[-1]), reply=self._reply, part=index)]
-            elif posts[index].content not in (post.content, Content()) and not post.content.private:
-                await self._persist(partial(self._edit, post, index), patient)
-                changes = [writes.edit(self._logged(posts[index]), self._clock.now())]
             if changes and not post.content.partial:
                 await self._add_line(self._logged(posts[index]))
             if changes := [*changes, *then] if post is parts[-1] else changes:
@@ -158,6 +158,23 @@ class Delivery:
 
         return await self._persist(partial(self._platform.post, post), patient, look_up=look_up)
 
+    async def _update(self, post: Post, index: int, patient: bool) -> bool:
+        """False if a draft that cannot be completed was given up, so that the part is to be posted anew."""
+        draft = self._reply.posts[index]
+        try:
+            await self._persist(partial(self._edit, post, index), patient)
+        except NotPosted as error:
+            growing = self._reply.posts[-1].content.partial
+            if error.status == "refused" or self._reply.content.partial or not growing:
+                raise
+            await self._clock.sleep(_LOOKUP_DELAYS[-1])  # for the news, if someone has deleted it
+            stored = await retry_outages(lambda: self._store.message(post.place, draft.id))
+            if stored is None or stored.deleted:
+                raise
+            await self.remove(keep=index)
+            return False
+        return True
+
     async def _edit(self, post: Post, index: int) -> None:
         posts = self._reply.posts
         old = posts[index]
@@ -201,6 +218,8 @@ class Delivery:
             except PostUncertain:
                 doubts += not uncertain
                 uncertain = True
+                if look_up is None:  # which would have waited
+                    await self._clock.sleep(_LOOKUP_DELAYS[0] * doubts)
             except PostRefused as error:
                 raise NotPosted("unknown" if uncertain else "failed", str(error)) from error
         raise NotPosted("unknown" if uncertain else "failed", "the platform stayed unavailable")

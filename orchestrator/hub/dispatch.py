@@ -4,6 +4,7 @@ Lines that were typed in the same breath are joined to it. Next: `responder`.
 """
 
 import logging
+import secrets
 from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -87,7 +88,7 @@ class Dispatcher:
         elif isinstance(recovered := queue.recovered.popleft(), Message):
             await self._give_up(recovered, notices.INTERRUPTED)
         else:
-            await self._outbox.recover(recovered, self._current.config)
+            await self._outbox.recover(await self._afterwards(recovered.message, recovered.place), recovered)
 
     async def pass_over(self, message: Message, rule: str, reason: str) -> None:
         """Store the silence for a message that never reaches the rules."""
@@ -229,13 +230,16 @@ class Dispatcher:
         earlier = await self._store.explain(message.place, message.id)
         return bool(earlier and earlier.bot and (not earlier.events or await self._store.replies_to(message)))
 
+    async def _afterwards(self, message: Message, place: Place) -> UnitOfWork:
+        """A message can be cut off more than once, as when an approval gives it a second turn."""
+        session = await retry_outages(lambda: self._state.session(message, place))
+        purpose = f"cut off {secrets.token_hex(8)}"
+        return UnitOfWork(self._current.generation, session, message, self._clock, purpose)
+
     async def _give_up(
         self, message: Message, notice: str | None, reason: str = "the hub failed on this message"
     ) -> None:
-        session = await retry_outages(
-            lambda: self._state.session(message, self._channels.answer_place(message))
-        )
-        work = UnitOfWork(self._current.generation, session, message, self._clock, "cut off")
+        work = await self._afterwards(message, self._channels.answer_place(message))
         if notice:
             work.notice(notice)
         if not await retry_outages(lambda: self._store.explain(message.place, message.id)):

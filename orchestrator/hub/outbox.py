@@ -2,6 +2,7 @@
 
 import contextlib
 import logging
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from orchestrator.config.config import Config
@@ -38,14 +39,7 @@ class Outbox:
         work.add_state()
         pending, replies, work.writes, work.unposted = [*work.writes, *extra], work.unposted, [], []
         await self._store.commit(pending)
-        for reply in replies:
-            status = await self._deliver(reply, work.config)
-            if status in ("refused", "failed") and reply.bot != HUB and work.message.text:
-                work.withhold(reply.bot, by_operator=status == "refused", private=reply.content.private)
-                if work.session.conversation.floor == reply.bot:  # nobody can answer what they never saw
-                    work.session.apply(Lapsed())
-        if work.unposted:
-            await self.commit(work)
+        await self._deliver_all(work, replies)
 
     async def checkpoint(self, work: UnitOfWork, *extra: writes.Write) -> None:
         """Commit before a turn ends. Unless something is said, a known conversation can wait."""
@@ -55,23 +49,31 @@ class Outbox:
             pending, work.writes = [*work.writes, *extra], []
             await self._store.commit(pending)
 
-    async def recover(self, reply: Reply, config: Config) -> None:
+    async def recover(self, work: UnitOfWork, reply: Reply) -> None:
         """Finish what a restart cut off. A post is looked up by the words that it had then."""
         if reply.content.partial:
             with contextlib.suppress(NotPosted):
-                await self.delivery(reply, config, uncertain=True).show()
+                await self.delivery(reply, work.config, uncertain=True).show()
             reply = replace(reply, content=notices.cut_off(reply.content))
             await self._store.commit([writes.reply_content(reply, reply.content)])
         elif reply.content.attachments and not await self._files.has(reply.content):
             reply = replace(reply, content=notices.files_lost(reply.content))
-        await self._deliver(reply, config, uncertain=True)
+        await self._deliver_all(work, [reply], uncertain=True)
 
     async def amend(self, reply: Reply, config: Config) -> None:
-        """Change a reply that has been posted, if the platform will."""
-        await self._store.commit([writes.reply_content(reply, reply.content)])
-        if reply.posts and self._connections.at(reply.place).edits:
-            with contextlib.suppress(NotPosted):
-                await self.delivery(reply, config).show()
+        """Change the post of a reply that `amending` has stored, if the platform will."""
+        if reply.posts:
+            if self._connections.at(reply.place).edits:
+                with contextlib.suppress(NotPosted):
+                    await self.delivery(reply, config).show()
+            await self._store.commit([writes.reply_status(reply, "posted")])
+
+    async def withdraw(self, reply: Reply, config: Config) -> None:
+        """Take back a partial reply. Should the hub die meanwhile, its post is found by its words again."""
+        if len(reply.posts) == 1:
+            await self._store.commit([writes.reply_content(reply, reply.posts[0].content)])
+        await self.delivery(reply, config).remove()
+        await self._store.commit([writes.no_reply(reply)])
 
     def delivery(self, reply: Reply, config: Config, *, uncertain: bool = False) -> Delivery:
         platform = self._connections.at(reply.place)
@@ -79,26 +81,50 @@ class Outbox:
             self._clock, self._store, self._state, self._channels, platform, config, reply, uncertain
         )
 
-    async def _deliver(self, reply: Reply, config: Config, *, uncertain: bool = False) -> Status:
+    async def _deliver_all(
+        self, work: UnitOfWork, replies: Sequence[Reply], *, uncertain: bool = False
+    ) -> None:
+        """That a reply was not posted is stored together with the notice that says so."""
+        failures: list[writes.Write] = []
+        for reply in replies:
+            try:
+                await self._deliver(reply, work.config, uncertain)
+            except NotPosted as error:
+                failures += _ended(reply, error.status, error.reason)
+                _report(work, reply, error)
+            if reply.content.attachments:
+                await self._files.discard(reply.content)
+        if failures:
+            await self.commit(work, *failures)
+
+    async def _deliver(self, reply: Reply, config: Config, uncertain: bool) -> None:
         if reply.bot in config.self_hosted and not reply.late:
             grant = Grant(reply.bot, reply.message, reply.place, say=reply.content.text, level=reply.level)
             self._floor.hand_words(grant)
             await self._store.commit(_ended(reply, "posted", "given to the bot to post itself"))
-            return "posted"
+            return
         delivery = self.delivery(reply, config, uncertain=uncertain)
-        status: Status = "posted"
         try:
-            await delivery.show(*_ended(reply, status))
-        except NotPosted as error:
-            if (status := error.status) != "refused":
-                log.warning(
-                    "A reply from %s in %s is %s: %s", reply.bot, reply.place.channel, status, error.reason
-                )
+            await delivery.show(*_ended(reply, "posted"))
+        except NotPosted:
             await delivery.close()
-            await self._store.commit(_ended(reply, status, error.reason))
-        if reply.content.attachments:
-            await self._files.discard(reply.content)
-        return status
+            raise
+
+
+def amending(reply: Reply) -> list[writes.Write]:
+    """A posted reply's new content. It is queued again, so that a restart finishes the edit."""
+    queued = [writes.reply_status(reply, "queued")] if reply.posts else []
+    return [writes.reply_content(reply, reply.content), *queued]
+
+
+def _report(work: UnitOfWork, reply: Reply, error: NotPosted) -> None:
+    status = error.status
+    if status != "refused":
+        log.warning("A reply from %s in %s is %s: %s", reply.bot, reply.place.channel, status, error.reason)
+    if status != "unknown" and reply.bot != HUB and work.message.text:
+        work.withhold(reply.bot, by_operator=status == "refused", private=reply.content.private)
+        if work.session.conversation.floor == reply.bot:  # nobody can answer what they never saw
+            work.session.apply(Lapsed())
 
 
 def _ended(reply: Reply, status: Status, reason: str = "") -> list[writes.Write]:

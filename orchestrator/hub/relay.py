@@ -72,6 +72,7 @@ class Relay:
             self._abandon()
             raise
         finally:
+            self._progress = tuple  # a stream that outlives its deadline must not reopen what the turn closes
             if self._showing:
                 self._showing.cancel()
         settled = self._gate.speaker or (bots[0] if len(bots) == 1 else None)
@@ -127,7 +128,7 @@ class Relay:
                 deadline = min(clock.monotonic() + seconds, limit) if not report.replies else deadline
                 if await self._judge(report, late=False) and not report.finished:
                     await self._outbox.commit(work, *self._progress())
-                self._show_draft(report)
+                self._show_draft(report, late=False)
             elif until == deadline or not self._running:
                 return
             else:
@@ -139,6 +140,8 @@ class Relay:
         acts = bool(report.replies or report.hand_off)
         if not acts and not report.finished:
             return False
+        if report.finished:
+            attempt.stop = None  # its last post can take a while, but there is nothing left to stop
         if report.failure:
             work.refuse(bot, report.replies, "the bot failed before this was sent")
         elif acts:
@@ -175,7 +178,7 @@ class Relay:
             attempt.said.append(replies.say(work, bot, content, self._brief.content, over, **details))
         attempt.hand_off = report.hand_off
 
-    def _show_draft(self, report: Report) -> None:
+    def _show_draft(self, report: Report, *, late: bool) -> None:
         """In a race nobody's is shown, as the gate has yet to pick the bot."""
         work, bot = self._work, report.bot
         if not report.draft or work.config.members[bot].settings.private:
@@ -183,8 +186,15 @@ class Relay:
         if self._stream and self._stream.bot == bot:
             self._stream.draft = report.draft
         elif self._connections.at(work.session.place).edits and self._gate.is_sure_of(bot):
-            tasks = self._lifecycle.late
-            self._stream = Stream(self._outbox, tasks, work, bot, report.draft, self._progress)
+            self._stream = Stream(
+                self._outbox,
+                self._lifecycle.late,
+                work,
+                bot,
+                report.draft,
+                lambda: self._progress(),
+                late=late,
+            )
 
     async def _end_stream(self, attempt: Attempt, *, cut: bool, mark: str = notices.CUT_OFF) -> None:
         """For drafts that no message completes. Words that were `cut` off stay, and anything else goes."""
@@ -250,7 +260,7 @@ class Relay:
                     self._explain_late_end(self._attempts[report.bot])
                 if self._running and (posts or report.finished):
                     await self._outbox.commit(work)
-                self._show_draft(report)
+                self._show_draft(report, late=True)
             for bot in self._running:
                 await self._end_stream(self._attempts[bot], cut=True)
                 work.end_turn(self._attempts[bot].record, "failed", "it never finished and was cancelled")

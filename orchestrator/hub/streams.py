@@ -30,12 +30,15 @@ class Stream:
         bot: str,
         draft: Content,
         progress: Callable[[], Sequence[writes.Write]],
+        *,
+        late: bool,
     ) -> None:
         self.bot = bot
         self.draft = draft
         self._outbox = outbox
         self._work = work
         self._progress = progress
+        self._late = late
         self._reply: Reply | None = None
         self._halting = asyncio.Event()
         self._task = tasks.spawn(self._follow(), work.session.place)
@@ -49,8 +52,7 @@ class Stream:
     async def withdraw(self) -> None:
         """No message came of it."""
         if reply := await self.halt():
-            await self._outbox.delivery(reply, self._work.config).remove()
-            await self._outbox.checkpoint(self._work, writes.no_reply(reply))
+            await self._outbox.withdraw(reply, self._work.config)
 
     def cancel(self) -> None:
         self._task.cancel()
@@ -72,7 +74,7 @@ class Stream:
     async def _show(self, draft: Content) -> None:
         work = self._work
         if self._reply is None:
-            self._reply = work.reply(self.bot, draft)
+            self._reply = work.reply(self.bot, draft, late=self._late)
         else:
             self._reply = replace(self._reply, content=draft)
             work.writes.append(writes.reply_content(self._reply, draft))

@@ -78,16 +78,20 @@ async def decide(store: Store, approval: Found, verdict: Verdict, by: Author | N
     return True
 
 
-async def claim(store: Store, approval: Found, working_on: Message | None) -> bool:
+async def claim(store: Store, approval: Found, working_on: Message) -> bool:
     """True once only. A crash from here on is reported as for any turn that is `working_on` a message."""
     still_due = update(t.approvals).where(_a.reply == approval.reply, _a.request.is_not(None))
     async with store.transaction() as connection:
         if not (await connection.execute(still_due.values(request=None))).rowcount:
             return False
-        if working_on:
-            key = message_key(working_on.place, working_on.id)
-            await connection.execute(update(t.messages).filter_by(key=key).values(progress="working"))
+        key = message_key(working_on.place, working_on.id)
+        await connection.execute(update(t.messages).filter_by(key=key).values(progress="working"))
     return True
+
+
+def concluded(approval: Found) -> Write:
+    """For one that was not given. It commits with the notice that says so."""
+    return Write(Statement.CONCLUDED, {"which": approval.reply, "request": None})
 
 
 async def erase(connection: AsyncConnection, reply_ids: Collection[str], at: float) -> None:

@@ -49,6 +49,7 @@ class Statement(Enum):
     NO_REPLY = Delete(t.replies.c.id)
     NO_CHOICES = Update(t.replies.c.message)
     APPROVAL = Insert(t.approvals, "keep")
+    CONCLUDED = Update(t.approvals.c.reply)
     CONVERSATION = Insert(t.conversations, "replace")
     STANDING = Insert(t.standings, "replace")
     DATA = Insert(t.bot_data, "replace")
