@@ -15,16 +15,28 @@ import tempfile
 import time
 from pathlib import Path
 
+from orchestrator.hub.notices import CUT_OFF, STOPPED
 from orchestrator.runtime.errors import OperatorError
 from tests.faults.judge import judge, marked
 from tests.faults.run import fault_run
 
 _SHOWN = 5
+_PROMPT = ("notes", "clerk", "desk")
+"""The bots whose answer is one plain post, which waits for nobody."""
+_OUTCOMES = {
+    "streams_cut_off": CUT_OFF,
+    "streams_stopped": STOPPED,
+    "requests_for_approval": "-asked",
+    "approved": "Approved by",
+}
 
 
 def summary(record):
     answered, due = marked(record, "done"), [sent for sent in record.sent if sent.enabled and sent.bot]
-    waits = [answered[sent.ticket] - sent.at for sent in due if sent.ticket in answered] or [0]
+    waits = [
+        answered[sent.ticket] - sent.at for sent in due if sent.bot in _PROMPT and sent.ticket in answered
+    ] or [0]
+    shown = {name: sum(words in post.text for post in record.posts) for name, words in _OUTCOMES.items()}
     return {
         "messages": len(record.sent),
         "acknowledged_on_slack": sum(sent.acked_at is not None for sent in record.sent),
@@ -33,6 +45,12 @@ def summary(record):
         "posts": len(record.posts),
         "notices": sum(post.speaker is None for post in record.posts),
         "bookings": len(record.bookings),
+        **shown,
+        "grown_in_sight": dict(record.grown),
+        "private_replies": sum("-secret" in each.text for each in record.private),
+        "corrections_confirmed": len(record.corrected),
+        "typed_stops": len(record.stops),
+        "presses": dict(record.presses),
         "median_wait_seconds": round(statistics.median(waits), 2),
         "longest_wait_seconds": round(max(waits), 1),
         "kills": dict(record.kills),
@@ -60,6 +78,7 @@ def main():
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--database-url", help="an empty database; by default a new SQLite file")
     parser.add_argument("--workers", type=int, default=1, help="more than one needs a PostgreSQL URL")
+    parser.add_argument("--slack-mode", choices=("socket", "http"), default="socket")
     options = parser.parse_args()
     if not (0 <= options.kills < options.messages and options.workers >= 1):
         parser.error("there must be more messages than kills, and at least one worker")
@@ -71,7 +90,8 @@ def main():
         record = asyncio.run(fault_run(folder, **vars(options)))
     except OperatorError as error:
         sys.exit(str(error))
-    figures = {"seed": options.seed, "workers": options.workers, "seconds": round(time.monotonic() - started)}
+    figures = {"seed": options.seed, "workers": options.workers, "slack_mode": options.slack_mode}
+    figures["seconds"] = round(time.monotonic() - started)
     figures |= summary(record)
     breaches = judge(record)
     print(*report(figures, breaches), sep="\n", file=sys.stderr)

@@ -31,7 +31,8 @@ def stall(reached):
 def is_at_rest(folder):
     return not rows(
         folder,
-        "select key from messages where progress is not null union select id from replies where status = 'queued'",
+        "select key from messages where progress is not null "
+        "union select id from replies where status = 'queued'",
     )
 
 
@@ -62,9 +63,9 @@ async def test_a_stream_that_outlives_its_deadline_leaves_no_joined_message_open
         puppet.do(lambda turn: turn.stream("Restart"))
         await soon(channel, lambda: len(channel.posts) == 2)
         puppet.finish()
-        await channel.hub.settle()
+        await soon(channel, lambda: is_at_rest(tmp_path))
     assert [turn.text for turn in puppet.bot.turns] == ["my vpn\ndrops"]
-    assert is_at_rest(tmp_path) and channel.posts[channel.last_post_id].late
+    assert channel.posts[channel.last_post_id].late
 
 
 async def test_a_turn_that_has_ended_cannot_be_stopped_while_a_draft_is_on_its_way(tmp_path):

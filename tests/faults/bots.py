@@ -18,6 +18,7 @@ TICKET = re.compile(r"\bm\d+\b")
 
 _LONG_LINES = 50
 _REMEMBERED = 100
+_WORDS, _WORD_SECONDS = 8, 0.2
 
 
 async def misbehave(text):
@@ -33,6 +34,18 @@ def marks(text, kind):
     return " ".join(f"{ticket}-{kind}" for ticket in TICKET.findall(text))
 
 
+def long_lines(text):
+    ticket = TICKET.findall(text)[0]
+    count = _LONG_LINES if "at length" in text else 0
+    return [f"{ticket}-line{number} " + "and so on " * 10 for number in range(count)]
+
+
+async def book(text):
+    async with aiohttp.request("POST", os.environ[DESK_VARIABLE], json={"turn": {"text": text}}) as sent:
+        sent.raise_for_status()
+    return marks(text, "done")
+
+
 class Notes(Bot):
     """Books only in the data that the hub keeps for it, and owns up if it finds a ticket already there."""
 
@@ -44,9 +57,7 @@ class Notes(Bot):
         tickets, kept = TICKET.findall(turn.text), turn.memory.get("tickets", [])
         turn.memory["tickets"] = [*kept, *tickets][-_REMEMBERED:]
         lines = [f"{ticket}-again" for ticket in tickets if ticket in kept]
-        if "at length" in turn.text:
-            lines += (f"{tickets[0]}-line{number} " + "and so on " * 10 for number in range(_LONG_LINES))
-        return "\n\n".join([*lines, marks(turn.text, "done")])
+        return "\n\n".join([*lines, *long_lines(turn.text), marks(turn.text, "done")])
 
 
 class Clerk(Bot):
@@ -56,11 +67,51 @@ class Clerk(Bot):
 
     async def handle(self, turn):
         turn.say(marks(turn.text, "started"))
-        async with aiohttp.request(
-            "POST", os.environ[DESK_VARIABLE], json={"turn": {"text": turn.text}}
-        ) as sent:
-            sent.raise_for_status()
-        return marks(turn.text, "done")
+        return await book(turn.text)
+
+
+class Teller(Bot):
+    """Streams its answer, under a line of progress."""
+
+    description = "Tells stories."
+    repeatable = True
+
+    async def handle(self, turn):
+        if not TICKET.search(turn.text):  # a "stop" that came too late
+            return
+        turn.progress("Thinking")
+        turn.stream("\n\n".join([marks(turn.text, "begun"), *long_lines(turn.text)]))
+        for _ in range(_WORDS):
+            await asyncio.sleep(_WORD_SECONDS)
+            turn.stream(" and then")
+        await misbehave(turn.text)
+        turn.stream(f" {marks(turn.text, 'done')}")
+
+
+class Keeper(Bot):
+    """Answers privately. Its progress may show, and must then be taken back."""
+
+    description = "Keeps secrets."
+    repeatable = True
+
+    async def handle(self, turn):
+        if int(TICKET.findall(turn.text)[0][1:]) % 3 == 0:
+            turn.progress("Looking")
+            await asyncio.sleep(0.8)
+        await misbehave(turn.text)
+        turn.say(f"{marks(turn.text, 'secret')} {marks(turn.text, 'done')}", private=True)
+
+
+class Deployer(Bot):
+    """Books at the run's desk, once that is approved."""
+
+    description = "Deploys services."
+
+    async def handle(self, turn):
+        turn.request_approval(marks(turn.text, "asked"), data=turn.text)
+
+    async def approved(self, turn):
+        return await book(turn.approval.data)
 
 
 class Muted(Bot):

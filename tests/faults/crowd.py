@@ -8,7 +8,17 @@ from tests.faults.record import Sent
 
 _CHANNELS = 12
 _PEOPLE = 60
-_REQUESTS = {"notes": 50, "clerk": 14, "desk": 18, "muted": 4, None: 14}
+_ADMINS = 200
+_REQUESTS = {
+    "notes": 34,
+    "clerk": 12,
+    "desk": 14,
+    "teller": 10,
+    "keeper": 6,
+    "deployer": 7,
+    "muted": 4,
+    None: 13,
+}
 _WAYS = {"": 92, "crash": 2, "hang": 1, "slowly": 2, "at length": 3}
 _POST_FAULTS = (
     (429, False),
@@ -29,6 +39,8 @@ class Crowd:
         self.threaded = self.channels[0]
         self.disabled, self.never_enabled = chat.channel("disabled"), chat.channel("elsewhere")
         self.operator = chat.person("Olga")
+        self.stranger = chat.person("Sam")
+        self.admins = [chat.person(f"Admin{number}") for number in range(_ADMINS)]
         self._people = [chat.person(f"Person{number}") for number in range(_PEOPLE)]
         self._threads = defaultdict(lambda: deque(maxlen=3))
         self._speakers = deque(maxlen=5)
@@ -65,9 +77,12 @@ class Crowd:
             status, accepted = random.choice(_POST_FAULTS)
             self._record.faults[f"posts failed {'after' if accepted else 'before'} being taken"] += 1
             self.chat.fail_post(status, accepted=accepted, by_hub=random.random() < 0.2)
+        if self._happens("edits failed", 0.02):
+            status, accepted = random.choice(_POST_FAULTS)
+            self.chat.fail_edit(status, accepted=accepted)
         if self._happens("history reads failed", 0.01):
             self.chat.fail_history(random.choice((429, 502)))
-        if self._happens("sockets dropped", drops):
+        if self.chat.has_socket and self._happens("sockets dropped", drops):
             self._tasks.spawn(self.chat.drop(hard=random.random() < 0.3))
 
     def _speaker(self):
@@ -86,7 +101,9 @@ class Crowd:
     def _deliver(self, said, sent):
         def ended(task):
             if not task.cancelled() and (delivery := task.result()).acked and delivery.attempts == 1:
-                sent.route = id(delivery.sockets[0])
+                sent.route = id(
+                    delivery.sockets[0] if delivery.sockets else delivery
+                )  # over HTTP, each has its own
 
         if delivering := self.chat.deliver(said):
             delivering.add_done_callback(ended)

@@ -5,7 +5,7 @@ from sqlalchemy.ext.asyncio import create_async_engine
 from sqlalchemy.pool import NullPool
 
 from orchestrator.store.database import database_file, engine_for, looked_at
-from orchestrator.store.tables import jobs, messages, replies
+from orchestrator.store.tables import approvals, corrections, jobs, messages, replies
 from tests.faults.record import Entry
 
 _m = messages.c
@@ -28,18 +28,24 @@ class Database:
         return count
 
     async def under_way(self):
-        turns, posts = await self._rows(
+        turns, posts, requests = await self._rows(
             select(_m.key).where(_m.progress.is_not(None)),
             select(replies.c.id).where(replies.c.status == "queued"),
+            select(approvals.c.reply).where(approvals.c.request.is_not(None)),
         )
-        return [*(f"message {row.key}" for row in turns), *(f"reply {row.id}" for row in posts)]
+        kinds = {"message": turns, "reply": posts, "approval": requests}
+        return [f"{kind} {row[0]}" for kind, rows in kinds.items() for row in rows]
 
     async def copy_into(self, record):
-        people, posts = await self._rows(
+        people, posts, corrected, *secrets = await self._rows(
             select(_m.id).where(_m.role == "person"),
             select(_m.id, _m.reply_to, replies.c.late).join(replies, replies.c.id == _m.reply),
+            select(_m.id).join(corrections, corrections.c.message == _m.key),
+            *(select(table.c.id).where(table.c.text.contains("-secret")) for table in (messages, replies)),
         )
         record.stored = {row.id for row in people}
+        record.corrections = {row.id for row in corrected}
+        record.secrets_kept = [row.id for rows in secrets for row in rows]
         record.entries = {id: Entry(*rest) for id, *rest in posts}
         record.unfinished = await self.under_way()
 

@@ -7,30 +7,33 @@ import re
 from collections import Counter, defaultdict
 from itertools import combinations
 
-from orchestrator.hub.notices import INTERRUPTED
+from orchestrator.hub.notices import CUT_OFF, INTERRUPTED, STOPPED
 
 _MARK = re.compile(r"\b(m\d+)-(\w+)")
+_IN_DOUBT = "My private answer may not have reached you."
 
 
 def lost(record):
     """Stricter than promised: catching up must also bring what was never acknowledged."""
-    for sent in record.sent:
+    for sent in (*record.sent, *record.stops):
         if sent.id in record.acked_unstored:
             yield f"{sent.ticket} was acknowledged before it was stored"
         elif sent.enabled and sent.id not in record.stored:
             yield f"{sent.ticket} is not in the log"
+    yield from (f"the correction of {id} is not in the log" for id in record.corrected - record.corrections)
 
 
 def posted_twice(record):
-    said = Counter(mark for post in record.posts for mark in _MARK.findall(post.text))
+    said = Counter(mark for post in (*record.posts, *record.private) for mark in _MARK.findall(post.text))
     yield from (
         f"{ticket}-{kind} was posted {count} times" for (ticket, kind), count in said.items() if count > 1
     )
     notices = Counter((question.ticket, post.text) for post, question in _notices(record))
+    approvable = {sent.ticket for sent in record.sent if sent.bot == "deployer"}  # so it has two turns
     yield from (
         f"{ticket} got the notice {text!r} {count} times"
         for (ticket, text), count in notices.items()
-        if count > 1
+        if count > 1 + (ticket in approvable)
     )
     # The hub logs one post for each part of a reply, so a second copy is one that it knows nothing of.
     yield from (
@@ -76,8 +79,11 @@ def unanswered(record):
     answered, notices = marked(record, "done"), defaultdict(list)
     for post, question in _notices(record):
         notices[question.conversation].append((post, question))
+    doubting = {each.person for each in record.private if _IN_DOUBT in each.text}
     for sent in record.sent:
         if not (sent.enabled and sent.bot) or sent.ticket in answered:
+            continue
+        if sent.bot == "keeper" and sent.person in doubting:
             continue
         if not any(
             question is sent
@@ -93,7 +99,7 @@ def unanswered(record):
 
 
 def out_of_order(record):
-    """A late follow-up is the one answer that may come out of turn."""
+    """A late follow-up, and an answer that waited for approval, may come out of turn."""
     position, conversations = {}, defaultdict(list)
     for number, post in enumerate(record.posts):
         if (entry := record.entries.get(post.id)) and not entry.late:
@@ -103,7 +109,7 @@ def out_of_order(record):
                 if kind == "done"
             }
     for sent in record.sent:
-        if sent.ticket in position:
+        if sent.ticket in position and sent.bot != "deployer":
             conversations[sent.conversation].append(sent)
     for messages in conversations.values():
         for first, second in combinations(messages, 2):
@@ -111,11 +117,75 @@ def out_of_order(record):
                 yield f"{second.ticket} was answered before {first.ticket}"
 
 
+def left_growing(record):
+    """A stream ends whole or marked, and only its asker stops it."""
+    by_id, answers = {sent.id: sent for sent in (*record.sent, *record.stops)}, defaultdict(str)
+    for post in record.posts:
+        if "Stop" in post.buttons:
+            yield f"post {post.id} still has a Stop button: {post.text[:80]!r}"
+        if (entry := record.entries.get(post.id)) and post.speaker:
+            answers[entry.question] += f"{post.text}\n"
+    for question, text in answers.items():
+        sent = by_id[question]
+        if "-begun" in text and not any(end in text for end in ("-done", CUT_OFF, STOPPED)):
+            yield f"the answer to {sent.ticket} breaks off unmarked"
+        if STOPPED in text and (sent.channel, sent.person) not in record.stoppers:
+            yield f"the answer to {sent.ticket} was stopped, but not by its asker"
+
+
+def unapproved(record):
+    allowed = {
+        ticket for post, tickets in _requests(record) if _is_approved(record, post) for ticket in tickets
+    }
+    acted = {*record.bookings, *marked(record, "done")} - allowed
+    for sent in record.sent:
+        if sent.bot == "deployer" and sent.ticket in acted:
+            yield f"{sent.ticket} was acted on without approval"
+
+
+def verdict_dropped(record):
+    """Each request is closed, and then is acted on or has a notice that follows the verdict."""
+    answered, notices = marked(record, "done"), defaultdict(list)
+    for post, question in _notices(record):
+        notices[question.id].append(post)
+    for post, (ticket, *_) in _requests(record):
+        told = notices[entry.question] if (entry := record.entries.get(post.id)) else ()
+        if post.buttons:
+            yield f"the request for {ticket} still has its buttons"
+        elif not _is_approved(record, post):
+            if not any("will not go ahead" in notice.text for notice in told):
+                yield f"nobody was told that {ticket} will not go ahead"
+        elif ticket not in answered and not any(notice.at >= record.approved[post.id] for notice in told):
+            yield f"{ticket} was approved, and nothing came of it"
+
+
+def disclosed(record):
+    askers = {sent.ticket: sent.person for sent in record.sent}
+    yield from (f"post {post.id} shows a private reply" for post in record.posts if "-secret" in post.text)
+    for each in record.private:
+        for ticket, kind in _MARK.findall(each.text):
+            if kind == "secret" and askers[ticket] != each.person:
+                yield f"the private reply to {ticket} went to someone else"
+    yield from (f"the log keeps the private words of {id}" for id in record.secrets_kept)
+
+
 def stopped_by_itself(record):
     yield from record.exits
 
 
-CHECKS = (lost, posted_twice, prohibited, booked_twice, unanswered, out_of_order, stopped_by_itself)
+CHECKS = (
+    lost,
+    posted_twice,
+    prohibited,
+    booked_twice,
+    unanswered,
+    out_of_order,
+    left_growing,
+    unapproved,
+    verdict_dropped,
+    disclosed,
+    stopped_by_itself,
+)
 
 
 def judge(record):
@@ -123,13 +193,26 @@ def judge(record):
 
 
 def marked(record, kind):
-    """When each ticket first had this mark posted."""
-    marks = ((mark, post) for post in reversed(record.posts) for mark in _MARK.findall(post.text))
-    return {ticket: post.at for (ticket, found), post in marks if found == kind}
+    """When each ticket first had this mark posted, or None if that was in private."""
+    shown = [
+        *((each.text, None) for each in record.private),
+        *((p.text, p.at) for p in reversed(record.posts)),
+    ]
+    return {ticket: at for text, at in shown for ticket, found in _MARK.findall(text) if found == kind}
+
+
+def _requests(record):
+    for post in record.posts:
+        if tickets := [ticket for ticket, kind in _MARK.findall(post.text) if kind == "asked"]:
+            yield post, tickets
+
+
+def _is_approved(record, post):
+    return post.id in record.approved and "Approved by" in post.text
 
 
 def _notices(record):
-    by_id = {sent.id: sent for sent in record.sent}
+    by_id = {sent.id: sent for sent in (*record.sent, *record.stops)}
     for post in record.posts:
         if post.speaker is None and (entry := record.entries.get(post.id)) and entry.question in by_id:
             yield post, by_id[entry.question]

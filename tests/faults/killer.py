@@ -11,7 +11,9 @@ from tests.loopback.hub_process import HubProcess
 
 ACK, POST, BOOKING = "after an ack", "with a post in flight", "during a booking"
 CATCH_UP, ANY_TIME = "while catching up", "at any time"
+STREAM, PRESS = "in mid-stream", "after a press of Approve"
 
+_MOMENTS = (POST, STREAM, PRESS, ACK, CATCH_UP, BOOKING, ANY_TIME)
 _CALLS = {
     **dict.fromkeys(("execute_webhook", "create_message", "chat.postMessage"), POST),
     **dict.fromkeys(("list_messages", "conversations.history", "conversations.replies"), CATCH_UP),
@@ -43,7 +45,7 @@ class Killer:
     def plan(self, kills):
         """The moments, in rounds. A kill while catching up has to follow another at once."""
         rounds = []
-        for moment in itertools.islice(itertools.cycle((ACK, POST, BOOKING, ANY_TIME, CATCH_UP)), kills):
+        for moment in itertools.islice(itertools.cycle(_MOMENTS), kills):
             if moment == CATCH_UP:
                 self._random.choice([each for each in rounds if len(each) == 1]).append(moment)
             else:
@@ -65,7 +67,8 @@ class Killer:
         for moment in moments:
             if moment == CATCH_UP and len(self.hubs) > 1:  # one at a time, so a new socket must bring it on
                 await self.all_up()
-                await self.chats[-1].drop()
+                socketed = [chat for chat in self.chats if chat.has_socket][-1]
+                await socketed.drop(hard=socketed.name == "discord")  # or its session is just resumed
             self._aim = aim = _Aim(moment, self._random.randrange(12 if moment == CATCH_UP else 2))
             seconds = {ANY_TIME: 0, CATCH_UP: 3 * _AIM_SECONDS}.get(moment, _AIM_SECONDS)
             with suppress(TimeoutError):

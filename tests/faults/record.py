@@ -3,7 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass, field
 
-from tests.loopback.chats import Posted
+from tests.loopback.chats import Confided, Posted
 
 
 @dataclass
@@ -41,11 +41,25 @@ class Record:
     sent: list[Sent] = field(default_factory=list)
     posts: list[Posted] = field(default_factory=list)
     """As the servers took them."""
+    private: list[Confided] = field(default_factory=list)
+    """What one person alone was shown."""
+    stops: list[Sent] = field(default_factory=list)
+    """Each "stop" that was typed."""
+    stoppers: set[tuple[str, str]] = field(default_factory=set)
+    """The channel and the person, wherever someone has asked to stop an answer of their own."""
+    approved: dict[str, float] = field(default_factory=dict)
+    """By the id of a request's post, when an approver first pressed Approve."""
+    corrected: set[str] = field(default_factory=set)
+    """The ids of the messages whose correction the hub has confirmed."""
     bookings: list[str] = field(default_factory=list)
     """Tickets, as the desk took them."""
 
     stored: set[str] = field(default_factory=set)
     """The ids of people's messages in the database."""
+    corrections: set[str] = field(default_factory=set)
+    """The ids of those that have a correction there."""
+    secrets_kept: list[str] = field(default_factory=list)
+    """Posts and replies whose private words are still there."""
     entries: dict[str, Entry] = field(default_factory=dict)
     """By the id of the post."""
     unfinished: list[str] = field(default_factory=list)
@@ -57,3 +71,6 @@ class Record:
     """Each time that a hub ended, or failed to come up, unasked."""
     kills: Counter = field(default_factory=Counter)
     faults: Counter = field(default_factory=Counter)
+    grown: Counter = field(default_factory=Counter)
+    """By platform, the streamed answers that showed before they were whole."""
+    presses: Counter = field(default_factory=Counter)

@@ -5,15 +5,18 @@ import json
 import math
 import time
 from contextlib import AsyncExitStack, suppress
+from functools import partial
 from random import Random
 
 from orchestrator.runtime.errors import OperatorError
 from orchestrator.runtime.tasks import Tasks
 from tests.faults import bots
+from tests.faults.balancer import BalancedSlack
 from tests.faults.crowd import Crowd
 from tests.faults.database import Database
 from tests.faults.http_bot import serve_http_bot
 from tests.faults.killer import ACK, BOOKING, HubDown, Killer
+from tests.faults.readers import Readers
 from tests.faults.record import Record
 from tests.loopback.chats import DiscordChat, SlackChat
 from tests.loopback.discord_server import DiscordServer
@@ -26,11 +29,12 @@ RATE, RATE_WHILE_DOWN = 50, 15
 _BACKLOG = 60
 _STALL_SECONDS = 60
 _SERVERS = 4
+_APPROVAL_SECONDS = 30
 
 
-async def fault_run(folder, *, messages, kills, seed, database_url=None, workers=1):
+async def fault_run(folder, *, messages, kills, seed, database_url=None, workers=1, slack_mode="socket"):
     """The seed fixes who says what, the faults and the kinds of moment. The machine fixes their timing."""
-    record, tasks = Record(), Tasks()
+    record, tasks, balancing = Record(), Tasks(), Tasks()
     url = database_url or f"sqlite:///{folder / 'hub.db'}"
     logbook = Database(url)
     if not await logbook.is_empty():
@@ -43,13 +47,26 @@ async def fault_run(folder, *, messages, kills, seed, database_url=None, workers
             serve_http_bot(record.bookings, lambda: killer.reached(BOOKING))
         )
         stack.push_async_callback(tasks.cancel)
-        slack.retry_delays = (0, 2, 10)
+        stack.push_async_callback(balancing.cancel)
+        slack.retry_delays, slack.tiers = (0, 2, 10), {}
+        slack_chat = SlackChat(slack)
+        if slack_mode == "http":
+            slack_chat = BalancedSlack(slack, Random(f"{seed} balancer"))
+            balancing.spawn(slack_chat.balance())
         homes = [{}, *({"guild": discord.guild(number, of=_SERVERS)} for number in range(_SERVERS))]
         crowds = [
             Crowd(DiscordChat(discord), Random(f"{seed} discord"), record, tasks, homes),
-            Crowd(SlackChat(slack), Random(f"{seed} slack"), record, tasks),
+            Crowd(slack_chat, Random(f"{seed} slack"), record, tasks),
+        ]
+        readers = [
+            Readers(crowd, Random(f"{seed} {crowd.chat.name} readers"), record, tasks, killer)
+            for crowd in crowds
         ]
         on_slack = {}
+
+        def called(reader, name):
+            killer.called(name)
+            reader.called(name)
 
         def acknowledged(body):
             if (sent := on_slack.get(body.get("event", {}).get("ts"))) and sent.enabled:
@@ -57,16 +74,17 @@ async def fault_run(folder, *, messages, kills, seed, database_url=None, workers
                 killer.acked.add(sent.id)
                 killer.reached(ACK)
 
-        discord.on_call, slack.on_call, slack.on_ack = killer.called, killer.called, acknowledged
+        discord.on_call, slack.on_call = (partial(called, reader) for reader in readers)
+        slack.on_ack = acknowledged
         (folder / "floorkeeper.toml").write_text(_config(crowds, desk))
-        variables = (
-            discord.environ | slack.environ() | {bots.DESK_VARIABLE: desk, "DISCORD_SHARDS": str(workers)}
-        )
+        variables = discord.environ | {bots.DESK_VARIABLE: desk, "DISCORD_SHARDS": str(workers)}
         variables |= {"FLOORKEEPER_DATABASE_URL": url, "FLOORKEEPER_BOT_SECRET": "the fault run's secret"}
         killer.chats = [crowd.chat for crowd in crowds]
         for number in range(workers):
             killer.hubs.append(
-                await stack.enter_async_context(HubProcess(folder, variables, f"hub-{number}"))
+                await stack.enter_async_context(
+                    HubProcess(folder, variables | slack_chat.environ, f"hub-{number}")
+                )
             )
         try:
             await killer.all_up()
@@ -74,18 +92,23 @@ async def fault_run(folder, *, messages, kills, seed, database_url=None, workers
             raise OperatorError(f"The run could not start: {record.exits[0]} (logs in {folder})") from None
         await asyncio.gather(*(crowd.set_up() for crowd in crowds))
         with suppress(HubDown):
-            await _play(crowds, killer, record, logbook, on_slack, messages, kills)
+            await _play(crowds, readers, killer, record, logbook, on_slack, messages, kills)
             await tasks.wait()
+            await _work_off(killer, record, logbook, until=0)
+            await tasks.wait()  # for what people did about the last posts
             await _work_off(killer, record, logbook, until=0)
             for hub in killer.hubs:
                 if status := await hub.stop():
                     record.exits.append(f"a hub exited with status {status} after SIGTERM")
-        record.posts = [post for crowd in crowds for post in crowd.chat.posts]
+        for chat in killer.chats:
+            direct = chat.direct_channels
+            record.posts += (post for post in chat.posts if post.channel not in direct)
+            record.private += chat.private
         await logbook.copy_into(record)
     return record
 
 
-async def _play(crowds, killer, record, logbook, on_slack, messages, kills):
+async def _play(crowds, readers, killer, record, logbook, on_slack, messages, kills):
     """People go on talking while a hub is down. They pause only if it falls far behind."""
     rounds = [[], *killer.plan(kills)]
     drops = min(len(rounds) / messages, 0.01)
@@ -93,10 +116,12 @@ async def _play(crowds, killer, record, logbook, on_slack, messages, kills):
     async def talk(until):
         due = time.monotonic()
         while len(record.sent) < until:
-            crowd = crowds[len(record.sent) % 2]
+            crowd, reader = crowds[len(record.sent) % 2], readers[len(record.sent) % 2]
             sent = crowd.speak()
             on_slack[sent.id] = sent
             crowd.disturb(drops)
+            reader.perhaps_correct()
+            reader.may_ignore = messages - len(record.sent) > RATE * _APPROVAL_SECONDS
             due += 1 / (RATE if any(chat.online for chat in killer.chats) else RATE_WHILE_DOWN)
             await asyncio.sleep(due - time.monotonic())
 
@@ -110,9 +135,8 @@ async def _work_off(killer, record, logbook, *, until):
     await killer.all_up()
     least, gained_at = math.inf, time.monotonic()
     while time.monotonic() - gained_at < _STALL_SECONDS:
-        left = (
-            len(await logbook.under_way()) + sum(sent.enabled for sent in record.sent) - await logbook.heard()
-        )
+        said = sum(sent.enabled for sent in record.sent) + len(record.stops)
+        left = len(await logbook.under_way()) + said - await logbook.heard()
         if left <= until:
             return
         if left < least:
@@ -125,7 +149,7 @@ def _config(crowds, desk):
     """The limits on rates, calls and age are lifted, as they would excuse the hub from answering."""
     text = f"""
         [hub]
-        operators = {json.dumps([crowd.operator for crowd in crowds])}
+        operators = {json.dumps([each for crowd in crowds for each in (crowd.operator, *crowd.admins)])}
         deadline_seconds = {bots.DEADLINE_SECONDS}
         late_seconds = {bots.LATE_SECONDS}
         breaker_seconds = 0.2
@@ -140,10 +164,11 @@ def _config(crowds, desk):
         deadline_seconds = {bots.DEADLINE_SECONDS}
         daily_calls = 100_000_000
     """
-    for bot in (bots.Notes, bots.Clerk, bots.Muted, bots.Gossip):
+    for bot in (bots.Notes, bots.Clerk, bots.Muted, bots.Gossip, bots.Teller, bots.Keeper, bots.Deployer):
         text += (
             f'\n[bots.{bot.__name__.lower()}]\nkind = "python"\npath = "{bot.__module__}:{bot.__name__}"\n'
         )
+    text += f"approval_seconds = {_APPROVAL_SECONDS}\n"
     for crowd in crowds:
         for channel in (*crowd.channels, crowd.disabled):
             text += f"\n[channels.{channel}]\nthreads = {json.dumps(channel == crowd.threaded)}\n"

@@ -5,8 +5,9 @@ People, channels and threads are ids. `write` puts a message in the history, and
 
 from dataclasses import dataclass, field
 
-from tests.loopback.discord_model import Message, time_of
+from tests.loopback.discord_model import DM, Message, time_of
 from tests.loopback.slack_api import HUB_USER
+from tests.loopback.slack_server import until
 
 
 @dataclass(frozen=True)
@@ -26,11 +27,30 @@ class Posted:
     """None under the hub's own name."""
     text: str
     at: float
+    buttons: tuple = ()
+    source: object = field(default=None, repr=False, compare=False)
+
+
+@dataclass(frozen=True)
+class Confided:
+    """A direct or an ephemeral message."""
+
+    person: str
+    text: str
 
 
 class Chat:
+    has_socket = True
+
     def __init__(self, server):
         self.server = server
+
+    @property
+    def posts(self):
+        return [self._posted(post) for post in self.server.posts if self._stands(post)]
+
+    def newest_first(self):
+        return map(self._posted, reversed(self.server.posts))
 
     def say(self, *what, **how):
         self.deliver(said := self.write(*what, **how))
@@ -57,17 +77,13 @@ class DiscordChat(Chat):
         return self.server.me.id
 
     @property
-    def posts(self):
-        return [
-            Posted(
-                post.id,
-                *_place(post.channel),
-                post.name if post.by_webhook else None,
-                post.text,
-                time_of(post.id),
-            )
-            for post in self.server.posts
-        ]
+    def private(self):
+        direct = (post for post in self.server.posts if post.channel.type == DM)
+        return [Confided(post.channel.recipients[0].id, post.text) for post in direct]
+
+    @property
+    def direct_channels(self):
+        return {id for id, channel in self.server.channels.items() if channel.type == DM}
 
     @property
     def pings(self):
@@ -108,6 +124,13 @@ class DiscordChat(Chat):
     async def delete(self, said):
         self.server.delete(said.source)
 
+    def as_it_stands(self, post):
+        """None if it has been deleted."""
+        return self._posted(post.source) if self._stands(post.source) else None
+
+    async def press(self, person, post, index):
+        self.server.users[person].press(post.source, index)
+
     async def command(self, person, channel, name, **values):
         await self.server.until(lambda: self.server.commands, 60)
         return await self.server.users[person].command(self.server.channels[channel], name, **values).text()
@@ -117,12 +140,23 @@ class DiscordChat(Chat):
         route = "create_message" if by_hub else "execute_webhook"
         self._fail(route, status, accepted=accepted, retry_after=retry_after)
 
+    def fail_edit(self, status, *, accepted=False):
+        self._fail("edit_webhook_message", status, accepted=accepted, retry_after=1)
+
     def fail_history(self, status):
         self._fail("list_messages", status)
 
     async def drop(self, *, hard=False):
         """After a hard drop the session cannot be resumed."""
         self.server.gateway.drop(resumable=not hard)
+
+    def _posted(self, post):
+        speaker = post.name if post.by_webhook else None
+        shown = (speaker, post.text, time_of(post.id), tuple(post.buttons))
+        return Posted(post.id, *_place(post.channel), *shown, post)
+
+    def _stands(self, post):
+        return post in reversed(post.channel.messages)
 
     def _fail(self, route, status, **how):
         self.server.faults = [fault for fault in self.server.faults if fault.route != route]
@@ -145,11 +179,15 @@ class SlackChat(Chat):
         return HUB_USER
 
     @property
-    def posts(self):
-        return [
-            Posted(post.ts, post.channel, post.thread, post.username, post.text, float(post.ts))
-            for post in self.server.posts
+    def private(self):
+        direct = [
+            Confided(post.channel[1:], post.text) for post in self.posts if post.channel.startswith("D")
         ]
+        return [*direct, *(Confided(each.user, each.text) for each in self.server.private)]
+
+    @property
+    def direct_channels(self):
+        return {id for id, kind in self.server.channels.items() if kind == "im"}
 
     @property
     def pings(self):
@@ -192,13 +230,25 @@ class SlackChat(Chat):
     async def delete(self, said):
         await self.server.delete(said.id, channel=said.channel)
 
+    def as_it_stands(self, post):
+        """None if it has been deleted."""
+        return next((self._posted(each) for each in reversed(self.server.posts) if each.ts == post.id), None)
+
+    async def press(self, person, post, index):
+        await self.server.press(person, post.source, index)
+
     async def command(self, person, channel, name, **values):
-        typed = " ".join([name, *values.values()])
-        return (await self.server.answer(self.server.command(person, typed, channel=channel))).text
+        typed, private = " ".join([name, *values.values()]), self.server.private
+        before = len(private)
+        await self.server.command(person, typed, channel=channel)
+        return (await until(lambda: [each for each in private[before:] if each.user == person]))[0].text
 
     def fail_post(self, status, *, accepted=False, retry_after=1, by_hub=False):
         """Spoils the next post. A status of None cuts the connection."""
         self._fail("chat.postMessage", status, retry_after, accept=accepted)
+
+    def fail_edit(self, status, *, accepted=False):
+        self._fail("chat.update", status, 1, accept=accepted)
 
     def fail_history(self, status):
         self._fail("conversations.history", status, 1)
@@ -210,6 +260,15 @@ class SlackChat(Chat):
                 self.server.cut_socket(link)
             else:
                 await link.close()
+
+    def _posted(self, post):
+        labels = tuple(button["text"]["text"] for button in post.buttons)
+        return Posted(
+            post.ts, post.channel, post.thread, post.username, post.text, float(post.ts), labels, post
+        )
+
+    def _stands(self, post):
+        return True  # the server drops those that are deleted
 
     def _fail(self, method, status, retry_after, **how):
         wait = retry_after if status == 429 else None

@@ -6,7 +6,7 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
-from tests.loopback.ports import free_port
+from tests.loopback.ports import free_port, is_open
 
 COMMAND = [sys.executable, "-m", "orchestrator.cli"]
 
@@ -43,12 +43,7 @@ class HubProcess:
 
     async def serves(self):
         """Whether its web port is open."""
-        try:
-            _, writer = await asyncio.open_connection("127.0.0.1", self.variables["FLOORKEEPER_WEB_PORT"])
-        except OSError:
-            return False
-        writer.close()
-        return True
+        return await is_open(self.variables["FLOORKEEPER_WEB_PORT"])
 
     def kill(self):
         with suppress(ProcessLookupError):

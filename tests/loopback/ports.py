@@ -1,5 +1,6 @@
 """Ports for a server that another process will start."""
 
+import asyncio
 import itertools
 import os
 import socket
@@ -16,3 +17,12 @@ def free_port():
             probe.bind(("127.0.0.1", port))
             return port
     raise OSError(f"The 100 ports from {_FIRST} on are all in use.")
+
+
+async def is_open(port):
+    try:
+        _, writer = await asyncio.open_connection("127.0.0.1", port)
+    except OSError:
+        return False
+    writer.close()
+    return True

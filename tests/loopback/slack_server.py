@@ -339,10 +339,13 @@ class SlackServer(WebApi):
 
     async def _attempt(self, body, retry, kind="events_api", tried=None):
         if self._mode == "http":
+            sent = body
             if form := kind != "events_api":
-                body = urlencode(body if kind == "slash_commands" else {"payload": json.dumps(body)}).encode()
-            status, _ = await self.request(body, retry=retry, form=form)
-            return 200 <= status < 300
+                sent = urlencode(body if kind == "slash_commands" else {"payload": json.dumps(body)}).encode()
+            status, _ = await self.request(sent, retry=retry, form=form)
+            if acked := 200 <= status < 300:
+                self.on_ack(body)
+            return acked
         if not self.sockets:
             return False
         tried = [] if tried is None else tried
