@@ -3,6 +3,7 @@
 No call waits for one, and all that is known of it is in the store, so it outlasts a restart.
 """
 
+import asyncio
 from dataclasses import dataclass, field, replace
 
 from orchestrator.hub import notices
@@ -21,7 +22,7 @@ from orchestrator.store.message_queries import Found
 from orchestrator.store.outages import retry_outages
 from orchestrator.store.records import Reply, conversation_key
 from orchestrator.store.store import Store
-from orchestrator.turns.messages import Author
+from orchestrator.turns.messages import Author, Message
 
 CHECK_SECONDS = 3
 _CLOSED = "That request is no longer open."
@@ -39,6 +40,8 @@ class Approvals:
     _responder: Responder
     _outbox: Outbox
     _concluding: set[str] = field(default_factory=set)
+    _writing: asyncio.Lock = field(default_factory=asyncio.Lock)
+    """Or a burst of presses would fight over SQLite's write lock, and starve the one writer."""
 
     async def press(self, approval: Found, person: Author, index: int) -> str | None:
         """Returns why it does not count."""
@@ -94,15 +97,23 @@ class Approvals:
         return None if stands else "void"
 
     async def _decide(self, approval: Found, reply: Reply, verdict: Verdict, by: Author | None) -> bool:
-        if decided := await approvals.decide(self._store, approval, verdict, by, self._clock.now()):
+        async with self._writing:
+            decided = await approvals.decide(self._store, approval, verdict, by, self._clock.now())
+        if decided:
             self._begin_concluding(reply)
         return decided
 
     def _begin_concluding(self, reply: Reply) -> None:
-        if reply.id not in self._concluding and not self._lifecycle.is_draining(reply.place):
+        """A press can arrive before its platform can post. `follow` then takes it up."""
+        served = self._connections.get(reply.place) and not self._lifecycle.is_draining(reply.place)
+        if served and reply.id not in self._concluding:
             self._concluding.add(reply.id)
             task = self._lifecycle.turns.spawn(self._conclude(reply), reply.place)
             task.add_done_callback(lambda _: self._concluding.discard(reply.id))
+
+    async def _claim(self, approval: Found, message: Message) -> bool:
+        async with self._writing:
+            return await approvals.claim(self._store, approval, message)
 
     async def _conclude(self, asking: Reply) -> None:
         """Whatever may fail for want of the store comes before the claim, so that `follow` tries it again."""
@@ -126,7 +137,7 @@ class Approvals:
                 name = generation.config.name(bot) if known else bot
                 work.notice(notices.not_approved(name, outcome, approval.by_name))
                 await self._outbox.commit(work, approvals.concluded(approval))
-            elif not await approvals.claim(self._store, approval, message):
+            elif not await self._claim(approval, message):
                 return
             if not known:
                 return

@@ -10,7 +10,7 @@ from orchestrator.turns.messages import Author
 from tests.agents.script import Puppet, soon
 from tests.agents.test_approvals import APPROVE, DENY, OWN, deployer
 from tests.agents.test_streams import begun
-from tests.harness import GENERAL, channel_with, make_bot, rows, until
+from tests.harness import GENERAL, Channel, channel_with, make_bot, rows, running_hub, until
 from tests.office import helpdesk
 
 
@@ -161,3 +161,14 @@ async def test_a_request_that_is_cut_off_before_and_after_its_approval_has_a_not
         await soon(channel, lambda: is_at_rest(tmp_path))
     assert channel.texts[1:] == [notices.INTERRUPTED] * 2
     assert len({post.id for post in posts.values()}) == 3  # Discord drops a post whose id it has seen
+
+
+async def test_an_approval_that_arrives_before_the_platform_can_post_is_acted_on(tmp_path):
+    bot, posts = deployer(), {}
+    async with channel_with(tmp_path, bot, config=OWN, posts=posts) as channel:
+        await channel.say("ada", "deploy: the api")
+    async with running_hub(tmp_path, bots=[bot], config=OWN) as hub:
+        assert await hub.inbox.press(GENERAL, channel.last_post_id, Author("olga", "olga"), APPROVE) is None
+        await hub.settle()
+        await soon(channel := Channel(hub, posts), lambda: len(posts) == 2)
+    assert channel.texts[1].startswith("Deployed")
