@@ -45,8 +45,8 @@ class Approvals:
 
     async def press(self, approval: Found, person: Author, index: int) -> str | None:
         """Returns why it does not count."""
-        reply = await self._store.reply(approval.reply)
-        if reply is None or approval.outcome != "open" or index not in (0, 1):
+        reply = await self._store.reply(approval.reply) if approval.outcome == "open" else None
+        if reply is None or index not in (0, 1):
             return _CLOSED
         if lapsed := await self._lapsed(approval, reply):
             await self._decide(approval, reply, lapsed, None)

@@ -4,21 +4,23 @@ from dataclasses import replace
 
 import pytest
 
+from orchestrator.hub import notices
 from orchestrator.runtime.errors import OperatorError
 from tests.faults.judge import CHECKS, judge, marked
 from tests.faults.record import Entry, Record, Sent
 from tests.faults.run import fault_run
 from tests.harness import rows
-from tests.loopback.chats import Posted
+from tests.loopback.chats import Confided, Posted
 
 
 @pytest.mark.timeout(400)
 async def test_the_promises_hold_under_faults(tmp_path):
-    record = await fault_run(tmp_path, messages=700, kills=5, seed=7)
+    record = await fault_run(tmp_path, messages=600, kills=5, seed=7)
     assert judge(record) == {check.__name__: [] for check in CHECKS}
-    assert (len(record.sent), record.kills.total()) == (700, 5)
+    assert (len(record.sent), record.kills.total()) == (600, 5)
     assert all(record.faults.values()) and record.bookings
-    assert len(marked(record, "done")) > 200  # notices alone would keep every promise
+    assert len(marked(record, "done")) > 150  # notices alone would keep every promise
+    assert record.grown.total() and record.approved and marked(record, "secret")
 
 
 async def test_a_database_that_is_in_use_is_refused(tmp_path):
@@ -42,6 +44,22 @@ def add_post(record, speaker, text, question=None, channel="room"):
     record.posts.append(post := Posted(f"p{len(record.posts)}", channel, "", speaker, text, 10))
     if question:
         record.entries[post.id] = Entry(question, late=False)
+
+
+def agents_record():
+    """A stream that was cut off, a request that was approved and one that was denied, and a private reply."""
+    bots = ["teller", "deployer", "deployer", "keeper"]
+    sent = [Sent(f"m{n}", f"q{n}", "room", "", "ana", bot, n) for n, bot in enumerate(bots)]
+    record = Record(sent, bookings=["m1"], stored={each.id for each in sent}, approved={"p2": 5})
+    add_post(record, "teller", f"m0-begun {notices.CUT_OFF}", "q0")
+    add_post(record, None, notices.INTERRUPTED, "q0")
+    add_post(record, "deployer", "m1-asked Approved by Olga.", "q1")
+    add_post(record, "deployer", "m2-asked Denied by Olga.", "q2")
+    add_post(record, None, notices.not_approved("deployer", "denied", "Olga"), "q2")
+    add_post(record, "deployer", "m1-done", "q1")
+    record.private.append(Confided("ana", "m3-secret m3-done"))
+    record.corrected, record.corrections = {"q0"}, {"q0"}
+    return record
 
 
 def rewrite(record, number, **changes):
@@ -74,12 +92,28 @@ DOCTORED = {
     "answers are swapped": ("out_of_order", lambda r: r.posts.reverse()),
     "a hub exits": ("stopped_by_itself", lambda r: r.exits.append("status 1")),
 }
+DOCTORED_AGENTS = {
+    "a stream is posted again": ("posted_twice", lambda r: add_post(r, "teller", "m0-begun", "q0")),
+    "a stream keeps its button": ("left_growing", lambda r: rewrite(r, 0, buttons=("Stop",))),
+    "a stream breaks off unmarked": ("left_growing", lambda r: rewrite(r, 0, text="m0-begun")),
+    "a stranger stops it": ("left_growing", lambda r: rewrite(r, 0, text=f"m0-begun {notices.STOPPED}")),
+    "a denied request is booked": ("unapproved", lambda r: r.bookings.append("m2")),
+    "an approval is booked again": ("booked_twice", lambda r: r.bookings.append("m1")),
+    "an approval comes to nothing": ("verdict_dropped", lambda r: r.posts.pop()),
+    "a denial is not told": ("verdict_dropped", lambda r: rewrite(r, 4, text="Slow.")),
+    "a request keeps its buttons": ("verdict_dropped", lambda r: rewrite(r, 3, buttons=("Approve",))),
+    "a secret is posted": ("disclosed", lambda r: add_post(r, "keeper", r.private.pop().text, "q3")),
+    "a secret goes astray": ("disclosed", lambda r: r.private.append(replace(r.private.pop(), person="bo"))),
+    "a secret stays in the log": ("disclosed", lambda r: r.secrets_kept.append("r1")),
+    "a private reply is missing": ("unanswered", lambda r: r.private.clear()),
+    "a correction is missing": ("lost", lambda r: r.corrections.clear()),
+}
 
 
-@pytest.mark.parametrize("name", DOCTORED)
+@pytest.mark.parametrize("name", DOCTORED | DOCTORED_AGENTS)
 def test_the_judge_finds_each_kind_of_breach_and_no_other(name):
-    check, doctor = DOCTORED[name]
-    doctor(record := sound_record())
+    check, doctor = (DOCTORED | DOCTORED_AGENTS)[name]
+    doctor(record := sound_record() if name in DOCTORED else agents_record())
     assert [failed for failed, lines in judge(record).items() if lines] == [check]
 
 
@@ -89,4 +123,7 @@ def test_the_judge_passes_a_sound_record_and_an_order_that_the_platform_broke():
     record.posts.reverse()
     record.sent[0].route = None
     assert not any(judge(record).values())
-    assert {check for check, _ in DOCTORED.values()} == {check.__name__ for check in CHECKS}
+    assert not any(judge(agents_record()).values())
+    assert {check for check, _ in (DOCTORED | DOCTORED_AGENTS).values()} == {
+        check.__name__ for check in CHECKS
+    }

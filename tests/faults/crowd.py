@@ -10,12 +10,12 @@ _CHANNELS = 12
 _PEOPLE = 60
 _ADMINS = 200
 _REQUESTS = {
-    "notes": 34,
+    "notes": 39,
     "clerk": 12,
     "desk": 14,
-    "teller": 10,
+    "teller": 8,
     "keeper": 6,
-    "deployer": 7,
+    "deployer": 4,
     "muted": 4,
     None: 13,
 }

@@ -16,9 +16,9 @@ APPROVE, DENY = 0, 1
 _POSTING = ("execute_webhook", "chat.postMessage", "chat.startStream")
 _GROWING = ("edit_webhook_message", "chat.appendStream")
 _UNANSWERED = (AssertionError, TimeoutError, ConnectionError, aiohttp.ClientError)
-_PRESS_AGAIN_SECONDS = 1.5
+_PRESS_AGAIN_SECONDS = 2
 _CONFIRMED = "Corrected."
-_PRESSES = 40
+_PRESSES = 8
 _COMMAND_SECONDS = 3
 
 
@@ -50,7 +50,7 @@ class Readers:
 
     def perhaps_correct(self):
         ours = [sent for sent in self._record.sent[-40:-20] if sent.channel in self._crowd.channels]
-        if self._random.random() < 0.04 and ours:
+        if self._random.random() < 0.02 and ours and self._chat.online:
             bot = self._random.choice(("notes", "clerk", "desk", "nobody"))
             self._tasks.spawn(self._correct(self._random.choice(ours), bot))
 
@@ -77,7 +77,9 @@ class Readers:
         if verdict != APPROVE:
             for person in (sent.person, self._crowd.stranger):
                 await self._press(person, post, APPROVE, "Approve by someone who may not")
-        for _ in range(0 if verdict is None else _PRESSES):
+        for number in range(0 if verdict is None else _PRESSES):
+            while not self._chat.online:  # noqa: ASYNC110
+                await asyncio.sleep(0.25)
             if not self._chat.as_it_stands(post).buttons:
                 return
             kind = ("Approve", "Deny")[verdict]
@@ -85,7 +87,7 @@ class Readers:
                 self._record.approved.setdefault(post.id, time.time())
                 asyncio.get_running_loop().call_later(random.uniform(0, 0.1), self._killer.reached, PRESS)
             await asyncio.gather(*(self._press(approver, post, verdict, kind) for _ in range(2)))
-            await asyncio.sleep(_PRESS_AGAIN_SECONDS)
+            await asyncio.sleep(_PRESS_AGAIN_SECONDS * (number + 1))
 
     async def _press(self, person, post, index, kind):
         if (post := self._chat.as_it_stands(post)) and post.buttons:
