@@ -49,7 +49,7 @@ def add_post(record, speaker, text, question=None, channel="room"):
 def agents_record():
     """A stream that was cut off, a request that was approved and one that was denied, and a private reply."""
     bots = ["teller", "deployer", "deployer", "keeper"]
-    sent = [Sent(f"m{n}", f"q{n}", "room", "", "ana", bot, n) for n, bot in enumerate(bots)]
+    sent = [Sent(f"m{n}", f"q{n}", "room", "", f"u{n}", bot, n) for n, bot in enumerate(bots)]
     record = Record(sent, bookings=["m1"], stored={each.id for each in sent}, approved={"p2": 5})
     add_post(record, "teller", f"m0-begun {notices.CUT_OFF}", "q0")
     add_post(record, None, notices.INTERRUPTED, "q0")
@@ -57,7 +57,7 @@ def agents_record():
     add_post(record, "deployer", "m2-asked Denied by Olga.", "q2")
     add_post(record, None, notices.not_approved("deployer", "denied", "Olga"), "q2")
     add_post(record, "deployer", "m1-done", "q1")
-    record.private.append(Confided("ana", "m3-secret m3-done"))
+    record.private.append(Confided("u3", "m3-secret m3-done"))
     record.corrected, record.corrections = {"q0"}, {"q0"}
     return record
 

@@ -14,7 +14,7 @@ _CHECKOUT = str(Path(__file__).parents[2])
 
 
 class HubProcess:
-    def __init__(self, folder, variables, name="hub"):
+    def __init__(self, folder, variables, name="hub", command=COMMAND):
         inherited = {
             key: value
             for key, value in os.environ.items()
@@ -23,6 +23,7 @@ class HubProcess:
         }
         own = {"FLOORKEEPER_WEB_PORT": str(free_port()), "PYTHONPATH": _CHECKOUT}
         self.variables = inherited | own | variables
+        self.command = command
         self.folder = folder
         self.log = folder / f"{name}.log"
         self.child = None
@@ -38,7 +39,7 @@ class HubProcess:
     async def start(self):
         with self.log.open("ab") as log:
             self.child = await asyncio.create_subprocess_exec(
-                *COMMAND, "run", cwd=self.folder, env=self.variables, stderr=log
+                *self.command, "run", cwd=self.folder, env=self.variables, stderr=log
             )
 
     async def serves(self):
