@@ -19,7 +19,7 @@ _UNANSWERED = (AssertionError, TimeoutError, ConnectionError, aiohttp.ClientErro
 _PRESS_AGAIN_SECONDS = 2
 _CONFIRMED = "Corrected."
 _PRESSES = 8
-_COMMAND_SECONDS = 3
+_COMMAND_SECONDS = 10
 
 
 class Readers:
