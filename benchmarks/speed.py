@@ -30,6 +30,7 @@ from orchestrator.lab.evaluate import evaluate
 from orchestrator.lab.logs import Log
 from orchestrator.lab.replay import replay
 from orchestrator.predict.encoder import Encoder
+from orchestrator.turns.decide import Decider
 
 CORPORA = ("travel", "services", "busy")
 CROWD = 100
@@ -80,8 +81,8 @@ class Result:
 
 
 class TimedDecider:
-    def __init__(self, config: Config, model: Path | None, watch: Stopwatch) -> None:
-        self._decider, self._watch = build_decider(config, watch.encoder, model=model), watch
+    def __init__(self, decider: Decider, watch: Stopwatch) -> None:
+        self._decider, self._watch = decider, watch
 
     def __getattr__(self, name: str):
         return getattr(self._decider, name)
@@ -93,7 +94,7 @@ class TimedDecider:
 
 def floorkeeper(config_path: Path, logs: list[Log], model: Path | None) -> Result:
     config, watch = load_config(config_path), Stopwatch()
-    decider = TimedDecider(config, model, watch)
+    decider = TimedDecider(build_decider(config, watch.encoder, model=model), watch)
 
     def steps():
         for log in logs:
@@ -104,15 +105,10 @@ def floorkeeper(config_path: Path, logs: list[Log], model: Path | None) -> Resul
     return watch.result(report.due - report.routed, report.interrupted)
 
 
-def semantic_router(config_path: Path, logs: list[Log]) -> tuple[Result, Result]:
-    """As it comes, and below the threshold staying with the bot that answered the person's last message.
-
-    Each gets the threshold that is best on these very logs.
-    """
+def router_choices(config_path: Path, logs: list[Log], watch: Stopwatch) -> list[tuple]:
+    """For each person's message: semantic-router's choice, the last bot to answer them, and the one due."""
     from semantic_router import IndexedRouter, Route
     from semantic_router.encoders import DenseEncoder
-
-    watch = Stopwatch()
 
     class SameEncoder(DenseEncoder):
         def __call__(self, docs):
@@ -142,7 +138,16 @@ def semantic_router(config_path: Path, logs: list[Log]) -> tuple[Result, Result]
                     found.append((choice, last.pop(entry.speaker, None), due.get(index)))
         return found
 
-    found = asyncio.run(choices())
+    return asyncio.run(choices())
+
+
+def semantic_router(config_path: Path, logs: list[Log]) -> tuple[Result, Result]:
+    """As it comes, and below the threshold staying with the bot that answered the person's last message.
+
+    Each gets the threshold that is best on these very logs.
+    """
+    watch = Stopwatch()
+    found = router_choices(config_path, logs, watch)
 
     def best(*fallbacks: Callable) -> Result:
         errors = []

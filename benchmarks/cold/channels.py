@@ -1,13 +1,14 @@
-"""Makes up rosters from skills, and channels in which people use them and talk among themselves."""
+"""Makes up channels in which people use a roster and talk among themselves."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from random import Random
 
-from benchmarks.cold.material import Skill, rows
+from benchmarks.cold.lineups import Lineup
+from benchmarks.cold.material import WRITTEN, Skill, rows
 from orchestrator.lab.logs import Entry, Log
 from orchestrator.predict.wording import YES_OR_NO, wording
-from orchestrator.turns.roster import Profile
 
 PEOPLE = ("wren", "ilse", "osei", "yuki", "pavel", "zola")
 OPENINGS = (
@@ -48,47 +49,46 @@ def variants(text: str, *, request: bool) -> list[str]:
 
 
 class Channels:
-    def __init__(self, skills: list[Skill], chat: list[list[str]], strangers: list[str], seed: int) -> None:
-        """`strangers` are lines of talk from a corpus."""
-        self._skills, self._chat, self._strangers = skills, chat, strangers
+    def __init__(self, strangers: list[str], seed: int) -> None:
+        """`strangers` are stray remarks from a corpus."""
+        self._chat, self._strangers = rows("chat.txt"), strangers
         self._replies = {row[0]: row[1:] for row in rows("replies.txt")}
         self._questions = [said for said in self._replies if said not in RESULTS]
         self._random = Random(seed)
 
-    def roster(self) -> tuple[list[Profile], dict[str, Skill]]:
-        """The profiles, and for each bot what may be asked of it, which leaves out its examples."""
-        random = self._random
-        size = random.choice((1, 2, 2, 3, 3, 4, 4, 5, 6, 6, 8, 12, 20))
-        breadth = random.choice((1, 1, 1, 1, 2, 4)) if size <= 8 else 1
-        usual = random.choice((0, 1, 2, 3, 4, 5, 5, 6, 8, 10, 10, 10))
-        pool = [skill for skill in self._skills if skill.family != "host"]
-        if breadth > 1:  # or two broad bots would often share a family, and either be right
-            pool = list({skill.family: skill for skill in random.sample(pool, len(pool))}.values())
-        pool = random.sample(pool, min(len(pool), size * breadth))
-        groups = [pool[start::size] for start in range(min(size, len(pool)))]
-        if random.random() < 0.15:
-            groups += [[skill] for skill in self._skills if skill.family == "host"][:1]
-        profiles, bots = [], {}
-        for number, group in enumerate(groups):
-            count = usual if random.random() < 0.85 else random.randint(0, 10)
-            requests = [request for skill in group for request in skill.requests]
-            random.shuffle(requests)
-            count = min(count + (count if len(group) > 2 else 0) // 2, len(requests) - 3)
-            key = group[0].key if random.random() < 0.75 else f"{random.choice(('max', 'echo'))}{number}"
-            description = " ".join(skill.description for skill in group)
-            profiles.append(Profile(key, description, tuple(requests[:count])))
-            bots[key] = Skill(
-                key,
-                " ".join(skill.family for skill in group),
-                description,
-                requests[count:],
-                [remark for skill in group for remark in skill.remarks],
-                [dialogue for skill in group for dialogue in skill.dialogues],
-            )
-        return profiles, bots
+    def crowd(self, lineup: Lineup, talk: Sequence[Entry]) -> Log:
+        """Real talk, into which its speakers and a few others drop requests and remarks."""
+        random, bots = self._random, lineup.bots
+        people = [*dict.fromkeys(entry.speaker for entry in talk), *random.sample(PEOPLE, 2)]
+        says = [[Say(text)] for text in random.sample(self._strangers, 3)]
+        says += [[Say(text)] for _ in range(4) if (text := self._uncovered(lineup))]
+        says += [[Say(text)] for _ in range(2) if (text := self._mention(bots))]
+        for _ in range(10):
+            task = self._task(bots)
+            brief = replace(task[0], reply=random.choice((*RESULTS, "All done. Anything else?")))
+            says.append(task if random.random() < 0.15 else [brief])
+        return self.mixed(talk, [(random.choice(people), each) for each in says])
 
-    def channel(self, bots: dict[str, Skill]) -> Log:
+    def mixed(self, talk: Sequence[Entry], tasks: Sequence[tuple[str, list[Say]]]) -> Log:
+        """Each task starts anywhere in the talk, and its turns come a few lines apart."""
         random = self._random
+        timed = [(float(at), entry.speaker, Say(entry.text)) for at, entry in enumerate(talk)]
+        for person, says in tasks:
+            at, gap = random.uniform(0, len(talk)) / (1 + len(says) // 4), random.choice((0.5, 1, 3))
+            for say in says:
+                timed.append((at, person, say))
+                at += random.expovariate(1 / gap)
+        entries: list[Entry] = []
+        pace = random.choice((5, 20, 60))
+        for at, person, say in sorted(timed, key=lambda each: each[0]):
+            entries.append(Entry(speaker=person, role="user", text=say.text, at=at * pace))
+            if say.bot:
+                entries.append(Entry(speaker=say.bot, role="bot", text=say.reply, at=at * pace))
+        return Log(id="made-up", messages=tuple(entries))
+
+    def channel(self, lineup: Lineup) -> Log:
+        """A few people, whose talk is model-written."""
+        random, bots = self._random, lineup.bots
         people = random.sample(PEOPLE, random.choice((1, 1, 2, 2, 3, 4)))
         tasks: dict[str, list[Say]] = {person: [] for person in people}
         holding: dict[str, str] = {}
@@ -114,9 +114,9 @@ class Channels:
                 for turn, line in enumerate(self._talk(bots)[: min(len(people) ** 2, random.randint(1, 4))]):
                     speaker = people[(people.index(person) + turn % 2) % len(people)]
                     if not _could_be_for_a_bot(line, bots, speaker in holding):
-                        post(speaker, Say(self._typed(line)))
-            elif random.random() < (0.025 if tasks[person] else 0.13):
-                if uncovered := self._uncovered(bots):
+                        post(speaker, Say(line))
+            elif random.random() < (0.025 if tasks[person] else 0.22):
+                if uncovered := self._uncovered(lineup):
                     post(person, Say(uncovered))
             else:
                 if not tasks[person] or random.random() < 0.12:
@@ -127,22 +127,31 @@ class Channels:
     def _typed(self, text: str, *, request: bool = False) -> str:
         return self._random.choice([text, *variants(text, request=request)])
 
+    def _request(self, skill: Skill) -> str:
+        if skill.asks and self._random.random() < (0.2 if skill.source == WRITTEN else 0.05):
+            return self._random.choice(skill.asks)
+        text = self._random.choice(skill.requests)
+        return self._typed(text, request=True) if skill.source == WRITTEN else text
+
+    def _mention(self, bots: dict[str, Skill]) -> str | None:
+        bot = self._random.choice(list(bots.values()))
+        if bot.remarks and (not bot.mentions or self._random.random() < 0.6):
+            return self._typed(self._random.choice(bot.remarks))
+        return self._random.choice(bot.mentions) if bot.mentions else None
+
     def _talk(self, bots: dict[str, Skill]) -> list[str]:
         random, draw = self._random, self._random.random()
-        remarks = [remark for bot in bots.values() for remark in bot.remarks]
-        if draw < 0.2 and remarks:
-            return [random.choice(remarks)]
-        if draw < 0.35 and self._strangers:
+        if draw < 0.35 and (mention := self._mention(bots)):
+            return [mention]
+        if draw < 0.45:
             return [random.choice(self._strangers)]
         exchange = random.choice(self._chat)
-        return exchange[0 if random.random() < 0.85 else random.randrange(len(exchange)) :]
+        return [
+            *map(self._typed, exchange[0 if random.random() < 0.85 else random.randrange(len(exchange)) :])
+        ]
 
-    def _uncovered(self, bots: dict[str, Skill]) -> str | None:
-        taken = {family for bot in bots.values() for family in bot.family.split()} | {"host"}
-        others = [skill for skill in self._skills if skill.family not in taken]
-        if not others:
-            return None
-        return self._typed(self._random.choice(self._random.choice(others).requests), request=True)
+    def _uncovered(self, lineup: Lineup) -> str | None:
+        return self._request(self._random.choice(lineup.others)) if lineup.others else None
 
     def _task(self, bots: dict[str, Skill]) -> list[Say]:
         random = self._random
@@ -153,8 +162,8 @@ class Channels:
         if bot.dialogues and random.random() < 0.25:
             lines = random.choice(bot.dialogues)
             return [Say(self._typed(a), bot.key, b) for a, b in zip(lines[::2], lines[1::2], strict=True)]
-        text = self._typed(request, request=True)
-        if other.family != "host" and random.random() < 0.02:
+        text = self._request(bot)
+        if bot.source == WRITTEN and other.family != "host" and random.random() < 0.02:
             text = f"{request.rstrip('.?')} and {random.choice(other.requests)}"
         says = []
         while random.random() < 0.3:
@@ -165,7 +174,7 @@ class Channels:
         says.append(Say(text, bot.key, result))
         if random.random() < 0.2:
             # A second line on the same subject, as a person types when adding to their request.
-            says.append(replace(says[-1], text=self._typed(random.choice(bot.requests))))
+            says.append(replace(says[-1], text=self._request(bot)))
         if random.random() < 0.45:
             text = random.choice(self._replies[result])
             host = next((key for key in bots if bots[key].family == "host"), bot.key)
@@ -181,17 +190,17 @@ def is_closing(text: str) -> bool:
     return (
         bool(closes)
         and len(said.stems) <= 2
-        and "?" not in said.shape
-        and not {"also", "yes"} & {*said.shape}
+        and "?" not in said.words
+        and not {"also", "yes"} & {*said.words}
     )
 
 
 def _could_be_for_a_bot(line: str, bots: dict[str, Skill], holds_floor: bool) -> bool:
     """Such lines have no right answer, so they are not taught as talk."""
     said = wording(line)
-    shape = said.shape
-    token = not said.stems or not YES_OR_NO.isdisjoint(shape) or is_closing(line)
-    if holds_floor and token and len(shape) <= 3 and not _LAUGHTER.search(line):
+    words = [word for word in said.words if word not in ".,!"]
+    token = not said.stems or not YES_OR_NO.isdisjoint(words) or is_closing(line)
+    if holds_floor and token and len(words) <= 3 and not _LAUGHTER.search(line):
         return True
     hosted = any(bot.family == "host" for bot in bots.values())
-    return hosted and len(shape) <= 2 and not {"hi", "hello", "hey", "bye", "thanks"}.isdisjoint(shape)
+    return hosted and len(words) <= 2 and not {"hi", "hello", "hey", "bye", "thanks"}.isdisjoint(words)

@@ -1,42 +1,55 @@
 """Makes the cold start's weights.
 
-    python -m benchmarks.cold.train CORPORA [--leave-out travel|services] [--out FILE] [--cache FILE]
+    python -m benchmarks.cold.train CORPORA [--held-out FOLDER] [--cache FILE]
 
-CORPORA holds travel/, services/ and busy/, of which only the train splits are read. They derive from
-MultiWOZ (Budzianowski et al.; MIT), Schema-Guided Dialogue (Rastogi et al.; CC BY-SA 4.0), the Ubuntu IRC
-logs (Kummerfeld et al.; CC BY 4.0) and Topical-Chat (Gopalakrishnan et al.; CDLA-Sharing 1.0).
+CORPORA holds travel/, services/, busy/ and wild/. No dev split is read. With `--held-out`, it also writes
+weights that leave out each family of `wild`, and `travel`, for measuring.
+docs/reference/routing.md credits the sources.
 """
 
 import argparse
-from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 from random import Random
 
-import numpy as np
-
 from benchmarks.cold.cache import cached_encoder
-from benchmarks.cold.channels import Channels, is_closing, variants
-from benchmarks.cold.manners import FoldedSpace, Sample, anchors
-from benchmarks.cold.material import Case, Skill, cases, config_of, corpus_config, corpus_logs, rows, skills
-from benchmarks.cold.networks import fit_network
+from benchmarks.cold.channels import PEOPLE, Channels, Say, is_closing, variants
+from benchmarks.cold.heads import Row, fit_heads
+from benchmarks.cold.lineups import Lineups
+from benchmarks.cold.manners import Judges, Sample, blind_spaces
+from benchmarks.cold.material import (
+    FAMILIES,
+    WRITTEN,
+    Case,
+    Skill,
+    cases,
+    config_of,
+    corpus_config,
+    corpus_logs,
+    fold_of,
+    records,
+    rows,
+    skills,
+    wild_skills,
+)
+from orchestrator.lab.logs import Entry, Log, read_logs
+from orchestrator.predict.cold import GOING_ON, REQUEST, TALK
 from orchestrator.predict.encoder import Encoder
-from orchestrator.predict.features import Describer, Features
-from orchestrator.predict.space import Space, softmax
-from orchestrator.predict.weights import SHIPPED, Network, Weights
+from orchestrator.predict.features import Describer
+from orchestrator.predict.space import Space
+from orchestrator.predict.weights import SHIPPED, Weights
 from orchestrator.turns.roster import Profile
 
-LOGS = {"travel": 1800, "services": 1200, "busy": 200}
-HOPELESS = 0.4
-ROSTERS = 1500
-CHANNELS_PER_ROSTER = 10
-SHARES = {"made-up": 0.5, "travel": 0.17, "services": 0.16, "busy": 0.17}
+LOGS = {"travel": 1800, "services": 1000, "busy": 130}
+REMARKS = 8000
+ROSTERS = {WRITTEN: 90, "assistant": 110, "bank": 70, "plugins": 120, "support": 60, "tech": 90}
+"""For each fold that has the source."""
 
 SHARED_WITH_TRAVEL = {"hotels_bot", "restaurants_bot", "trains_bot", "ridesharing_bot", "travel_bot"}
 """The bots of `services` whose domains `travel` has too."""
-SHARED_WITH_SERVICES = {"weather", "time", "health", "media", "air"}
-"""The families in data/bots.txt whose domains `services` has too."""
+NEAR_TRAVEL = {"journeys", "assistant/transport", "plugins/TripTool"}
+"""The same for the families of skills."""
 
 _TECHNICAL = "ubuntu linux install package driver error command sudo file boot network server terminal"
 
@@ -48,74 +61,127 @@ class Corpus:
 
 
 @dataclass(frozen=True)
-class Row:
-    source: str
-    features: Features
-    bot: str | None
+class Material:
+    skills: list[Skill]
+    corpora: dict[str, Corpus]
+    talk: list[tuple[Entry, ...]]
+    """Stretches of real channels."""
+    remarks: list[str]
+    chat: list[str]
+    """From `busy`, less the technical questions, which some bot might cover."""
 
 
-def read_corpora(folder: Path, leave_out: str | None) -> dict[str, Corpus]:
+def read_material(folder: Path, encoder: Encoder) -> Material:
+    talk = [log.messages for log in read_logs(folder / "wild" / "talk.jsonl.gz")]
+    remarks = [record["text"] for record in records(folder / "wild" / "remarks.jsonl.gz")[:REMARKS]]
+    busy = [_unanswered(log) for log in corpus_logs(folder, "busy", "train", stop=LOGS["busy"])]
+    lines = sorted({entry.text for entries in busy for entry in entries})
+    technical = encoder.encode_all(lines) @ encoder.encode(_TECHNICAL)
+    chat = [line for line, score in zip(lines, technical, strict=True) if score < 0.1]
+    corpora = _corpora(folder, [*talk, *busy], remarks)
+    return Material([*skills(), *wild_skills(folder)], corpora, talk, remarks, chat)
+
+
+def without(material: Material, name: str) -> Material:
+    """A family of `wild` takes its fold of the written subjects and frames with it."""
+    if name in FAMILIES:
+        return replace(material, skills=[s for s in material.skills if s.fold != FAMILIES.index(name)])
+    services = material.corpora["services"]
+    kept = replace(services, logs=[log for log in services.logs if not _travels(log)])
+    far = [skill for skill in material.skills if skill.family not in NEAR_TRAVEL]
+    return replace(material, skills=far, corpora={"services": kept})
+
+
+def _travels(log: list[Case]) -> bool:
+    return not SHARED_WITH_TRAVEL.isdisjoint(case.bot for case in log)
+
+
+def _unanswered(log: Log) -> tuple[Entry, ...]:
+    due = set(log.answered().values())
+    return tuple(entry for at, entry in enumerate(log.messages) if entry.role == "user" and at not in due)
+
+
+def _corpora(folder: Path, talk: list[tuple[Entry, ...]], remarks: list[str]) -> dict[str, Corpus]:
     corpora = {}
     for name, count in LOGS.items():
-        if name == leave_out or (name, leave_out) == ("busy", "travel"):
-            continue
-        config = corpus_config(folder, name)
-        barred = SHARED_WITH_TRAVEL if leave_out == "travel" else set()
-        logs = corpus_logs(folder, name, "train", stop=None if barred else count)
-        logs = [log for log in logs if barred.isdisjoint(entry.speaker for entry in log.messages)][:count]
-        corpora[name] = Corpus(tuple(p for p in config.profiles if p.key not in barred), cases(logs, config))
+        config, logs = corpus_config(folder, name), corpus_logs(folder, name, "train", stop=count)
+        corpora[name] = Corpus(config.profiles, cases(logs, config))
+        if name == "services":
+            far = [log for log in logs if SHARED_WITH_TRAVEL.isdisjoint(e.speaker for e in log.messages)]
+            profiles = tuple(profile for profile in config.profiles if profile.key not in SHARED_WITH_TRAVEL)
+            corpora["interleaved"] = Corpus(profiles, cases(_interleaved(far, talk, remarks), config))
     return corpora
 
 
-def strangers(folder: Path, encoder: Encoder) -> list[str]:
-    """Talk between people in `busy`, less the technical questions, which some bot might cover."""
-    logs = cases(corpus_logs(folder, "busy", "train", stop=LOGS["busy"]), corpus_config(folder, "busy"))
-    lines = sorted({case.situation.text for log in logs for case in log if case.bot is None})
-    technical = encoder.encode_all(lines) @ encoder.encode(_TECHNICAL)
-    return [line for line, score in zip(lines, technical, strict=True) if score < 0.05]
+def _interleaved(dialogues: list[Log], talk: list[tuple[Entry, ...]], remarks: list[str]) -> Iterator[Log]:
+    """Dialogues with bots, held by people who are talking with each other at the same time."""
+    random, channels = Random(0), Channels(remarks, seed=0)
+    for entries in talk[::2]:
+        people = sorted({entry.speaker for entry in entries} | set(PEOPLE[:2]))
+        tasks = []
+        for person, log in zip(random.sample(people, 2), random.sample(dialogues, 2), strict=True):
+            turns = [(log.messages[asked], log.messages[at]) for at, asked in log.answered().items()]
+            tasks.append((person, [Say(said.text, reply.speaker, reply.text) for said, reply in turns]))
+        yield channels.mixed(entries[:50], tasks)
 
 
-def samples(written: list[Skill], corpora: dict[str, Corpus], talk: list[str]) -> Iterator[Sample]:
-    def ways(text: str, manner: str, group: str) -> Iterator[Sample]:
-        manner = "closing" if manner == "follow_up" and is_closing(text) else manner
-        return (Sample(way, manner, group, True) for way in variants(text, request=manner == "request"))
+def samples(material: Material) -> list[Sample]:
+    return list({sample.text: sample for sample in _samples(material)}.values())
 
-    for skill in written:
+
+def _samples(material: Material) -> Iterator[Sample]:
+    def ways(texts: Iterable[str], manner: str, skill: Skill | None = None) -> Iterator[Sample]:
+        for text in texts:
+            kind = "closing" if manner == "follow_up" and is_closing(text) else manner
+            for way in variants(text, request=manner == "request"):
+                subject = skill.key if skill and kind == "request" else ""
+                yield Sample(way, kind, WRITTEN, skill.fold if skill else fold_of(text), subject)
+
+    # A source of talk is one fold, so the networks learn how far to trust the judges on unfamiliar talk.
+    yield from (Sample(entry.text, "chat", "talk", 0) for entries in material.talk for entry in entries)
+    yield from (Sample(text, "chat", "remarks", 1) for text in material.remarks)
+    yield from (Sample(text, "chat", "busy", 3) for text in material.chat)
+    for name in sorted(material.corpora.keys() & {"travel", "services"}):
+        for case in (case for log in material.corpora[name].logs[:400] for case in log if case.bot):
+            text, stays = case.situation.text, case.bot == case.situation.floor
+            manner = "closing" if is_closing(text) else "follow_up" if stays else "request"
+            yield Sample(text, manner, name, fold_of(f"{name} {case.bot}"), case.bot)
+    for skill in material.skills:
+        yield from (Sample(text, "request", "frames", skill.fold) for text in skill.asks)
+        yield from (Sample(text, "mention", "frames", skill.fold) for text in skill.mentions)
+        if skill.source != WRITTEN:
+            yield from (
+                Sample(text, "request", skill.source, skill.fold, skill.key) for text in skill.requests
+            )
+            continue
         for text in (*skill.requests, *(dialogue[0] for dialogue in skill.dialogues)):
             closing = skill.family == "host" and is_closing(text)
-            yield from ways(text, "closing" if closing else "request", skill.key)
-        for text in (text for dialogue in skill.dialogues for text in dialogue[2::2]):
-            yield from ways(text, "follow_up", skill.key)
-        for text in skill.remarks:
-            yield from ways(text, "chat", skill.key)
-    for text in (text for row in rows("requests.txt") for text in row):
-        yield from ways(text, "request", text)
+            yield from ways([text], "closing" if closing else "request", skill)
+        yield from ways((text for lines in skill.dialogues for text in lines[2::2]), "follow_up", skill)
+        yield from ways(skill.remarks, "mention", skill)
+    yield from ways((text for row in rows("requests.txt") for text in row), "request")
     for exchange in rows("chat.txt"):
-        for text in exchange:
-            yield from ways(text, "chat", exchange[0])
-    for _, *answers in rows("replies.txt"):
-        for text in answers:
-            yield from ways(text, "follow_up", text)
-    for text in talk:
-        yield Sample(text, "chat", text, False)
-    for name in sorted(corpora.keys() - {"busy"}):
-        for case in (case for log in corpora[name].logs[:700] for case in log if case.bot):
-            text = case.situation.text
-            if is_closing(text):
-                yield Sample(text, "closing", text, False)
-            elif case.bot == case.situation.floor:
-                yield Sample(text, "follow_up", text, False)
-            else:
-                yield Sample(text, "request", f"{name} {case.bot}", False)
+        yield from ways(exchange, "chat")
+    yield from ways((text for row in rows("replies.txt") for text in row[1:]), "follow_up")
 
 
-def made_up_rows(channels: Channels, space: Space, rosters: int) -> Iterator[Row]:
-    for _ in range(rosters):
-        profiles, bots = channels.roster()
-        describer = Describer(profiles, space)
-        logs = [channels.channel(bots) for _ in range(CHANNELS_PER_ROSTER)]
-        for case in (case for log in cases(logs, config_of(profiles)) for case in log):
-            yield Row("made-up", describer.describe(case.situation), case.bot)
+def made_up_rows(material: Material, fold: int, space: Space, manners: dict[str, str]) -> Iterator[Row]:
+    random, channels = Random(fold), Channels(material.remarks, seed=fold)
+    own = [skill for skill in material.skills if skill.fold == fold or skill.family == "host"]
+    lineups = Lineups(own, space.encoder, seed=fold)
+    for source in (WRITTEN, FAMILIES[fold]):
+        for _ in range(ROSTERS[source]):
+            lineup = lineups.draw(source)
+            few, crowds = (8, int(random.random() < 0.4)) if source == WRITTEN else (2, 2)
+            logs = [channels.channel(lineup) for _ in range(few)]
+            for entries in random.sample(material.talk, crowds):
+                start = random.randrange(len(entries) // 2)
+                logs.append(channels.crowd(lineup, entries[start : start + 20]))
+            describer = Describer(lineup.profiles, space)
+            draws_on = {FAMILIES[fold], *(["travel"] if lineup.families & NEAR_TRAVEL else [])}
+            for case in (case for log in cases(logs, config_of(lineup.profiles)) for case in log):
+                manner = manners.get(case.situation.text, "request" if case.bot else "chat")
+                yield _row(source, draws_on, describer, case, request=manner == "request")
 
 
 def corpus_rows(name: str, corpus: Corpus, space: Space) -> Iterator[Row]:
@@ -134,69 +200,46 @@ def corpus_rows(name: str, corpus: Corpus, space: Space) -> Iterator[Row]:
         describers.append(Describer(drawn, space))
     for log in corpus.logs:
         describer = random.choice(describers)
-        for case in log:
-            yield Row(name, describer.describe(case.situation), case.bot)
+        draws_on = {"travel"} if name in ("travel", "busy") or _travels(log) else set()
+        yield from (_row(name, draws_on, describer, case, request=False) for case in log)
 
 
-def fit_networks(table: list[Row]) -> tuple[Network, Network]:
-    sizes = Counter(row.source for row in table)
-
-    def weights(chosen: list[Row]) -> np.ndarray:
-        return np.array([SHARES[row.source] / sizes[row.source] for row in chosen])
-
-    due = [row for row in table if row.bot in row.features.bots and len(row.features.bots) > 1]
-    counts = np.array([len(row.features.bots) for row in due])
-    present = np.arange(counts.max()) < counts[:, None]
-    groups = np.zeros((*present.shape, due[0].features.rows.shape[1]), np.float32)
-    groups[present] = np.concatenate([row.features.rows for row in due])
-    picked = np.array([row.features.bots.index(row.bot) for row in due])
-    which = fit_network(groups, present, picked, weights(due))
-
-    # Each candidate is judged as often as it would be chosen, which is how the two are combined in use.
-    random = np.random.default_rng(0)
-    drawn = np.stack(
-        [
-            row.features.with_room()[
-                (softmax(which(row.features.rows)).cumsum()[:-1] < random.random()).sum()
-            ]
-            for row in table
-        ]
-    )
-    wanted = np.array([row.bot is not None for row in table])
-    # Little is gained by answering a request that would go to the wrong bot anyway.
-    hopeless = [row.bot not in (None, row.features.bots[which(row.features.rows).argmax()]) for row in table]
-    worth = weights(table) * np.where(hopeless, HOPELESS, 1)
-    return which, fit_network(drawn[:, None], np.ones((len(table), 1), bool), wanted, worth)
+def _row(source: str, draws_on: set[str], describer: Describer, case: Case, *, request: bool) -> Row:
+    situation = case.situation
+    goes_on = case.bot and situation.floor and not request
+    purpose = GOING_ON if goes_on else REQUEST if case.bot or request else TALK
+    return Row(source, draws_on, describer.describe(situation), case.bot, situation.floor, purpose)
 
 
-def train(folder: Path, encoder: Encoder, leave_out: str | None = None, rosters: int = ROSTERS) -> Weights:
-    barred = SHARED_WITH_SERVICES if leave_out == "services" else set()
-    written = [skill for skill in skills() if skill.family not in barred]
-    corpora, talk = read_corpora(folder, leave_out), strangers(folder, encoder)
-    lines = list(samples(written, corpora, talk))
-    space = FoldedSpace(encoder, lines)
-    table = list(made_up_rows(Channels(written, rows("chat.txt"), talk, seed=0), space, rosters))
-    for name, corpus in corpora.items():
+def table_of(material: Material, judges: Judges) -> list[Row]:
+    """Each made-up roster is seen through a space that does not know its skills, as a user's will be."""
+    spaces, manners = blind_spaces(judges), {sample.text: sample.manner for sample in judges.samples}
+    table = [row for fold, space in enumerate(spaces) for row in made_up_rows(material, fold, space, manners)]
+    for space, (name, corpus) in zip(spaces, material.corpora.items(), strict=False):
         table += corpus_rows(name, corpus, space)
-    print("Fitting to", dict(Counter(row.source for row in table)))
-    return Weights(
-        space.geometry, anchors(encoder, lines, space.geometry), space.wording, *fit_networks(table)
-    )
+    return table
+
+
+def weights_from(judges: Judges, table: list[Row]) -> Weights:
+    return Weights(**vars(judges.knowledge()), **fit_heads(table))
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description="Make the cold start's weights.")
     parser.add_argument("corpora", type=Path)
-    parser.add_argument("--leave-out", choices=("travel", "services"))
-    parser.add_argument("--rosters", type=int, default=ROSTERS, help="how many to make up")
-    parser.add_argument("--out", type=Path, default=SHIPPED)
+    parser.add_argument("--held-out", type=Path, help="a folder for weights that each leave something out")
     parser.add_argument("--cache", type=Path, help="a file in which to keep the encoder's passes")
     options = parser.parse_args()
-    if options.leave_out and options.out == SHIPPED:
-        parser.error("--leave-out needs --out, so that the shipped weights are not replaced")
-    train(options.corpora, cached_encoder(options.cache), options.leave_out, options.rosters).save(
-        options.out
-    )
+    encoder = cached_encoder(options.cache)
+    material = read_material(options.corpora, encoder)
+    judges = Judges(encoder, samples(material))
+    table = table_of(material, judges)
+    weights_from(judges, table).save(SHIPPED)
+    for name in (*FAMILIES, "travel") if options.held_out else ():
+        options.held_out.mkdir(parents=True, exist_ok=True)
+        judges = Judges(encoder, samples(without(material, name)))
+        kept = [row for row in table if name not in row.draws_on]
+        weights_from(judges, kept).save(options.held_out / f"{name}.npz")
 
 
 if __name__ == "__main__":

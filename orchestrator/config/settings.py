@@ -250,7 +250,7 @@ class ConfigFile(Section):
     hub: HubSettings = HubSettings()
     """The hub as a whole."""
     predictor: PredictorSettings = PredictorSettings()
-    """The cold start. See docs/routing.md."""
+    """The cold start. See docs/reference/routing.md."""
     learning: LearningSettings = LearningSettings()
     """See docs/how-to/learning.md."""
     simulation: SimulationSettings = SimulationSettings()

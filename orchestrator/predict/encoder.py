@@ -1,6 +1,6 @@
-"""Turns text into unit vectors with a small ONNX sentence encoder."""
+"""Turns text into unit vectors with a small sentence encoder."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -42,11 +42,7 @@ class Encoder:
 
     def __init__(self, name: str, model: Path, tokenizer: Path, threads: int = 1) -> None:
         self.name = name
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = threads
-        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-        self._session = onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
-        self._inputs = [entry.name for entry in self._session.get_inputs()]
+        self._run = _bert(name, model) if model.suffix == ".safetensors" else _onnx(model, threads)
         self._tokenizer = Tokenizer.from_file(tokenizer).compile()
         self._truncation = Truncation(max_length=_MAX_TOKENS)
         self.encode = TextCache(self._encode, characters=MAX_CHARACTERS, size=_CACHED_TEXTS)
@@ -58,7 +54,9 @@ class Encoder:
         model, tokenizer = _locate(name, file), _locate(name, _TOKENIZER_FILE)
         try:
             return cls(name, model, tokenizer, threads)
-        except Exception as error:  # both libraries raise bare exceptions for a damaged file
+        except OperatorError:
+            raise
+        except Exception as error:  # the libraries raise bare exceptions for a damaged file
             raise OperatorError(
                 f"The encoder {name} could not be read ({error}). Replace {model} and {tokenizer}."
             ) from error
@@ -72,16 +70,35 @@ class Encoder:
 
     def _read(self, text: str) -> Reading:
         ids = self.token_ids(text)
-        row = np.array([ids], dtype=np.int64)
-        feed = {"input_ids": row, "attention_mask": np.ones_like(row), "token_type_ids": np.zeros_like(row)}
-        inputs = {name: feed[name] for name in self._inputs}
-        return Reading(ids, offload(lambda: self._session.run(None, inputs))[0][0])
+        return Reading(ids, offload(lambda: self._run(ids)))
 
     def _encode(self, text: str) -> Vector:
         vector = self.read(text).total()
         vector /= np.sqrt(vector @ vector)
         vector.flags.writeable = False
         return vector
+
+
+def _onnx(model: Path, threads: int) -> Callable[[Sequence[int]], Vector]:
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = threads
+    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+    session = onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
+    inputs = [entry.name for entry in session.get_inputs()]
+
+    def run(ids: Sequence[int]) -> Vector:
+        row = np.array([ids], dtype=np.int64)
+        feed = {"input_ids": row, "attention_mask": np.ones_like(row), "token_type_ids": np.zeros_like(row)}
+        tokens: Vector = session.run(None, {name: feed[name] for name in inputs})[0][0]
+        return tokens
+
+    return run
+
+
+def _bert(name: str, model: Path) -> Callable[[Sequence[int]], Vector]:
+    from orchestrator.predict.bert import Bert  # SciPy is slow to import
+
+    return Bert(model, _locate(name, "config.json"))
 
 
 def _locate(name: str, file: str) -> Path:
@@ -98,7 +115,7 @@ def _locate(name: str, file: str) -> Path:
     except Exception as error:  # the hub, its HTTP client and the disk each raise their own
         raise OperatorError(
             f"The sentence encoder {name} could not be downloaded ({type(error).__name__}). "
-            f"Check the name and the connection, or copy {_TOKENIZER_FILE} and the ONNX model from "
+            f"Check its name, file and the connection, or copy {_TOKENIZER_FILE} and the model from "
             f"https://huggingface.co/{name} into a folder, keeping their paths ({DEFAULT_ENCODER_FILE} "
             'by default), and set `encoder = "that/folder"` under [predictor] in the config.'
         ) from error

@@ -7,7 +7,7 @@ words only, so that a message costs one pass of the encoder: people's earlier me
 import copy
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import takewhile
 from typing import Self
@@ -15,153 +15,198 @@ from typing import Self
 import numpy as np
 
 from orchestrator.predict.encoder import Vector
-from orchestrator.predict.recall import Recall, RecallByWords
-from orchestrator.predict.space import Space
+from orchestrator.predict.space import MANNERS, Space
 from orchestrator.predict.subjects import Subjects
 from orchestrator.predict.wording import is_bare_answer, wording
 from orchestrator.turns.messages import Line
 from orchestrator.turns.prediction import Exchange, Situation
 from orchestrator.turns.roster import Profile
 
-RECENT = 4
+_RECENT = 4
+_CHAT = MANNERS.index("chat")
+_PLAINLY_CHAT = 0.8
+_NO_EXCHANGE = Exchange("", "", None)
 
 
 @dataclass(frozen=True, slots=True)
 class Features:
     bots: list[str]
     """The candidates."""
-    rows: Vector
-    """One for each candidate: all that bears on which bot is meant."""
+    fit: Vector
+    """A row for each: how well the message fits it, and what is known of it."""
+    dialogue: Vector
+    """A row for each: its part in the person's conversation."""
+    message: Vector
+    """The message's manner, and what it may be answering."""
+    bar: Vector
+    """What bears on how good a fit to expect of a request that is covered."""
     room: Vector
-    """What bears only on whether any is."""
+    """Signs that the person is talking with other people."""
+    nearest: float
+    """The likeness of the nearest text that any bot was given."""
 
-    def with_room(self) -> Vector:
-        return np.hstack([self.rows, np.broadcast_to(self.room, (len(self.bots), len(self.room)))])
+    def for_switch(self) -> Vector:
+        shared = np.broadcast_to(self.message, (len(self.bots), len(self.message)))
+        return np.concatenate([self.fit, self.dialogue, shared], axis=1)
+
+    def for_coverage(self, bot: int) -> Vector:
+        return np.concatenate([self.fit[bot], self.bar])
+
+    def for_purpose(self, bot: int, covered: float) -> Vector:
+        parts = [self.fit[bot], self.dialogue[bot], self.message, self.bar, self.room, [covered]]
+        return np.concatenate(parts, dtype=np.float32)
 
 
 class Describer:
     def __init__(self, profiles: Sequence[Profile], space: Space) -> None:
-        self.subjects = Subjects(profiles, space)
+        self._subjects = Subjects(profiles, space)
         self._space = space
-        self._recall = Recall(space)
         self._keys = [profile.key for profile in profiles]
         self._positions = {key: position for position, key in enumerate(self._keys)}
+        self._compare: Callable[[str, str], float] = self._by_subject
 
     def briefly(self) -> Self:
         """One that encodes no earlier message."""
         brief = copy.copy(self)
-        brief._recall = RecallByWords(self._space)
+        brief._compare = _echo
         return brief
 
     def describe(self, situation: Situation) -> Features:
         text, floor = situation.text, self._positions.get(situation.floor or "")
-        bots = self.subjects.shortlist(text)
-        if floor is not None and floor not in bots:
-            bots.append(floor)
-        fit = self.subjects.fit(text, bots)
-        ranked = np.sort(np.vstack([fit, np.zeros_like(fit[0])]), axis=0)
-        rival = np.where(fit == ranked[-1], ranked[-2], ranked[-1])
+        found = self._subjects.fit(text, floor)
+        bots, fit = found.bots, found.measures
         over_floor = np.zeros_like(fit) if floor is None else fit - fit[bots.index(floor)]
 
         # Once the floor has lapsed, what was said to the bots no longer explains a message.
         answered = [old for old in situation.history if old.bot] if floor is not None else []
-        shared = self._message(situation, answered)
-        last = answered[-1] if answered else Exchange("", "", None)
-        raised = zip(
-            *(
-                self.subjects.keywords(wording(said).stems, bots)
-                for said in (last.text, last.reply, situation.question)
-            ),
-            strict=True,
-        )
-        rest = [
+        last = answered[-1] if answered else _NO_EXCHANGE
+        raised = [self._subjects.mentions(said) for said in (last.text, last.reply, situation.question)]
+        parts = [
             [
                 bot == floor,
-                *self.subjects.traits(bot),
-                *self._dealings(text, [old for old in answered if old.bot == self._keys[bot]]),
-                *(max(weights, default=0) for weights in mentions),
-                *shared,
+                *_dealings(text, [old for old in answered if old.bot == self._keys[bot]]),
+                *(mentions[bot] for mentions in raised),
             ]
-            for bot, mentions in zip(bots, raised, strict=True)
+            for bot in bots
         ]
-        rows = np.hstack([fit, fit - rival, over_floor, np.array(rest, np.float32)])
-        room = np.array(self._room(situation), np.float32)
-        return Features([self._keys[bot] for bot in bots], rows, room)
+        return Features(
+            [self._keys[bot] for bot in bots],
+            np.concatenate([fit, self._subjects.traits(bots)], axis=1, dtype=np.float32),
+            np.concatenate([over_floor, parts], axis=1, dtype=np.float32),
+            np.array(self._message(situation, answered), np.float32),
+            np.array([*found.usual, len(self._keys) ** -0.5, *_lengths(text)], np.float32),
+            np.array(self._room(situation), np.float32),
+            found.nearest,
+        )
 
-    def _likeness(self, text: str, earlier: list[str]) -> list[float]:
-        """To the last of the earlier texts, and to the most similar."""
-        values = [self._recall.likeness(text, old) for old in earlier] or [0.0]
-        return [values[-1], max(values)]
+    def answers_question(self, situation: Situation) -> bool:
+        """A bare "yes" or "friday" from someone who has dealt with nobody since a bot asked them something.
 
-    def _dealings(self, text: str, exchanges: list[Exchange]) -> list[float]:
-        """How the message relates to what this person and one bot have said to each other."""
-        return [
-            bool(exchanges),
-            min(len(exchanges), 4) / 4,
-            *self._likeness(text, [old.text for old in exchanges[-RECENT:]]),
-            _echo(text, exchanges[-1].reply) if exchanges else 0,
-            max((_echo(text, old.reply) for old in exchanges), default=0),
-        ]
+        Someone who says the same thing again, having been met with silence, is also still answering.
+        """
+        if situation.floor not in self._positions or not situation.question:
+            return False
+        if wording(situation.question).offers_more or _called(situation, _since_answered(situation)):
+            return False
+        text, aside = situation.text, _aside(situation)
+        repeated = aside and all(
+            not old.to_person and old.text.casefold() == text.casefold() for old in aside
+        )
+        if repeated and (wording(text).topical or self._chattiness(text) < _PLAINLY_CHAT):
+            return True
+        return is_bare_answer(text) and (situation.alone or not aside)
 
     def _message(self, situation: Situation, answered: list[Exchange]) -> list[float]:
         said, question = wording(situation.text), wording(situation.question)
-        manner = self._space.manner(situation.text).ravel()
         floor = self._positions.get(situation.floor or "")
         return [
-            *manner.tolist(),
-            *(np.log(manner + 0.01) / 4).tolist(),
-            *said.cues(),
-            math.log1p(min(len(said.shape), 40)) / 3,
-            math.log1p(min(len(said.stems), 15)) / 2,
+            *_with_logs(self._space.manner(situation.text)),
+            *_with_logs(self._space.manner_by_wording(situation.text)),
+            *_lengths(situation.text),
+            "?" in said.words,
+            said.thanks,
+            not {"<time>", "<number>"}.isdisjoint(said.words),
             not said.stems,
             floor is not None,
-            0 if floor is None else self.subjects.traits(floor)[-1],
+            0 if floor is None else self._subjects.closes(floor),
             bool(situation.question),
             question.asks_for_detail,
             question.offers_more,
             _echo(situation.text, situation.question),
             _echo(situation.text, answered[-1].reply) if answered else 0,
-            1 / len(self._keys),
+            min(len(answered), 6) / 6,
         ]
 
     def _room(self, situation: Situation) -> list[float]:
-        """Signs that the person is talking with other people."""
-        aside, since = _aside(situation), _since_answered(situation)
+        text, aside, since = situation.text, _aside(situation), _since_answered(situation)
+        unanswered = [old.text for old in situation.history if not old.bot]
         # A line that is not answered yet may be a request that some bot is still working on.
-        lines = [] if situation.alone else _unanswered(situation.lines[-2 * RECENT :], situation.speaker)
-        talk = [line for line in lines[-RECENT:] if self._recall.chattiness(line.text) > 0.4]
+        lines = [] if situation.alone else _unanswered(situation.lines[-3 * _RECENT :], situation.speaker)
+        talk = [line for line in lines if self._chattiness(line.text) > 0.4]
         follows_talk = bool(talk) and talk[-1] is situation.lines[-1]
         return [
             situation.alone,
+            min(len(lines), 6) / 6,
+            _names_colleague(situation),
+            len(unanswered) / (len(situation.history) + 1),
             bool(aside),
             min(len(aside), 4) / 4,
             bool(aside) and aside[-1].to_person,
-            self._recall.chattiness(aside[-1].text) if aside else 0,
-            *self._likeness(situation.text, [old.text for old in aside[-RECENT:]]),
-            *self._likeness(situation.text, [line.text for line in talk if wording(line.text).stems]),
-            max((_echo(situation.text, line.text) for line in talk), default=0),
+            self._chattiness(aside[-1].text) if aside else 0,
+            *_echoes(text, [old.text for old in aside]),
+            *_echoes(text, [line.text for line in talk]),
+            self._taken_up(text, [*unanswered, *(line.text for line in talk)]),
             follows_talk,
             follows_talk and "?" in talk[-1].text,
             situation.floor is not None and not since,
-            situation.floor is not None and len(since) > 3 * RECENT,
-            _called(situation, since[-2 * RECENT :]),
+            math.log1p(len(since)) / 3 if situation.floor else 0,
+            _called(situation, since[-2 * _RECENT :]),
+            self._subjects.in_tone(text),
+            *self._likeness(text, unanswered[-_RECENT:]),
+            *self._likeness(text, [line.text for line in talk]),
         ]
 
+    def _taken_up(self, text: str, earlier: list[str]) -> float:
+        """How far the text uses rare words that the earlier ones did."""
+        shared = set(wording(text).topical).intersection(w for old in earlier for w in wording(old).topical)
+        return math.log1p(math.fsum(self._space.lexicon.rarity(word) ** 4 for word in shared))
 
-def answers_question(situation: Situation) -> bool:
-    """A bare "yes" or "friday" from someone who has dealt with nobody since a bot asked them something.
+    def _likeness(self, text: str, earlier: list[str]) -> tuple[float, float]:
+        """To the earlier texts on average, and to the most similar."""
+        values = [self._compare(text, old) for old in earlier if wording(old).stems] or [0.0]
+        return sum(values) / len(values), max(values)
 
-    Someone who says the same thing again, having been met with silence, is also still answering.
-    """
-    if not (situation.floor and situation.question) or _called(situation, _since_answered(situation)):
-        return False
-    aside = _aside(situation)
-    repeated = [
-        old for old in aside if not old.to_person and old.text.casefold() == situation.text.casefold()
+    def _by_subject(self, text: str, earlier: str) -> float:
+        return float(self._space.subject(text) @ self._space.subject(earlier.strip()))
+
+    def _chattiness(self, text: str) -> float:
+        return float(self._space.manner_by_wording(text)[_CHAT])
+
+
+def _with_logs(probabilities: Vector) -> list[float]:
+    values: list[float] = probabilities.tolist()
+    return [*values, *(math.log(value + 0.003) / 4 for value in values)]
+
+
+def _lengths(text: str) -> tuple[float, float]:
+    said = wording(text)
+    return math.log1p(min(len(said.words), 40)) / 3, math.log1p(min(len(said.stems), 15)) / 2
+
+
+def _dealings(text: str, exchanges: list[Exchange]) -> list[float]:
+    """How the message relates to what this person and one bot have said to each other."""
+    return [
+        bool(exchanges),
+        min(len(exchanges), 4) / 4,
+        *_echoes(text, [old.text for old in exchanges[-_RECENT:]]),
+        *_echoes(text, [old.reply for old in exchanges]),
     ]
-    if aside and len(repeated) == len(aside) and not wording(situation.text).social:
-        return True
-    return is_bare_answer(situation.text) and (situation.alone or not aside)
+
+
+def _echoes(text: str, earlier: list[str]) -> tuple[float, float]:
+    """Of the last of the earlier texts, and of the one that it repeats most."""
+    values = [_echo(text, old) for old in earlier] or [0.0]
+    return values[-1], max(values)
 
 
 def _since_answered(situation: Situation) -> list[Line]:
@@ -191,10 +236,20 @@ def _unanswered(lines: Sequence[Line], speaker: str) -> list[Line]:
     return talk
 
 
+def _names_colleague(situation: Situation) -> bool:
+    authors = (line.author for line in situation.lines if line.author.id != situation.speaker)
+    names = {_first_name(author.name) for author in authors if author.role == "person"}
+    return not names.isdisjoint(wording(situation.text).topical)
+
+
+def _first_name(name: str) -> str:
+    return name.lower().partition(" ")[0]
+
+
 def _called(situation: Situation, lines: Sequence[Line]) -> bool:
     """Whether a colleague used this person's name in these lines."""
     name = next((line.author.name for line in situation.lines if line.author.id == situation.speaker), "")
-    first = name.lower().partition(" ")[0]
+    first = _first_name(name)
     return any(
         first in (text := line.text.lower()) and first in re.findall(r"\w+", text)
         for line in lines

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from orchestrator.predict.noise import is_noise
 from orchestrator.predict.policy import Policy
 from orchestrator.predict.requests import requests
 from orchestrator.predict.settings import PredictorSettings
@@ -12,6 +13,7 @@ from orchestrator.turns.roster import Profile
 class PolicyPredictor:
     def __init__(self, policy: Policy, profiles: Sequence[Profile], settings: PredictorSettings) -> None:
         self._policy = policy
+        self._profiles = profiles
         self._keys = [profile.key for profile in profiles]
         self._settings = settings
 
@@ -19,7 +21,7 @@ class PolicyPredictor:
         """`opinions` are passed on, to be stored with the decision."""
         opinions = opinions or {}
         settings, opinion = self._settings, self._policy.weigh(situation)
-        silence = 0.0 if situation.wanted else opinion.silence
+        silence = 0.0 if situation.wanted else 1.0 if is_noise(situation, self._profiles) else opinion.silence
         shares = {**dict.fromkeys(self._keys, 0.0), **opinion.shares}
         scores = {bot: share * (1 - silence) for bot, share in shares.items()}
         if 1 - silence < settings.min_confidence:

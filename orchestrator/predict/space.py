@@ -1,114 +1,127 @@
 """Separates what a text is about, its subject, from what kind of thing it says, its manner."""
 
-from typing import NamedTuple
+from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 
 from orchestrator.predict.encoder import MAX_CHARACTERS, Encoder, Vector
+from orchestrator.predict.lexicon import Lexicon
 from orchestrator.predict.rows import Rows
 from orchestrator.predict.text_cache import TextCache
-from orchestrator.predict.weights import Anchors, Geometry
-from orchestrator.predict.wording import GRAMMAR, wording
+from orchestrator.predict.weights import Anchors, Geometry, Weights
 
-MANNERS = ("request", "follow_up", "closing", "chat")
+MANNERS = ("request", "follow_up", "closing", "chat", "mention")
+"""A mention talks about something that a bot does, and does not ask for it."""
 
-_STYLE_DIRECTIONS = 24
+_STYLE_DIRECTIONS = 128
 _SAME_ENCODER = 0.98
+_MOST_IN_COMMON = 0.32
 _RIDGE = 0.3
+_TRANSLATED = 0.6
 _CACHED_TEXTS = 2048
-
-
-class Meaning(NamedTuple):
-    plain: Vector
-    subject: Vector
+_CACHED_FORMS = 64
 
 
 class Space:
-    def __init__(self, encoder: Encoder, geometry: Geometry, by_wording: Vector) -> None:
-        self.encoder = encoder
+    def __init__(self, encoder: Encoder, geometry: Geometry, lexicon: Lexicon, by_wording: Vector) -> None:
+        self.encoder, self.lexicon = encoder, lexicon
         self._geometry = geometry
+        common = float(np.linalg.norm(geometry.mean))
+        self._excess = geometry.mean * max(0.0, 1 - _MOST_IN_COMMON * (1 - common**2) ** 0.5 / common)
         self._by_wording, self._bias = Rows(by_wording), by_wording[-1]
-        self._manner = TextCache(self._judge, characters=MAX_CHARACTERS, size=_CACHED_TEXTS)
-        self.meaning = TextCache(self._meaning, characters=MAX_CHARACTERS, size=_CACHED_TEXTS)
-        self._stops = {token for mark in ".?!" for token in self._tokens(f"so{mark}") - self._tokens("so")}
-        self._empty = self._stops.union(encoder.token_ids(", ' ’ - : ; ( ) \" /"))
-        for word in GRAMMAR:
-            if len(tokens := self._tokens(word)) == 1:
-                self._empty |= tokens
+        self._wording_logits = TextCache(self._judge_wording, characters=MAX_CHARACTERS, size=_CACHED_TEXTS)
+        self._form = TextCache(partial(form, encoder), characters=MAX_CHARACTERS, size=_CACHED_FORMS)
+        self.subject = TextCache(self._one_subject, characters=MAX_CHARACTERS, size=_CACHED_TEXTS)
 
-    def plain(self, vectors: Vector) -> Vector:
-        """Without the direction that all texts share, which in some encoders dwarfs the rest."""
-        mean = self._geometry.mean
-        return unit(vectors - (vectors @ mean)[..., None] * mean)
+    def subjects(self, texts: Sequence[str]) -> Vector:
+        """Unit vectors, with politeness, dates, places and the like played down."""
+        return _subject(self.encoder.encode_all(texts), self._geometry.mean, self._geometry.style)
 
-    def subject(self, plain: Vector) -> Vector:
-        """With politeness, dates, places and the like played down."""
-        style = self._geometry.style
-        return unit(plain - (plain @ style.T) @ style)
+    def styled(self, vectors: Vector) -> Vector:
+        """The encoder's vectors with their style left in, but no more alike than the default encoder's."""
+        return unit(vectors - self._excess)
 
-    def words(self, text: str) -> Vector:
-        """The vectors in context of the tokens that can name a subject. There may be none."""
-        reading = self.encoder.read(text)
-        return self.plain(reading.tokens[[token not in self._empty for token in reading.ids]])
-
-    def last_subject(self, text: str) -> Vector:
-        """Of the last sentence. Pooled from the pass over the whole text, so it costs no pass of its own."""
-        reading = self.encoder.read(text)
-        ends = [index for index, token in enumerate(reading.ids[:-4]) if token in self._stops]
-        return self.subject(self.plain(reading.total(ends[-1] + 1))) if ends else self.meaning(text).subject
+    def tone(self, text: str) -> Vector:
+        """How its form differs from the usual one, as a unit vector."""
+        return unit(self._form(text) - self._geometry.usual_form)
 
     def manner(self, text: str) -> Vector:
-        """Probabilities of MANNERS: a row judged by meaning and wording, and one by wording alone."""
-        return self._manner(text)
+        """Probabilities of MANNERS, judged by form and wording."""
+        by_form = self._geometry.manner
+        return softmax(self._wording_logits(text)[0] + self._form(text) @ by_form[:-1] + by_form[-1])
 
     def manner_by_wording(self, text: str) -> Vector:
-        """The second of those rows, which needs no encoder."""
+        """The same by wording alone, which needs no encoder."""
         return softmax(self._wording_logits(text)[1])
 
-    def _meaning(self, text: str) -> Meaning:
-        plain = self.plain(self.encoder.encode(text))
-        return Meaning(plain, self.subject(plain))
+    def is_foreign(self, text: str) -> bool:
+        """Whether it is in a language that the encoder does not know."""
+        weights = self._geometry.foreign
+        return bool(self.encoder.encode(text) @ weights[:-1] + weights[-1] > 0)
 
-    def _judge(self, text: str) -> Vector:
-        by_meaning = self._geometry.manner
-        logits = self._wording_logits(text)
-        logits[0] += self.encoder.encode(text) @ by_meaning[:-1] + by_meaning[-1]
-        return softmax(logits)
+    @property
+    def is_multilingual(self) -> bool:
+        return not self._geometry.foreign[:-1].any()
 
-    def _wording_logits(self, text: str) -> Vector:
-        logits: Vector = (
-            self._by_wording.total(wording(text).buckets()).reshape(self._bias.shape) + self._bias
-        )
-        return logits
+    def _one_subject(self, text: str) -> Vector:
+        return _subject(self.encoder.encode(text), self._geometry.mean, self._geometry.style)
 
-    def _tokens(self, text: str) -> set[int]:
-        return set(self.encoder.token_ids(text)).difference(self.encoder.token_ids(""))
+    def _judge_wording(self, text: str) -> Vector:
+        logits: Vector = self._by_wording.total(self.lexicon.phrases(text)).reshape(self._bias.shape)
+        return logits + self._bias
 
 
-def geometry_for(encoder: Encoder, shipped: Geometry, anchors: Anchors) -> Geometry:
+def form(encoder: Encoder, text: str) -> Vector:
+    """The vector of the token that closes every text, less the text's own. Little of the subject is left."""
+    whole, closing = encoder.encode(text), encoder.read(text).tokens[-1]
+    return unit(closing - (closing @ whole) * whole)
+
+
+def space_for(encoder: Encoder, weights: Weights) -> Space:
+    geometry = _geometry_for(encoder, weights.geometry, weights.anchors)
+    return Space(encoder, geometry, Lexicon(weights.rarity), weights.wording)
+
+
+def _geometry_for(encoder: Encoder, shipped: Geometry, anchors: Anchors) -> Geometry:
     """The shipped geometry if it is this encoder's, or else one worked out from the anchors."""
     texts = anchors.texts.tolist()
     first = encoder.encode(texts[0])
     if first.shape == anchors.first.shape and first @ anchors.first > _SAME_ENCODER:
         return shipped
-    vectors = encoder.encode_all(texts)
-    centre, usual = vectors.mean(axis=0), anchors.manners.mean(axis=0)
+    forms = np.array([form(encoder, text) for text in texts])
+    english, translated = encoder.encode_all(texts), encoder.encode_all(anchors.translations.tolist())
+    mean = english.mean(axis=0)
+    style = style_of(english - mean)
+    kept = np.vecdot(_subject(translated, mean, style), _subject(english[anchors.originals], mean, style))
+    unknown = translated[kept < _TRANSLATED] if np.median(kept) < _TRANSLATED else translated[:0]
+    signs = np.repeat(np.array([[-1], [1]], np.float32), (len(english), len(unknown)), axis=0)
+    foreign = _regress(np.vstack([english, unknown]), signs)[:, 0]
+    return Geometry(mean, style, forms.mean(axis=0), foreign, _regress(forms, anchors.manners))
+
+
+def style_of(deviations: Vector) -> Vector:
+    """The style of a Geometry, from how messages differ from others on their subject."""
+    spread, axes = np.linalg.eigh(deviations.T @ deviations)
+    spread += spread.mean()
+    count = min(_STYLE_DIRECTIONS, len(spread) // 3)
+    removed = 1 - np.sqrt(spread[-count - 1] / spread[-count:])
+    return np.asarray((axes[:, -count:] * np.sqrt(removed)).T, np.float32)
+
+
+def _subject(vectors: Vector, mean: Vector, style: Vector) -> Vector:
+    centred = vectors - mean
+    return unit(centred - (centred @ style.T) @ style)
+
+
+def _regress(vectors: Vector, targets: Vector) -> Vector:
+    """Ridge regression. The last row is the bias."""
+    centre, usual = vectors.mean(axis=0), targets.mean(axis=0)
     centred = vectors - centre
     gram = centred @ centred.T
     gram += _RIDGE * gram.diagonal().mean() * np.eye(len(gram), dtype=np.float32)
-    slope = centred.T @ np.linalg.solve(gram, anchors.manners - usual)
-    mean, style = directions(vectors)
-    return Geometry(mean, style, np.vstack([slope, usual - centre @ slope]))
-
-
-def directions(vectors: Vector) -> tuple[Vector, Vector]:
-    """The mean and style of a Geometry, from messages on many subjects."""
-    mean = unit(vectors.mean(axis=0))
-    rows = unit(vectors - np.outer(vectors @ mean, mean))
-    spread, axes = np.linalg.eigh(rows.T @ rows)
-    count = min(_STYLE_DIRECTIONS, len(spread) // 4)
-    removed = 1 - np.sqrt(spread[-count - 1] / spread[-count:])
-    return mean, (axes[:, -count:] * np.sqrt(removed)).T.astype(np.float32)
+    slope = centred.T @ np.linalg.solve(gram, targets - usual)
+    return np.vstack([slope, usual - centre @ slope])
 
 
 def unit(vectors: Vector) -> Vector:

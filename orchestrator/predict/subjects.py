@@ -1,147 +1,144 @@
-"""Measures how well a text fits each bot's description and examples. It knows nothing of dialogue."""
+"""Measures how well a text fits each bot's name, description and examples. It knows nothing of dialogue."""
 
+import math
 import re
-from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from statistics import fmean
 
 import numpy as np
 
 from orchestrator.predict.encoder import Vector
+from orchestrator.predict.keywords import OWN, TYPICAL, Keywords
 from orchestrator.predict.space import MANNERS, Space, unit
 from orchestrator.predict.wording import wording
 from orchestrator.turns.roster import Profile
 
-_SHORTLIST = 6
-_MAX_WORDS = 2000
+_SHORTLIST = 5
 _RIDGE = 1.0
+_USUAL_AGREEMENT = 0.4
+_MAX_SKILLS = 24
+_SAMPLED_EXAMPLES = 10
+_A_REQUEST = np.eye(len(MANNERS), dtype=np.float32)[MANNERS.index("request")]
+_LIST_MARK = re.compile(r"[,;:]|\.\s| and ")
+
+
+@dataclass(frozen=True, slots=True)
+class Fit:
+    bots: list[int]
+    """The candidates, by their position in the roster."""
+    measures: Vector
+    """A row for each. In every column, more is better."""
+    usual: list[float]
+    """How well it fits the bots after the first, on average. What fits them all is no bot's in particular."""
+    nearest: float
+    """The likeness of the nearest text of any of them."""
 
 
 @dataclass(frozen=True, slots=True)
 class _Subject:
-    plain: Vector
-    """A row for the description, then one for each example."""
-    rows: slice
-    plain_centre: Vector
-    words: Vector
-    named: frozenset[str]
-    described: frozenset[str]
+    rows: Vector
+    """The name and description, each skill that the description lists, and then the examples."""
+    described: int
+    """How many are not examples."""
+    centre: Vector
+    """Of the same texts as the encoder gives them, with their style left in."""
+    agreement: float
+    """How well one of its examples fits its other texts, which is what to expect of a request."""
+    tone: Vector
+    """The sum of its first examples' tones."""
     traits: tuple[float, ...]
 
 
 class Subjects:
-    """Bots are known by their position in the roster."""
-
     def __init__(self, profiles: Sequence[Profile], space: Space) -> None:
         self._space = space
-        self._bots: list[_Subject] = []
-        counts: defaultdict[str, Counter[int]] = defaultdict(Counter)
-        start = 0
-        for bot, profile in enumerate(profiles):
-            texts = [_introduction(profile), *profile.examples]
-            self._bots.append(self._study(texts, start))
-            start += len(texts)
-            for text in texts:
-                for stem in wording(text).stems:
-                    counts[stem][bot] += 1
-        # A word counts for a bot as far as it is that bot's alone, and was seen more than once.
-        self._keywords = {
-            stem: {bot: count / (users.total() + 1) for bot, count in users.items()}
-            for stem, users in counts.items()
-        }
-        self._rows = space.subject(np.concatenate([bot.plain for bot in self._bots]))
-        self._starts = np.array([bot.rows.start for bot in self._bots])
-        sums = np.add.reduceat(self._rows, self._starts)
-        self._centres = unit(sums + self._rows[self._starts])  # a description counts double
+        self._bots = [self._study(profile) for profile in profiles]
+        texts = [(_name(profile), profile.description, *profile.examples) for profile in profiles]
+        self._keywords = Keywords(texts, space.lexicon)
+        rows = np.concatenate([bot.rows for bot in self._bots])
+        sums = np.array([bot.rows.sum(axis=0) for bot in self._bots])
         # Ridge regression of each bot against the rest, which discounts what several bots share.
-        scatter = self._rows.T @ self._rows + _RIDGE * np.eye(self._rows.shape[1], dtype=np.float32)
-        self._contrasts = np.linalg.solve(scatter, sums.T).T.astype(np.float32)
+        scatter = rows.T @ rows + _RIDGE * np.eye(rows.shape[1], dtype=np.float32)
+        contrasts = np.linalg.solve(scatter, sums.T).T
+        self._tone = unit(np.sum([bot.tone for bot in self._bots], axis=0))
+        self._axes = np.concatenate([unit(sums), contrasts]).astype(np.float32)
+        self._centres = np.array([bot.centre for bot in self._bots])
+        agreement = fmean(bot.agreement for bot in self._bots)
+        crowding = (unit(sums) @ unit(sums).sum(axis=0) - 1) / max(1, len(sums) - 1)
+        self._traits = np.array(
+            [(crowded, agreement, *bot.traits) for bot, crowded in zip(self._bots, crowding, strict=True)]
+        )
 
-    def nearness(self, text: str) -> Vector:
-        """One rough figure for every bot."""
-        subject = self._space.meaning(text).subject
-        nearest: Vector = np.maximum.reduceat(self._rows @ subject, self._starts)
-        both: Vector = nearest + self._centres @ subject
-        return both / np.float32(2)
+    def closes(self, bot: int) -> float:
+        """How far its examples are thanks and goodbyes."""
+        return self._bots[bot].traits[MANNERS.index("closing") - len(MANNERS)]
 
-    def shortlist(self, text: str) -> list[int]:
-        """The bots worth a closer look, so that the work hardly grows with the roster."""
-        nearness = self.nearness(text).tolist()
-        return sorted(range(len(nearness)), key=nearness.__getitem__, reverse=True)[:_SHORTLIST]
+    def traits(self, bots: list[int]) -> Vector:
+        """What their figures must be read against: how much is known of each, its breadth and its manner."""
+        return self._traits[bots]
 
-    def keywords(self, stems: frozenset[str], bots: Sequence[int]) -> list[list[float]]:
-        """For each bot, the weight of each of these words that it uses."""
-        known = [self._keywords[stem] for stem in sorted(stems) if stem in self._keywords]
-        return [[users[bot] for users in known if bot in users] if known else [] for bot in bots]
+    def in_tone(self, text: str) -> float:
+        """How far it is put as the roster's examples are, whatever it is about."""
+        return float(self._tone @ self._space.tone(text))
 
-    def traits(self, bot: int) -> tuple[float, ...]:
-        """What its figures must be read against: how much is known of it, how broad and how social it is."""
-        return self._bots[bot].traits
+    def mentions(self, text: str) -> list[float]:
+        """By bot, how far any word of the text is that bot's own. It needs no encoder."""
+        found: list[float] = self._keywords.of_all(wording(text).topical)[:, OWN].max(axis=0).tolist()
+        return found
 
-    def fit(self, text: str, bots: Sequence[int]) -> Vector:
-        """A row of measures for each bot. In all of them, more is better."""
-        space, said = self._space, wording(text)
-        stems = said.stems
-        (plain, subject), words = space.meaning(text), space.words(text)
-        columns = [
-            self._centres @ subject,
-            self._centres @ space.last_subject(text),
-            (words @ self._centres.T).max(axis=0, initial=0),
-            self._contrasts @ subject,
+    def _by_words(self, text: str) -> Vector:
+        """A row for each bot: its keywords' total, and the best of all, the first, the new and the last."""
+        said = wording(text)
+        words = self._keywords.of_all(said.topical)
+        views = [
+            (1, at < 2, word in said.introduced, word in said.last)
+            for at, word in enumerate(said.topical or ("",))
         ]
-        overall = np.array(columns).T.tolist()
-        table = []
-        found = (self.keywords(some, bots) for some in (stems, said.leading, said.introduced))
-        for bot, keywords, leading, introduced in zip(bots, *found, strict=True):
-            known = self._bots[bot]
-            matches = (words @ known.words.T).max(axis=1, initial=0).tolist() or [0.0]
-            table.append(
-                [
-                    *_summary(known.plain @ plain),
-                    *_summary(self._rows[known.rows] @ subject),
-                    known.plain_centre @ plain,
-                    max(matches),
-                    sum(matches) / len(matches),
-                    max(keywords, default=0),
-                    max(leading, default=0),
-                    max(introduced, default=0),
-                    min(sum(keywords), 2) / 2,
-                    len(keywords) / (len(stems) + 1),
-                    min(len(stems & known.described), 2) / 2,
-                    not known.named.isdisjoint(said.leading),
-                    not known.named.isdisjoint(said.introduced),
-                    not known.described.isdisjoint(said.introduced),
-                    *overall[bot],
-                ]
-            )
-        return np.array(table, np.float32)
+        best = (np.array(views, np.float32).T[:, :, None, None] * words).max(axis=1)
+        length = math.hypot(0.5, *map(self._space.lexicon.rarity, said.topical))
+        return np.concatenate([words.sum(axis=0) / length, *best]).T
 
-    def _study(self, texts: list[str], start: int) -> _Subject:
-        space = self._space
-        vectors, words, manners = zip(
-            *((space.encoder.encode(text), space.words(text), space.manner(text)) for text in texts),
-            strict=True,
-        )
-        plain = space.plain(np.stack(vectors))
-        count, total = len(texts), plain.sum(axis=0)
+    def fit(self, text: str, floor: int | None) -> Fit:
+        """Only the likeliest bots and the floor's get a close look, so work hardly grows with the roster."""
+        subject, whole = self._space.subject(text), self._space.styled(self._space.encoder.encode(text))
+        by_words = self._by_words(text)
+        by_meaning = np.concatenate([self._axes @ subject, self._centres @ whole]).reshape(3, -1)
+        rough = by_meaning[0] + by_meaning[1] + by_words[:, TYPICAL] / 2
+        bots: list[int] = (-rough).argsort(kind="stable")[:_SHORTLIST].tolist()
+        if floor is not None and floor not in bots:
+            bots.append(floor)
+        nearest = [self._nearest(self._bots[bot], subject) for bot in bots]
+        measures = np.concatenate([nearest, by_meaning.T[bots], by_words[bots]], axis=1, dtype=np.float32)
+        others = (by_meaning.sum(axis=1) - by_meaning[:, bots[0]]) / max(1, len(self._bots) - 1)
+        return Fit(bots, measures, others.tolist(), max(row[0] for row in nearest))
+
+    @staticmethod
+    def _nearest(bot: _Subject, subject: Vector) -> tuple[float, ...]:
+        """To the nearest text, to the nearest three, to the description, and to the nearest skill."""
+        values = (bot.rows @ subject).tolist()
+        top = sorted(values)[-3:]
+        return top[-1], sum(top) / len(top), values[0], max(values[: bot.described])
+
+    def _study(self, profile: Profile) -> _Subject:
+        space, name, examples = self._space, _name(profile), profile.examples
+        skills = [part.strip(" .") for part in _LIST_MARK.split(profile.description) if wording(part).topical]
+        described = [f"{name}: {profile.description}", *(skills[:_MAX_SKILLS] if skills[1:] else ())]
+        manners = [space.manner(text) for text in examples[:_SAMPLED_EXAMPLES]]
+        tones = [space.tone(text) for text in examples[:_SAMPLED_EXAMPLES]]
+        rows = space.subjects([*described, *examples])
+        count, total = len(rows), rows.sum(axis=0)
         cohesion = (total @ total - count) / (count * (count - 1)) if count > 1 else 0.25
-        closing = np.mean(manners, axis=(0, 1))[MANNERS.index("closing")]
-        traits = (min(count, 12) / 12, float(count == 1), float(cohesion), float(closing))
-        rows, described = slice(start, start + count), wording(texts[0]).stems
-        named = wording(texts[0].partition(":")[0]).stems
-        return _Subject(
-            plain, rows, unit(total + plain[0]), np.concatenate(words)[:_MAX_WORDS], named, described, traits
-        )
+        usual = sum(manners, _A_REQUEST) / (len(manners) + 1)
+        known = (min(len(examples), 12) / 12, float(not examples), math.log(len(described)) / 2)
+        tone = sum(tones, np.zeros_like(total))
+        fits = np.vecdot(rows, unit(total - rows))[len(described) :]
+        agreement = float(fits.sum() + _USUAL_AGREEMENT) / (len(fits) + 1)
+        centre = unit(space.styled(space.encoder.encode_all([*described, *examples])).sum(axis=0))
+        traits = (*known, float(cohesion), agreement, *usual.tolist())
+        return _Subject(rows, len(described), centre, agreement, tone, traits)
 
 
-def _introduction(profile: Profile) -> str:
+def _name(profile: Profile) -> str:
     """A bot's name is often the best word for its subject."""
-    name = " ".join(word for word in re.split(r"[\W_]+", profile.key) if word.lower() != "bot")
-    return f"{name}: {profile.description}"
-
-
-def _summary(similarities: Vector) -> tuple[float, float, float]:
-    """To the description, to the nearest text, and on average to the nearest three."""
-    values = similarities.tolist()
-    nearest = sorted(values)[-3:]
-    return values[0], nearest[-1], sum(nearest) / len(nearest)
+    return " ".join(word for word in re.split(r"[\W_]+", profile.key) if word.lower() != "bot")

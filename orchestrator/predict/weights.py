@@ -13,7 +13,7 @@ SHIPPED = Path(__file__).with_name("cold_weights.npz")
 
 @dataclass(frozen=True)
 class Network:
-    """One hidden layer, giving a logit for each row of features."""
+    """One hidden layer, giving logits for each row of features."""
 
     hidden: Vector
     bias: Vector
@@ -29,11 +29,15 @@ class Geometry:
     """All that depends on the encoder."""
 
     mean: Vector
-    """The unit direction that all texts share."""
+    """Of all texts."""
     style: Vector
     """Scaled directions along which messages vary most, whatever their subject."""
+    usual_form: Vector
+    """The mean of their forms."""
+    foreign: Vector
+    """From a text's vector to the logit that the encoder does not know its language. The last is the bias."""
     manner: Vector
-    """From a text's vector to the logits of its manner. The last row is the bias."""
+    """From a text's form to the logits of its manner. The last row is the bias."""
 
 
 @dataclass(frozen=True)
@@ -42,6 +46,10 @@ class Anchors:
 
     texts: Any
     manners: Vector
+    translations: Any
+    """Sentences in other languages."""
+    originals: Any
+    """For each of those, the index of the text that says the same in English."""
     first: Vector
     """The first text's vector, by which the encoder that was fitted to is recognised."""
 
@@ -50,11 +58,19 @@ class Anchors:
 class Weights:
     geometry: Geometry
     anchors: Anchors
+    rarity: Vector
+    """For each bucket of words, from 0 for one found in most messages to 1 for one that few subjects use."""
     wording: Vector
     """For each bucket of a wording, logits of manner: to add to the geometry's, and to use alone.
     The last entry is the bias."""
-    which: Network
-    whether: Network
+    choice: Vector
+    """From a candidate's fit to the logit that a new request is for it."""
+    coverage: Vector
+    """To the logit that a new request is one that the likeliest bot covers. The last is the bias."""
+    switch: Network
+    """What to add to a candidate's logit where a conversation goes on."""
+    purpose: Network
+    """To the logits of talk between people, of a new request, and of a conversation going on."""
 
     @classmethod
     def load(cls, path: Path = SHIPPED) -> Self:
@@ -67,14 +83,17 @@ class Weights:
         return cls(
             Geometry(**part("geometry")),
             Anchors(**part("anchors")),
+            arrays["rarity"],
             arrays["wording"],
-            Network(**part("which")),
-            Network(**part("whether")),
+            arrays["choice"],
+            arrays["coverage"],
+            Network(**part("switch")),
+            Network(**part("purpose")),
         )
 
     def save(self, path: Path) -> None:
-        arrays = {"wording": self.wording}
-        for name in ("geometry", "anchors", "which", "whether"):
+        arrays = {name: getattr(self, name) for name in ("rarity", "wording", "choice", "coverage")}
+        for name in ("geometry", "anchors", "switch", "purpose"):
             part = getattr(self, name)
             arrays |= {f"{name}.{field.name}": getattr(part, field.name) for field in fields(part)}
         halved = {name: _as(array, np.float16) for name, array in arrays.items()}

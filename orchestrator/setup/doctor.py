@@ -16,7 +16,7 @@ from orchestrator.setup.database import check_database
 from orchestrator.setup.files import check_files
 from orchestrator.setup.findings import Findings
 from orchestrator.setup.listeners import check_listeners
-from orchestrator.setup.roster import check_bots, check_overlap
+from orchestrator.setup.roster import check_bots, check_language, check_overlap
 from orchestrator.setup.starter_files import ENV_FILE
 
 _SLACK_ID = re.compile(r"[CGD][A-Z0-9]+")
@@ -53,6 +53,7 @@ def _check_deciding(config: Config, findings: Findings) -> None:
     with findings.checking("encoder"):
         encoder = Encoder.load(config.predictor.encoder, config.predictor.encoder_file)
         findings.add("encoder", "ok", f"{encoder.name} is loaded.")
+        check_language(config, encoder, findings)
         check_overlap(config, encoder, findings)
     with findings.checking("model"):
         model = current_model(config.models_folder)

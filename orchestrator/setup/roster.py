@@ -1,6 +1,7 @@
 """Checks that each bot works, and that the bots can be told apart."""
 
 import asyncio
+from statistics import fmean
 
 import numpy as np
 
@@ -11,6 +12,8 @@ from bots.remote import RemoteBot
 from bots.remote.replies import Doubt
 from orchestrator.config.config import Config, Member
 from orchestrator.predict.encoder import Encoder
+from orchestrator.predict.space import space_for
+from orchestrator.predict.weights import Weights
 from orchestrator.setup.findings import Finding, Findings
 from orchestrator.web.floor_api import MIN_TOKEN_LENGTH
 
@@ -19,6 +22,7 @@ _ALIKE = 0.8
 """The cosine above which two requests are much the same."""
 _EXAMPLES = 50
 _PAIRS = 20
+_MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 
 
 async def check_bots(config: Config, findings: Findings) -> None:
@@ -72,6 +76,27 @@ async def _fault_of(bot: Bot) -> str | None:
     ) as error:  # the author's code, whose message may hold a secret
         return f"Its check() or close() raised {type(error).__name__}. Fix that, or raise BotError."
     return None
+
+
+def check_language(config: Config, encoder: Encoder, findings: Findings) -> None:
+    space = space_for(encoder, Weights.load())
+    if space.is_multilingual:
+        findings.add("language", "ok", f"{encoder.name} reads many languages.")
+        return
+    foreign = [
+        profile.key
+        for profile in config.profiles
+        if fmean(map(space.is_foreign, profile.examples[:_EXAMPLES] or (profile.description,))) >= 0.5
+    ]
+    limit = (
+        f"{encoder.name} reads only English, so a message in another language gets silence unless it "
+        "addresses a bot or is close to an example."
+    )
+    fix = (
+        f"The examples of {', '.join(foreign[:_PAIRS])} are not in English. Under [predictor], set encoder = "
+        f'"{_MULTILINGUAL}" and encoder_file = "model.safetensors".'
+    )
+    findings.add("language", "warning" if foreign else "ok", f"{limit} {fix}" if foreign else limit)
 
 
 def check_overlap(config: Config, encoder: Encoder, findings: Findings) -> None:

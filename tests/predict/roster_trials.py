@@ -2,7 +2,7 @@
 
 import tomllib
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import cycle
 from pathlib import Path
 from typing import Self
@@ -52,15 +52,6 @@ class Roster:
 
     def accuracy(self, predictor: Predictor, kind: str) -> float:
         return 1 - len(self.mistakes(predictor, kind)) / len(self.trials[kind])
-
-
-def with_more_examples(roster: Roster, donor: Roster, count: int) -> list[Profile]:
-    """Tops each bot up with the lines of the bot in the same position of a roster on the same subjects."""
-    profiles = []
-    for profile, twin in zip(roster.profiles, donor.profiles, strict=True):
-        asked = dict.fromkeys(trial.text for trial, bot in donor.trials["requests"] if bot == twin.key)
-        profiles.append(replace(profile, examples=(*profile.examples, *twin.examples, *asked)[:count]))
-    return profiles
 
 
 def _alone(lines: list[tuple[str, str | None]]) -> Iterator[Trial]:

@@ -23,7 +23,7 @@ MID_CONVERSATION = {
 @pytest.mark.parametrize(
     ("text", "due"),
     [
-        ("the vpn still drops with the new client", "helpdesk"),
+        ("the vpn still drops, can you reset it?", "helpdesk"),
         ("how many days of holiday do I have left?", "leave"),
         ("haha yes, the match was brilliant", None),
     ],

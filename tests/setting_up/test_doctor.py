@@ -87,6 +87,14 @@ def test_one_fault_hides_no_other(folder):
     assert (folder / "closed").exists()
 
 
+def test_examples_in_a_language_that_the_encoder_does_not_know(folder):
+    assert "reads only English" in doctor(WELL).passed
+    german = 'examples = ["ich komme nicht mehr in mein Konto", "der Drucker druckt nicht"]'
+    warnings = doctor(WELL + german).warnings
+    assert "The examples of it are not in English" in warnings
+    assert "paraphrase-multilingual-MiniLM-L12-v2" in warnings
+
+
 def test_a_bad_config_and_a_bad_encoder(folder):
     report = doctor("[hub]\nretension_days = 3")
     assert "Did you mean 'retention_days'" in report.faults
