@@ -69,6 +69,8 @@ class Approvals:
                 continue
             if approval.outcome != "open":
                 self._begin_concluding(reply)
+            elif reply.status == "queued":  # its post would be made with the buttons, and never amended
+                continue
             elif lapsed := await self._lapsed(approval, reply):
                 await self._decide(approval, reply, lapsed, None)
 

@@ -172,3 +172,19 @@ async def test_an_approval_that_arrives_before_the_platform_can_post_is_acted_on
         await hub.settle()
         await soon(channel := Channel(hub, posts), lambda: len(posts) == 2)
     assert channel.texts[1].startswith("Deployed")
+
+
+async def test_a_request_that_expires_before_a_restart_has_posted_it_loses_its_buttons(tmp_path):
+    bot, reached, taken = deployer(), [], asyncio.Event()
+    async with channel_with(tmp_path, bot, config=OWN) as channel:
+        channel.before_post = stall(reached)
+        await channel.send("ada", "deploy: the api")
+        await until(lambda: reached)
+    async with channel_with(tmp_path, bot, config=OWN) as channel:
+        channel.before_post = lambda post: reached.append(True) or taken.wait()
+        await soon(channel, lambda: len(reached) == 2)
+        channel.hub.clock.skip(3601)
+        await asyncio.sleep(0.2)
+        taken.set()
+        await soon(channel, lambda: len(channel.posts) == 2 and is_at_rest(tmp_path))
+    assert not any(post.content.choices for post in channel.posts.values())
