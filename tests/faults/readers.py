@@ -17,7 +17,7 @@ _POSTING = ("execute_webhook", "chat.postMessage", "chat.startStream")
 _GROWING = ("edit_webhook_message", "chat.appendStream")
 _UNANSWERED = (AssertionError, TimeoutError, ConnectionError, aiohttp.ClientError)
 _PRESS_AGAIN_SECONDS = 2
-_CONFIRMED = "Corrected."
+_CONFIRMED = ("Corrected.", "Confirmed.")
 _PRESSES = 8
 _COMMAND_SECONDS = 10
 
