@@ -18,7 +18,7 @@ CERTAIN = 0.9
 
 _PRIME = 2**31 - 1
 _TICKETS = 2000
-_TICKETS_FOR_A_REVIEW = 20
+_TICKETS_FOR_A_REVIEW = 10
 _BEFORE = 3
 
 _m, _d, _c, _v = t.messages.c, t.decisions.c, t.corrections.c, t.reviews.c

@@ -3,7 +3,7 @@
 import { botColour, botName } from "../shared/bots.js";
 import { bars, intervals } from "../shared/chart.js";
 import { empty, fill, h, heading, number } from "../shared/dom.js";
-import { counted, day, panel, table, tabs, withInterval } from "../shared/parts.js";
+import { counted, day, headline, panel, table, tabs, withInterval } from "../shared/parts.js";
 import { link } from "../shared/router.js";
 import { get } from "../shared/server.js";
 
@@ -59,7 +59,7 @@ function rate(key, title, weeks, latest, trend) {
   const ask =
     !latest[key] &&
     h("p", reviewLink(latest, `Review ${counted(latest.lacking, "more decision")}`), ` from the week of ${day(latest.start)} to get its rate.`);
-  if (!known) return [h("strong.figure.quiet", "Too few reviews to say"), ask];
+  if (!known) return [h("strong", "Too few reviews to say"), ask];
   const point = (week) => ({
     label: day(week.start),
     rate: week[key],
@@ -68,7 +68,7 @@ function rate(key, title, weeks, latest, trend) {
       : week.choices ? "too few reviews" : "no decisions",
   });
   return [
-    h("p", h("strong.figure", withInterval(known[key])), ` in the week of ${day(known.start)}`),
+    headline(known[key], `in the week of ${day(known.start)}`),
     trend ? TRENDS[trend.change](day(trend.since)) : h("p.quiet", "No earlier week has a rate to compare with."),
     ask,
     intervals(title, weeks.map(point)),

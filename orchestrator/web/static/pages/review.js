@@ -21,11 +21,12 @@ const ABOUT = {
 
 const names = (bots) => bots.map(botName).join(" and ");
 const outcome = (entry) =>
-  entry.verdict === "wrong" ? `Corrected to ${botName(entry.correction)}` : `Kept: ${names(entry.happened)}`;
+  entry.verdict === "wrong" ? `Corrected to ${botName(entry.correction)}` : `Right: ${names(entry.happened)}`;
 
 export async function review(page, { draw, week }, signal) {
   const batch = await get("review", { draw, week }, signal);
-  const queue = batch.messages.map((entry) => ({ entry, earlier: entry.correction, done: false }));
+  const corrected = (entry) => (entry.verdict === "wrong" ? entry.correction : null);
+  const queue = batch.messages.map((entry) => ({ entry, earlier: corrected(entry), done: false }));
   const answered = [];
   const [list, stage, status] = [h("nav.queue", { "aria-label": "Queue" }), h("div.stage"), h("p", { role: "status" })];
   const undoButton = h("button", { onclick: (event) => click(event, "u") }, h("kbd", "u"), "Undo");
@@ -33,8 +34,8 @@ export async function review(page, { draw, week }, signal) {
   fill(
     page,
     heading("Review", ABOUT[draw ?? "mixed"](day(batch.week)), views),
-    queue.length > 0 && h("div.last", status, undoButton),
     h("div.card.split", list, stage),
+    queue.length > 0 && h("div.last", status, undoButton),
   );
 
   let position = 0;
@@ -69,8 +70,9 @@ export async function review(page, { draw, week }, signal) {
     change(async () => {
       const { key } = item.entry;
       await post("review/undo", { message: key });
-      if (item.earlier != null) await post("corrections", { message: key, bot: item.earlier });
-      Object.assign(item, { entry: batch.messages.find((each) => each.key === key), done: false });
+      const entry = batch.messages.find((each) => each.key === key);
+      if (entry.correction != null) await post("corrections", { message: key, bot: entry.correction });
+      Object.assign(item, { entry, done: false });
       fill(status, "Your answer is taken back.");
       await open(queue.indexOf(item));
     });
@@ -125,8 +127,10 @@ export async function review(page, { draw, week }, signal) {
           "div.tools",
           button("button.primary", "y", () => answer(item, entry.happened[0]), right),
           button("button", "j", next, item.done ? "Next" : "Later"),
+          position > 0 && button("button", "k", offered.get("k"), "Back"),
           exampleLink(entry),
         ),
+        item.earlier != null && h("p.warn", `It was already corrected to ${botName(item.earlier)}. Choose that again to keep it.`),
         h("h2", "If not, who should have answered?"),
         h("div.options", withKeys(scores).map(option)),
       ),
@@ -145,7 +149,7 @@ export async function review(page, { draw, week }, signal) {
   const onKey = (event) =>
     event.ctrlKey || event.metaKey || event.altKey || event.repeat || press(event.key.toLowerCase());
   addEventListener("keydown", onKey, { signal });
-  fill(status, h("span.quiet", "Keys: y if it was right, a digit for who should have answered, j and k to move."));
+  fill(status, h("span.quiet", "To call a decision right changes nothing. A correction holds at once."));
   await open(0);
 }
 

@@ -5,14 +5,19 @@ import { fill, h, number, percent } from "./dom.js";
 import { get, report } from "./server.js";
 
 const POLL_MILLISECONDS = 300;
+/** On a phone, a table with more columns folds each row into a block. */
+const NARROW_COLUMNS = 3;
 
 export const panel = (title, about, ...contents) =>
   h("section.card.box", h("h2", title), about && h("p.quiet", about), contents);
 
 export const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
 
-export const withInterval = ([value, low, high]) =>
-  `${percent(value)} (likely ${percent(low)} to ${percent(high)})`;
+const likely = ([, low, high]) => `likely ${percent(low)} to ${percent(high)}`;
+
+export const withInterval = (rate) => `${percent(rate[0])} (${likely(rate)})`;
+
+export const headline = (rate, words) => h("p", h("strong.figure", percent(rate[0])), ` ${words}, ${likely(rate)}`);
 
 export const day = (seconds) =>
   new Date(seconds * 1000).toLocaleDateString([], { day: "numeric", month: "short", timeZone: "UTC" });
@@ -22,7 +27,7 @@ export const field = (label, control) => h("label.field", h("span", label), cont
 /** `labels` is by key, and `address(key)` is where each leads. */
 export const tabs = (labels, shown, address) =>
   Object.entries(labels).map(([key, label]) =>
-    h("a.button", { href: address(key), "aria-current": key === shown && "true" }, label),
+    h("a.button.tab", { href: address(key), "aria-current": key === shown && "true" }, label),
   );
 
 /** `first` is an option to put before the bots. */
@@ -33,10 +38,12 @@ export function botPicker(chosen, first) {
 
 /** The first cell of each row is its heading. */
 export function table(columns, rows) {
-  const cells = ([first, ...rest]) => [h("th", { scope: "row" }, first), rest.map((cell) => h("td", cell))];
+  const cell = (contents, at) =>
+    at ? h("td", { "data-label": columns[at] }, contents) : h("th", { scope: "row" }, contents);
   const head = columns.map((name) => h("th", { scope: "col" }, name));
-  const body = rows.map((row) => h("tr", cells(row)));
-  return h("div.scroll", { tabindex: 0 }, h("table", h("thead", h("tr", head)), h("tbody", body)));
+  const body = rows.map((row) => h("tr", row.map(cell)));
+  const kind = columns.length > NARROW_COLUMNS ? "table.folding" : "table";
+  return h("div.scroll", h(kind, h("thead", h("tr", head)), h("tbody", body)));
 }
 
 /** A button whose work is done once at a time. It keeps the focus meanwhile, as a disabled one would not. */

@@ -54,7 +54,7 @@ function explained({ bot, then, rule, reason, probe, interjection, scores, examp
   ];
   const example = ([key, text, likeness]) =>
     h("li", `${percent(likeness)} like an example of ${botName(key)}: `, h("q", text));
-  const lesson = (entry) => h("li", `${taught(entry)}: `, h("a", { href: messageLink(entry) }, h("q", entry.text)));
+  const lesson = (entry) => h("li", `${taught(entry)}, on `, h("a", { href: messageLink(entry) }, h("q", entry.text)));
   const shown = scores.filter(([, share]) => share >= MIN_SCORE).slice(0, SHOWN_SCORES);
   return [
     h(

@@ -28,7 +28,7 @@ export async function confusions(body, signal) {
   const pair = ({ bots, corrected, close, messages }) =>
     panel(
       bots.map(botName).join(" and "),
-      `${counted(corrected, "correction")} from one to the other, and ${counted(close, "close call")}.`,
+      [corrected && `${counted(corrected, "correction")} from one to the other. `, close && `${counted(close, "close call")}.`].filter(Boolean),
       preview(messages),
       rows(messages),
     );

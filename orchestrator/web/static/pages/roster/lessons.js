@@ -9,7 +9,7 @@ import { link } from "../../shared/router.js";
 import { get, post } from "../../shared/server.js";
 
 const KINDS = {
-  correction: (bot) => `An admin chose ${bot}`,
+  correction: (bot) => `Corrected to ${bot}`,
   named: (bot) => `The person then named ${bot}`,
   rating: (bot, good) => `${good ? "👍" : "👎"} for ${bot}`,
   decline: (bot) => `${bot} declined`,

@@ -3,7 +3,7 @@
 import { chip } from "../../shared/bots.js";
 import { empty, h, number, sum } from "../../shared/dom.js";
 import { row } from "../../shared/examples.js";
-import { counted, paged, panel, table, withInterval } from "../../shared/parts.js";
+import { counted, headline, paged, panel, table } from "../../shared/parts.js";
 import { link } from "../../shared/router.js";
 import { get } from "../../shared/server.js";
 
@@ -27,8 +27,8 @@ export async function shadow(signal) {
         "Would it have been right?",
         `Of ${counted(total, "turn")}, ${number(right)} reviewed as right and ${number(wrong)} as wrong.`,
         rate
-          ? h("p", h("strong.figure", withInterval(rate)), ` right, from a random sample of ${number(sampled)}`)
-          : h("strong.figure.quiet", "Too few reviews to say"),
+          ? headline(rate, `right in a random sample of ${number(sampled)}`)
+          : h("strong", "Too few reviews to say"),
         sampled < total && h("p", h("a", { href: link("review", { draw: "shadow" }) }, next)),
       ),
       panel("Who would have spoken", null, table(["Bot", "Turns"], counts)),
