@@ -4,7 +4,7 @@
 
 CORPORA holds travel/, services/, busy/ and wild/. No dev split is read. With `--held-out`, it also writes
 weights that leave out each family of `wild`, and `travel`, for measuring.
-docs/reference/routing.md credits the sources.
+docs/reference/credits.md credits the sources.
 """
 
 import argparse

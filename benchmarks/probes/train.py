@@ -1,9 +1,6 @@
 """Trains the probe recogniser's shipped weights. Only the `train` splits are read.
 
-Sources: R-U-A-Robot (Gros et al.; MIT), MultiWOZ (Budzianowski et al.; MIT), Schema-Guided Dialogue
-(Rastogi et al.; CC BY-SA 4.0), Ubuntu IRC (Kummerfeld et al.; CC BY 4.0), Topical-Chat (Gopalakrishnan
-et al.; CDLA-Sharing 1.0), GoEmotions (Demszky et al.; Apache 2.0), and the
-model-written lines in lines/train.txt.
+docs/reference/credits.md credits the sources.
 """
 
 import argparse
