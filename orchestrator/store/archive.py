@@ -51,6 +51,8 @@ _PAGE = 10_000
 _DETAILS = "log"
 _m = messages.c
 _parent = messages.alias("parent")
+_free_until: dict[str, float] = {}
+"""By database. The time that goes to preparing the next batch counts as a pause."""
 
 
 @asynccontextmanager
@@ -200,7 +202,8 @@ async def trim(store: Store, sizes: Mapping[Place, int]) -> None:
 @asynccontextmanager
 async def _briefly(store: Store) -> AsyncIterator[AsyncConnection]:
     """SQLite has no queue for its lock, so a running hub gets it only if it is left free for a while."""
+    await asyncio.sleep(_free_until.get(store.url, 0) - time.monotonic())
     started = time.monotonic()
     async with store.transaction() as connection:
         yield connection
-    await asyncio.sleep((time.monotonic() - started) / 2)
+    _free_until[store.url] = (ended := time.monotonic()) + (ended - started) / 2

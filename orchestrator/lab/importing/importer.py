@@ -8,8 +8,7 @@ from typing import Any
 
 from bots.content import Content
 from orchestrator.config.config import Config
-from orchestrator.lab.importing import discord, slack
-from orchestrator.lab.importing.attribution import History, link
+from orchestrator.lab.importing.attribution import Chat, History, link
 from orchestrator.lab.importing.bots import BotMap
 from orchestrator.lab.importing.erased import Erased
 from orchestrator.lab.importing.files import MAX_NAME_CHARACTERS, File, json_files
@@ -42,7 +41,10 @@ def find_sources(path: Path, stack: ExitStack) -> list[Source]:
         raise OperatorError(
             f"{error.filename} could not be read: {error.strerror}. Check the path."
         ) from error
-    slack.refuse_dumps(files)
+    if files:
+        from orchestrator.lab.importing.slack import refuse_dumps
+
+        refuse_dumps(files)
     if not files and not logs:
         raise OperatorError(
             f"{path} holds nothing to import. Give a Slack export, DiscordChatExporter JSON or .jsonl logs."
@@ -76,7 +78,7 @@ class Importer:
                 await self._add_logs(logs)
                 advance(len(logs))
             return
-        for chat in (slack if slack.is_export(source) else discord).chats(source, self._bots):
+        for chat in _chats(source, self._bots):
             rows = []
             if chat.private and not self._private:
                 self.tally.private += 1
@@ -159,6 +161,17 @@ class Importer:
         expired = sum(map(self._erased.is_expired, times))
         self.tally.expired += expired
         self.tally.erased += len(times) - expired
+
+
+def _chats(files: Sequence[File], bots: BotMap) -> Iterator[Chat]:
+    """Each reader brings its platform's library, which is slow to import."""
+    from orchestrator.lab.importing import slack
+
+    if slack.is_export(files):
+        return slack.chats(files, bots)
+    from orchestrator.lab.importing import discord
+
+    return discord.chats(files, bots)
 
 
 def _batches(path: Path) -> Iterator[list[Log]]:
