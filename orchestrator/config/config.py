@@ -149,6 +149,10 @@ class Config:
         return self.folder / Path(self.learning.models).expanduser()
 
     @property
+    def vectors_file(self) -> Path:
+        return self.models_folder / "examples.npz"
+
+    @property
     def longest_deadline_seconds(self) -> float:
         return max(map(self.deadline_seconds, self.members))
 

@@ -16,6 +16,7 @@ from orchestrator.predict.lessons.book import Lessonbook
 from orchestrator.predict.lessons.learner import Learner
 from orchestrator.predict.policy import Policy
 from orchestrator.predict.probes import ProbeRecogniser
+from orchestrator.predict.saved_vectors import saved_vectors
 from orchestrator.predict.weights import Weights
 from orchestrator.turns.decide import Decider
 from orchestrator.turns.ignoring import Ignored
@@ -29,9 +30,21 @@ def build_decider(
     *,
     model: Path | None = None,
     lessons: Lessonbook | None = None,
+    save_vectors: bool = False,
 ) -> Decider:
     """With no `model` it starts cold. `lessons` is read afresh for every message."""
     encoder = encoder or Encoder.load(config.predictor.encoder, config.predictor.encoder_file)
+    with saved_vectors(encoder, config.vectors_file, update=save_vectors):
+        return _decider(config, encoder, predictor, model, lessons)
+
+
+def _decider(
+    config: Config,
+    encoder: Encoder,
+    predictor: Predictor | None,
+    model: Path | None,
+    lessons: Lessonbook | None,
+) -> Decider:
     learner = None
     if lessons:
         lessons.use(encoder)
@@ -48,7 +61,8 @@ def build_decider(
 def live_decider(config: Config, lessons: Lessonbook, encoder: Encoder | None = None) -> Decider:
     """Someone is waiting for each decision, so a second core is worth having for the encoder."""
     encoder = encoder or Encoder.load(config.predictor.encoder, config.predictor.encoder_file, threads=2)
-    return build_decider(config, encoder, model=current_model(config.models_folder), lessons=lessons)
+    model = current_model(config.models_folder)
+    return build_decider(config, encoder, model=model, lessons=lessons, save_vectors=True)
 
 
 def cold_policy(config: Config, encoder: Encoder) -> ColdPolicy:

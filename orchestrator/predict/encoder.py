@@ -1,8 +1,10 @@
 """Turns text into unit vectors with a small sentence encoder."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from threading import local
 from typing import Self
 
 import numpy as np
@@ -45,6 +47,7 @@ class Encoder:
         self._run = _bert(name, model) if model.suffix == ".safetensors" else _onnx(model, threads)
         self._tokenizer = Tokenizer.from_file(tokenizer).compile()
         self._truncation = Truncation(max_length=_MAX_TOKENS)
+        self._this_thread = local()
         self.encode = TextCache(self._encode, characters=MAX_CHARACTERS, size=_CACHED_TEXTS)
         self.read = TextCache(self._read, characters=MAX_CHARACTERS, size=_CACHED_READINGS)
 
@@ -64,6 +67,22 @@ class Encoder:
     def encode_all(self, texts: Sequence[str]) -> Vector:
         return np.array([self.encode(text) for text in texts])
 
+    def closing(self, text: str) -> Vector:
+        """The vector of the token that closes the text."""
+        if recall := getattr(self._this_thread, "recall", None):
+            return np.array(recall(text[:MAX_CHARACTERS], self._both)[1])
+        closing: Vector = self.read(text).tokens[-1]
+        return closing
+
+    @contextmanager
+    def recalling(self, recall: Callable[[str, Callable[[str], Vector]], Vector]) -> Iterator[None]:
+        """In this thread `recall` is asked for a text's two vectors, and given the way to work them out."""
+        self._this_thread.recall = recall
+        try:
+            yield
+        finally:
+            self._this_thread.recall = None
+
     def token_ids(self, text: str) -> tuple[int, ...]:
         encoding = self._tokenizer.encode(text[:MAX_CHARACTERS], padding=None, truncation=self._truncation)
         return tuple(encoding.ids)
@@ -73,10 +92,18 @@ class Encoder:
         return Reading(ids, offload(lambda: self._run(ids)))
 
     def _encode(self, text: str) -> Vector:
-        vector = self.read(text).total()
-        vector /= np.sqrt(vector @ vector)
+        recall = getattr(self._this_thread, "recall", None)
+        vector = np.array(recall(text, self._both)[0]) if recall else self._whole(text)
         vector.flags.writeable = False
         return vector
+
+    def _whole(self, text: str) -> Vector:
+        vector = self.read(text).total()
+        vector /= np.sqrt(vector @ vector)
+        return vector
+
+    def _both(self, text: str) -> Vector:
+        return np.array([self._whole(text), self.read(text).tokens[-1]])
 
 
 def _onnx(model: Path, threads: int) -> Callable[[Sequence[int]], Vector]:

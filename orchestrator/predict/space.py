@@ -74,7 +74,7 @@ class Space:
 
 def form(encoder: Encoder, text: str) -> Vector:
     """The vector of the token that closes every text, less the text's own. Little of the subject is left."""
-    whole, closing = encoder.encode(text), encoder.read(text).tokens[-1]
+    whole, closing = encoder.encode(text), encoder.closing(text)
     return unit(closing - (closing @ whole) * whole)
 
 

@@ -11,6 +11,7 @@ from orchestrator.config.loading import load_config
 from orchestrator.config.rulesets import load_rules
 from orchestrator.predict.encoder import Encoder
 from orchestrator.predict.learned.versions import current_model
+from orchestrator.predict.saved_vectors import saved_vectors
 from orchestrator.runtime.permissions import exposed
 from orchestrator.setup.database import check_database
 from orchestrator.setup.files import check_files
@@ -54,7 +55,8 @@ def _check_deciding(config: Config, findings: Findings) -> None:
         encoder = Encoder.load(config.predictor.encoder, config.predictor.encoder_file)
         findings.add("encoder", "ok", f"{encoder.name} is loaded.")
         check_language(config, encoder, findings)
-        check_overlap(config, encoder, findings)
+        with saved_vectors(encoder, config.vectors_file):
+            check_overlap(config, encoder, findings)
     with findings.checking("model"):
         model = current_model(config.models_folder)
         if rules and encoder:
