@@ -36,6 +36,7 @@ async function show() {
   const { signal } = (visit = new AbortController());
   const asked = current();
   const page = PAGES.find(({ name }) => name === asked.page) ?? PAGES[0];
+  if (asked.page !== page.name) history.replaceState(null, "", link(page.name, asked.parameters));
   try {
     Object.assign(hub, await get("hub", {}, signal));
     showShell(page);

@@ -117,9 +117,8 @@ const choices = (entry, { choose }) =>
   );
 
 function thumbs({ up, down }) {
-  const count = (sign, words, number) =>
-    number > 0 && h("span.thumbs", { role: "img", "aria-label": `${number} ${words}` }, `${sign} ${number}`);
-  return up + down > 0 && h("div.choices", count("👍", "thumbs up", up), count("👎", "thumbs down", down));
+  const count = (sign, number, way) => number > 0 && h("span.thumbs", `${sign} ${number} ${way}`);
+  return up + down > 0 && h("div.choices", count("👍", up, "up"), count("👎", down, "down"));
 }
 
 function beside(entry, options) {
