@@ -48,7 +48,7 @@ async def test_an_operator_watches_and_searches(tmp_path, page):
         await expect(page.locator(".text")).to_have_text(["a day off????"])
         await page.get_by_role("button", name="Correct…").click()
         await page.get_by_role("button", name="Nobody", exact=True).click()
-        await until(lambda: rows(tmp_path, corrected)[-1] == {"bot": None})
+        await until(lambda: rows(tmp_path, corrected) == [{"bot": None}])
         await expect(page.locator(".decision")).to_contain_text("Confirmed")
 
         await page.set_viewport_size({"width": 375, "height": 700})
