@@ -16,13 +16,13 @@ from orchestrator.hub.responder import Responder
 from orchestrator.hub.state import State
 from orchestrator.hub.unit_of_work import UnitOfWork
 from orchestrator.runtime.clock import Clock
-from orchestrator.store import approvals
+from orchestrator.store import approvals, writes
 from orchestrator.store.approvals import Verdict
 from orchestrator.store.message_queries import Found
 from orchestrator.store.outages import retry_outages
 from orchestrator.store.records import Reply, conversation_key
 from orchestrator.store.store import Store
-from orchestrator.turns.messages import Author, Message
+from orchestrator.turns.messages import Author
 
 CHECK_SECONDS = 3
 _CLOSED = "That request is no longer open."
@@ -40,6 +40,7 @@ class Approvals:
     _responder: Responder
     _outbox: Outbox
     _concluding: set[str] = field(default_factory=set)
+    _deciding: set[str] = field(default_factory=set)
     _writing: asyncio.Lock = field(default_factory=asyncio.Lock)
     """Or a burst of presses would fight over SQLite's write lock, and starve the one writer."""
 
@@ -99,8 +100,14 @@ class Approvals:
         return None if stands else "void"
 
     async def _decide(self, approval: Found, reply: Reply, verdict: Verdict, by: Author | None) -> bool:
-        async with self._writing:
-            decided = await approvals.decide(self._store, approval, verdict, by, self._clock.now())
+        if reply.id in self._deciding:
+            return False
+        self._deciding.add(reply.id)
+        try:
+            async with self._writing:
+                decided = await approvals.decide(self._store, approval, verdict, by, self._clock.now())
+        finally:
+            self._deciding.discard(reply.id)
         if decided:
             self._begin_concluding(reply)
         return decided
@@ -113,12 +120,8 @@ class Approvals:
             task = self._lifecycle.turns.spawn(self._conclude(reply), reply.place)
             task.add_done_callback(lambda _: self._concluding.discard(reply.id))
 
-    async def _claim(self, approval: Found, message: Message) -> bool:
-        async with self._writing:
-            return await approvals.claim(self._store, approval, message)
-
     async def _conclude(self, asking: Reply) -> None:
-        """Whatever may fail for want of the store comes before the claim, so that `follow` tries it again."""
+        """Once only: a place has one holder, which reads the row anew under the conversation's claim."""
         session = await self._state.session(asking.message, asking.place)
         async with session.stored.claim:
             generation, reply = self._current.generation, await self._store.reply(asking.id)
@@ -133,14 +136,14 @@ class Approvals:
             work = UnitOfWork(generation, session, message, self._clock, reply.id)
             work.conversation_id, work.asked, work.approval = reply.conversation, approval.messages, reply.id
             closed = replace(reply, content=notices.approval_closed(reply.content, outcome, approval.by_name))
-            await self._store.commit(amending(closed))
-            self._lifecycle.turns.spawn(self._outbox.amend(closed, generation.config), reply.place)
-            if outcome != "approved":
+            work.writes += [*amending(closed), approvals.concluded(approval)]
+            if outcome == "approved":  # a crash from here on is reported as for any turn
+                work.writes.append(writes.progress(message, "working"))
+            else:
                 name = generation.config.name(bot) if known else bot
                 work.notice(notices.not_approved(name, outcome, approval.by_name))
-                await self._outbox.commit(work, approvals.concluded(approval))
-            elif not await self._claim(approval, message):
-                return
+            await self._outbox.commit(work)
+            self._lifecycle.turns.spawn(self._outbox.amend(closed, generation.config), reply.place)
             if not known:
                 return
             own = reply.content.approval and replace(reply.content.approval, by=approval.by)

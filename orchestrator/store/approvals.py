@@ -1,4 +1,4 @@
-"""Requests for approval. Each change checks the row's state, so that it happens once whoever else tries."""
+"""Requests for approval. A verdict checks the row's state, so that there is one whoever else tries."""
 
 from collections.abc import Collection, Sequence
 from typing import Literal
@@ -14,7 +14,7 @@ from orchestrator.store.message_queries import Found
 from orchestrator.store.records import Reply, message_key
 from orchestrator.store.store import Store
 from orchestrator.store.writes import Statement, Write
-from orchestrator.turns.messages import HUB, Author, Message, Place
+from orchestrator.turns.messages import HUB, Author, Place
 
 Verdict = Literal["approved", "denied", "expired", "void"]
 
@@ -78,19 +78,8 @@ async def decide(store: Store, approval: Found, verdict: Verdict, by: Author | N
     return True
 
 
-async def claim(store: Store, approval: Found, working_on: Message) -> bool:
-    """True once only. A crash from here on is reported as for any turn that is `working_on` a message."""
-    still_due = update(t.approvals).where(_a.reply == approval.reply, _a.request.is_not(None))
-    async with store.transaction() as connection:
-        if not (await connection.execute(still_due.values(request=None))).rowcount:
-            return False
-        key = message_key(working_on.place, working_on.id)
-        await connection.execute(update(t.messages).filter_by(key=key).values(progress="working"))
-    return True
-
-
 def concluded(approval: Found) -> Write:
-    """For one that was not given. It commits with the notice that says so."""
+    """It commits with the start of the turn that follows, or with the notice that there will be none."""
     return Write(Statement.CONCLUDED, {"which": approval.reply, "request": None})
 
 

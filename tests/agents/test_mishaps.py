@@ -135,7 +135,7 @@ async def test_a_kill_after_a_verdict_leaves_no_buttons_and_one_word_of_the_outc
         await channel.say("ada", "deploy: the api")
         channel.edit = channel.before_post = stall(reached)
         await channel.hub.inbox.press(GENERAL, channel.last_post_id, Author("olga", "olga"), button)
-        await until(lambda: len(reached) == 2)
+        await until(lambda: len(reached) == (2 if button == APPROVE else 1))
     async with channel_with(tmp_path, bot, config=OWN, posts=posts) as channel:
         await soon(channel, lambda: is_at_rest(tmp_path))
     asking, outcome = posts.values()
