@@ -11,7 +11,7 @@ from scipy.sparse import csr_matrix
 from benchmarks.cold.material import FOLDS, WRITTEN, rows
 from orchestrator.predict.encoder import Encoder, Vector
 from orchestrator.predict.lexicon import PHRASE_BUCKETS, WORD_BUCKETS, Lexicon, bucket
-from orchestrator.predict.space import MANNERS, Space, form, softmax, style_of
+from orchestrator.predict.space import MANNERS, Space, softmax, style_of
 from orchestrator.predict.weights import Anchors, Geometry
 from orchestrator.predict.wording import wording
 
@@ -57,7 +57,7 @@ class Judges:
         entries = np.full(starts[-1], WORDING_SCALE, np.float32), np.concatenate(buckets), starts
         self._grams = csr_matrix(entries, (len(samples), PHRASE_BUCKETS))
         self._vectors = encoder.encode_all([sample.text for sample in samples])
-        self._forms = np.array([form(encoder, sample.text) for sample in samples])
+        self._forms = np.array([encoder.form(sample.text) for sample in samples])
         self._labels = np.array([MANNERS.index(sample.manner) for sample in samples])
         self._weights = _weights(samples)
         self._foreign = _foreign(encoder, self._vectors[::4])
@@ -126,7 +126,7 @@ def anchors(encoder: Encoder, samples: list[Sample], geometry: Geometry) -> Anch
     translations, originals = zip(
         *((text, index) for index, row in enumerate(languages) for text in row[1:]), strict=True
     )
-    logits = np.array([form(encoder, text) for text in texts]) @ geometry.manner[:-1] + geometry.manner[-1]
+    logits = np.array([encoder.form(text) for text in texts]) @ geometry.manner[:-1] + geometry.manner[-1]
     return Anchors(np.array(texts), logits, np.array(translations), np.array(originals), vectors[0])
 
 

@@ -21,5 +21,5 @@ def upgrade() -> None:
         sa.Column("message", sa.Text(), nullable=False),
         sa.Column("draw", sa.Text(), nullable=False),
         sa.Column("at", sa.Double(), nullable=False),
-        sa.PrimaryKeyConstraint("message", name=op.f("pk_reviews")),
+        sa.PrimaryKeyConstraint("message", "draw", name=op.f("pk_reviews")),
     )

@@ -25,6 +25,7 @@ _TOKENIZER_FILE = "tokenizer.json"
 _MAX_TOKENS = 128
 _CACHED_TEXTS = 8192
 _CACHED_READINGS = 32
+_CACHED_FORMS = 2048
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,6 +51,7 @@ class Encoder:
         self._this_thread = local()
         self.encode = TextCache(self._encode, characters=MAX_CHARACTERS, size=_CACHED_TEXTS)
         self.read = TextCache(self._read, characters=MAX_CHARACTERS, size=_CACHED_READINGS)
+        self.form = TextCache(self._form, characters=MAX_CHARACTERS, size=_CACHED_FORMS)
 
     @classmethod
     def load(cls, name: str = DEFAULT_ENCODER, file: str = DEFAULT_ENCODER_FILE, *, threads: int = 1) -> Self:
@@ -104,6 +106,13 @@ class Encoder:
 
     def _both(self, text: str) -> Vector:
         return np.array([self._whole(text), self.read(text).tokens[-1]])
+
+    def _form(self, text: str) -> Vector:
+        """The vector of the token that closes every text, less the text's own. It has little subject."""
+        whole, closing = self.encode(text), self.closing(text)
+        rest = closing - (closing @ whole) * whole
+        form: Vector = rest / np.sqrt(rest @ rest + np.float32(1e-12))
+        return form
 
 
 def _onnx(model: Path, threads: int) -> Callable[[Sequence[int]], Vector]:

@@ -1,7 +1,6 @@
 """Separates what a text is about, its subject, from what kind of thing it says, its manner."""
 
 from collections.abc import Sequence
-from functools import partial
 
 import numpy as np
 
@@ -20,7 +19,6 @@ _MOST_IN_COMMON = 0.32
 _RIDGE = 0.3
 _TRANSLATED = 0.6
 _CACHED_TEXTS = 2048
-_CACHED_FORMS = 64
 
 
 class Space:
@@ -31,7 +29,6 @@ class Space:
         self._excess = geometry.mean * max(0.0, 1 - _MOST_IN_COMMON * (1 - common**2) ** 0.5 / common)
         self._by_wording, self._bias = Rows(by_wording), by_wording[-1]
         self._wording_logits = TextCache(self._judge_wording, characters=MAX_CHARACTERS, size=_CACHED_TEXTS)
-        self._form = TextCache(partial(form, encoder), characters=MAX_CHARACTERS, size=_CACHED_FORMS)
         self.subject = TextCache(self._one_subject, characters=MAX_CHARACTERS, size=_CACHED_TEXTS)
 
     def subjects(self, texts: Sequence[str]) -> Vector:
@@ -44,12 +41,12 @@ class Space:
 
     def tone(self, text: str) -> Vector:
         """How its form differs from the usual one, as a unit vector."""
-        return unit(self._form(text) - self._geometry.usual_form)
+        return unit(self.encoder.form(text) - self._geometry.usual_form)
 
     def manner(self, text: str) -> Vector:
         """Probabilities of MANNERS, judged by form and wording."""
         by_form = self._geometry.manner
-        return softmax(self._wording_logits(text)[0] + self._form(text) @ by_form[:-1] + by_form[-1])
+        return softmax(self._wording_logits(text)[0] + self.encoder.form(text) @ by_form[:-1] + by_form[-1])
 
     def manner_by_wording(self, text: str) -> Vector:
         """The same by wording alone, which needs no encoder."""
@@ -72,12 +69,6 @@ class Space:
         return logits + self._bias
 
 
-def form(encoder: Encoder, text: str) -> Vector:
-    """The vector of the token that closes every text, less the text's own. Little of the subject is left."""
-    whole, closing = encoder.encode(text), encoder.closing(text)
-    return unit(closing - (closing @ whole) * whole)
-
-
 def space_for(encoder: Encoder, weights: Weights) -> Space:
     geometry = _geometry_for(encoder, weights.geometry, weights.anchors)
     return Space(encoder, geometry, Lexicon(weights.rarity), weights.wording)
@@ -89,7 +80,7 @@ def _geometry_for(encoder: Encoder, shipped: Geometry, anchors: Anchors) -> Geom
     first = encoder.encode(texts[0])
     if first.shape == anchors.first.shape and first @ anchors.first > _SAME_ENCODER:
         return shipped
-    forms = np.array([form(encoder, text) for text in texts])
+    forms = np.array([encoder.form(text) for text in texts])
     english, translated = encoder.encode_all(texts), encoder.encode_all(anchors.translations.tolist())
     mean = english.mean(axis=0)
     style = style_of(english - mean)

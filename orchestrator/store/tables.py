@@ -242,7 +242,7 @@ reviews = Table(  # decisions that an operator has judged. One that was wrong al
     "reviews",
     metadata,
     Column("message", Text, primary_key=True),
-    Column("draw", Text, nullable=False),  # why it was put to them: doubt, sample or shadow
+    Column("draw", Text, primary_key=True),  # why it was put to them: doubt, sample or shadow
     Column("at", Double, nullable=False),
 )
 

@@ -148,7 +148,8 @@ async def test_confusions_and_lessons_come_from_corrections_and_close_calls(site
 async def test_the_queue_has_sure_decisions_and_known_mistakes_too(site):
     await backdate(site, await said(site, "vpn now???"), time.time() - WEEK)
     await site.post("corrections", message=await said(site, "vpn for a holiday"), bot="leave")
-    for text in ("vpn", "lunch", "hr: a day off"):
+    await site.post("review", message=await said(site, "vpn"), bot="helpdesk", draw="doubt")
+    for text in ("lunch", "hr: a day off"):
         await said(site, text)
     queue = {each["text"]: each["draw"] for each in (await site.get("review"))["messages"]}
     assert queue == {"vpn now???": "doubt", "vpn for a holiday": "sample", "vpn": "sample", "lunch": "sample"}

@@ -7,7 +7,7 @@ from sqlalchemy import BigInteger, ColumnElement, Double, Select, Text, case, ex
 
 from orchestrator.store import tables as t
 from orchestrator.store.archive import NO_TIME
-from orchestrator.store.dashboard.verdicts import CHOSEN, READABLE
+from orchestrator.store.dashboard.verdicts import CHOSEN, READABLE, Draw
 from orchestrator.store.dialects import either
 from orchestrator.store.message_queries import Found
 from orchestrator.store.store import Store
@@ -22,7 +22,6 @@ _TICKETS_FOR_A_REVIEW = 10
 _BEFORE = 3
 
 _m, _d, _c, _v = t.messages.c, t.decisions.c, t.corrections.c, t.reviews.c
-_UNREVIEWED = ~exists().where(_v.message == _m.key)
 
 
 async def least_certain(store: Store, count: int) -> Sequence[Found]:
@@ -60,18 +59,18 @@ async def least_certain(store: Store, count: int) -> Sequence[Found]:
 async def sample(store: Store, start: float, end: float, taken: int) -> Sequence[Found]:
     """The `key` of messages from that time, in random order, with the `bot` that each went to.
 
-    Those that already have a correction are among them, or the sample would miss the known mistakes.
+    Those that were corrected, or reviewed as doubtful, are among them, or the sample would miss mistakes.
     `taken` is how many have been reviewed.
     """
     drawn = select(_m.seq).where(_m.at > NO_TIME, _m.at >= start, _m.at < end).order_by(_ticket(_m.seq))
     tickets = drawn.limit(_TICKETS + _TICKETS_FOR_A_REVIEW * taken).correlate(None)
-    return await store.rows(_in_the_draw(_m.seq.in_(tickets)))
+    return await store.rows(_in_the_draw("sample", _m.seq.in_(tickets)))
 
 
 async def shadow_sample(store: Store, count: int) -> Sequence[Found]:
     """As `sample`, of the messages that a bot would have answered in shadow mode."""
     newest = select(_d.seq).where(t.IN_SHADOW).order_by(_d.at.desc()).limit(RECENT).correlate(None)
-    return await store.rows(_in_the_draw(_d.seq.in_(newest)).limit(count))
+    return await store.rows(_in_the_draw("shadow", _d.seq.in_(newest)).limit(count))
 
 
 async def last_choice_at(store: Store) -> float | None:
@@ -95,9 +94,10 @@ async def said_before(store: Store, message: Found) -> list[Found]:
     return before
 
 
-def _in_the_draw(*conditions: ColumnElement[bool]) -> Select[*tuple[Any, ...]]:
+def _in_the_draw(draw: Draw, *conditions: ColumnElement[bool]) -> Select[*tuple[Any, ...]]:
     query = select(_m.key, _d.bot).join_from(t.messages, t.decisions, _m.key == _d.message)
-    return query.where(*conditions, CHOSEN, READABLE, _UNREVIEWED).order_by(_ticket(_m.seq), _d.seq)
+    taken = exists().where(_v.message == _m.key, _v.draw == draw)
+    return query.where(*conditions, CHOSEN, READABLE, ~taken).order_by(_ticket(_m.seq), _d.seq)
 
 
 def _ticket(seq: ColumnElement[int]) -> ColumnElement[int]:

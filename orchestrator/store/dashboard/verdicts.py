@@ -40,12 +40,12 @@ class Verdict:
     happened: tuple[str, ...]
     """The bots that took the message on, or nobody. One that declined is not among them."""
     correction: str | None
-    draw: Draw | None
-    """None unless it was judged in Review."""
+    draws: frozenset[Draw]
+    """Those in which it was judged in Review."""
 
     @property
     def judged(self) -> bool:
-        return self.correction is not None or self.draw is not None
+        return self.correction is not None or bool(self.draws)
 
     @property
     def wrong(self) -> bool:
@@ -89,7 +89,7 @@ async def corrected(store: Store, count: int) -> list[Verdict]:
 async def record(store: Store, message: Found, draw: Draw, at: float) -> None:
     async with store.transaction() as connection:
         if await hold(connection, message):
-            await connection.execute(delete(t.reviews).filter_by(message=message.key))
+            await connection.execute(delete(t.reviews).filter_by(message=message.key, draw=draw))
             row = {"message": message.key, "draw": draw, "at": max(at, message.at)}
             await connection.execute(insert(t.reviews).values(row))
 
@@ -108,13 +108,16 @@ async def _matching(store: Store, which: ColumnElement[bool]) -> dict[str, Verdi
         .order_by(_d.seq, turn.started_at)
     )
     last, turns = {}, defaultdict[str, dict[str, str]](dict)
+    draws = defaultdict[str, set[Draw]](set)
     for key, at, bot, context, right, draw, asked, outcome in await store.rows(query):
-        last[key] = at, bot or "", None if context is None else right or "", draw
+        last[key] = at, bot or "", None if context is None else right or ""
+        if draw:
+            draws[key].add(draw)
         if asked:
             turns[key][asked] = outcome
     return {
-        key: Verdict(key, at, bot, _happened(bot, turns[key]), correction, draw)
-        for key, (at, bot, correction, draw) in last.items()
+        key: Verdict(key, at, bot, _happened(bot, turns[key]), correction, frozenset(draws[key]))
+        for key, (at, bot, correction) in last.items()
     }
 
 

@@ -100,7 +100,7 @@ async def _shadow(hub: Hub, asked: _From) -> Json:
     decided = await roster.in_shadow(hub.store)
     turns = list(decided)
     known = list((await verdicts.of(hub.store, await verdicts.among(hub.store, turns))).values())
-    sample = [each for each in known if each.draw == "shadow"]
+    sample = [each for each in known if "shadow" in each.draws]
     stratum = Stratum(len(turns), len(sample), sum(not each.wrong for each in sample))
     return {
         "bots": Counter(decided.values()).most_common(),

@@ -131,6 +131,7 @@ export async function review(page, { draw, week }, signal) {
           exampleLink(entry),
         ),
         item.earlier != null && h("p.warn", `It was already corrected to ${botName(item.earlier)}. Choose that again to keep it.`),
+        entry.verdict === "right" && !item.done && h("p.quiet", "It was called right before. Say so again to count it in this sample."),
         h("h2", "If not, who should have answered?"),
         h("div.options", withKeys(scores).map(option)),
       ),

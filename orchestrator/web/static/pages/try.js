@@ -28,23 +28,25 @@ export async function tryOut(page, parameters, signal) {
   fill(page, heading("Try", "See what a change would do before you make it.", views), body);
   if (kind === "shadow") return fill(body, await shadow(signal));
 
-  const { title, about, fields, change, adopt } = await FORMS[kind](parameters, signal);
+  const { title, about, fields, change, adopt, farBack } = await FORMS[kind](parameters, signal);
   const size = h(
     "select",
     SIZES.map((each) => h("option", { value: each }, `the last ${number(each)} messages`)),
   );
+  if (farBack) size.value = SIZES.at(-1);
   const result = h("div.stack");
 
   async function start() {
     const asked = change();
     own = { ...(await post("trial", { change: asked, messages: Number(size.value) })), kind, adopt: adopt?.(asked) };
-    await follow();
+    await follow({ asked: true });
   }
 
-  async function follow() {
+  async function follow({ asked = false } = {}) {
     const progress = h("div.stack");
     const stop = action("Stop", () => post("trial/stop"));
     fill(result, h("div.card.box", progress, h("div", stop)));
+    if (asked) result.scrollIntoView({ block: "nearest" });
     const found = await finished("trial", progress, "Replaying", signal);
     const mine = found.number === own?.number && own.kind === kind;
     fill(result, mine && outcome(found, signal));

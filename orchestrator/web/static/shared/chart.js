@@ -71,7 +71,7 @@ function plot(title, columns, ticks) {
       "div.column",
       { onpointerenter: () => choose(at), onclick: () => choose(at) },
       marks,
-      at % step === Math.floor(step / 2) && h("small", label),
+      (last - at) % step === Math.floor((step - 1) / 2) && h("small", label),
     );
   const area = h(
     "div.columns",

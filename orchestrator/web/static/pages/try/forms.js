@@ -55,8 +55,10 @@ function bot() {
   const key = words({ value: draft.key, maxlength: 64, placeholder: "facilities" });
   const description = words({ placeholder: "Handles repairs, desks and door badges." });
   const examples = h("textarea", { rows: 6, required: true }, draft.examples);
+  const drafted = Boolean(draft.examples);
   draft = {};
   return {
+    farBack: drafted, // its requests may be among thousands of messages
     title: "A new bot",
     about: "It need not exist yet. A description and a few examples show what it would get.",
     fields: [
