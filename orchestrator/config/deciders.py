@@ -58,11 +58,14 @@ def _decider(
     return decider_with(config, predictor, _recogniser(config, encoder))
 
 
-def live_decider(config: Config, lessons: Lessonbook, encoder: Encoder | None = None) -> Decider:
-    """Someone is waiting for each decision, so a second core is worth having for the encoder."""
+def live_decider(config: Config, lessons: Lessonbook, encoder: Encoder | None = None, *, as_written: bool = True) -> Decider:
+    """Someone is waiting for each decision, so a second core is worth having for the encoder.
+
+    Only a config `as_written` has its vectors saved. Any other may hold people's words.
+    """
     encoder = encoder or Encoder.load(config.predictor.encoder, config.predictor.encoder_file, threads=2)
     model = current_model(config.models_folder)
-    return build_decider(config, encoder, model=model, lessons=lessons, save_vectors=True)
+    return build_decider(config, encoder, model=model, lessons=lessons, save_vectors=as_written)
 
 
 def cold_policy(config: Config, encoder: Encoder) -> ColdPolicy:

@@ -97,10 +97,11 @@ class Examples:
         if added == self.in_force:
             return
         current, space = self._current, self._book.space
+        encoder = space.encoder if space else None
         async with current.swapping:
             config = await asyncio.to_thread(_with_added, current.config, added)
             decider = await asyncio.to_thread(
-                live_decider, config, self._book, space.encoder if space else None
+                live_decider, config, self._book, encoder, as_written=False
             )
             current.generation, self.in_force = replace(current.generation, decider=decider), added
 

@@ -154,7 +154,8 @@ class Hub:
         await self._lifecycle.stop()
 
     def _decider_for(self, config: Config) -> Decider:
-        return live_decider(self.lessons.examples.added_to(config), self.lessons.book)
+        taught = self.lessons.examples.added_to(config)
+        return live_decider(taught, self.lessons.book, as_written=taught is config)
 
     async def _retire(self, old: Generation) -> None:
         """Close the bots of an earlier config, once no turn can still be using them."""

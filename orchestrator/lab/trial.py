@@ -25,18 +25,19 @@ class Compared(NamedTuple):
 
 
 async def compared(
-    hub: Hub, now: Config, tried: Config, since: float | None
+    hub: Hub, now: Config, tried: Config, since: float | None, *, lessons: bool
 ) -> AsyncGenerator[Compared, None]:
-    """Both runs have the hub's model and lessons. No bot is called, and nothing is stored."""
+    """Both runs have the hub's model. No bot is called, and nothing is stored."""
     book, space = Lessonbook(), hub.lessons.book.space
+    encoder = space.encoder if space else None
     deciders = [
-        await asyncio.to_thread(live_decider, each, book, space.encoder if space else None)
+        await asyncio.to_thread(live_decider, each, book, encoder, as_written=False)
         for each in (now, tried)
     ]
     async for log in logs_from_database(hub.store, now, since=since):
         keys = [entry.key for entry in log.messages]
         for row in await message_queries.messages(hub.store, [key for key in keys if key][-1:]):
-            book.borrowed = hub.lessons.book, row.workspace
+            book.borrowed = (hub.lessons.book, row.workspace) if lessons else None
         runs = [
             await asyncio.to_thread(replay, log, decider, config)
             for decider, config in zip(deciders, (now, tried), strict=True)

@@ -1,29 +1,32 @@
 """Groups the requests that no bot took on, which say what bot to build next."""
 
+from orchestrator.predict.space import MANNERS, space_for
+from orchestrator.predict.weights import Weights
 import re
 from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
 
-from orchestrator.predict.encoder import Vector
+from orchestrator.predict.encoder import Encoder, Vector
 from orchestrator.predict.lessons.book import Space
 from orchestrator.predict.wording import wording
 
 _ALIKE = 0.33
 _TELLING_WORDS = 3
-_WORD = re.compile(r"[^\W\d_]{3,}")
-_ASKS = re.compile(
-    r"[?？]|^\W*(?:how|what|whats|when|where|which|who|why|can|could|does|do you"
-    r"|(?:is|are) there|tell me|show)\b"
-    r"|\b(?:please|pls|help me|i(?:['’]?d| would) like|(?:i|we) (?:need|want|can['’]?t|cannot))\b",
-    re.IGNORECASE,
-)
+_REQUEST = MANNERS.index("request")
+_WORTH_ENCODING = 0.2
 
 
-def reads_as_request(text: str) -> bool:
-    """It asks for something, on a subject. Beside a question mark, the cues are English."""
-    return bool(_ASKS.search(text)) and len(wording(text).stems) >= 2
+class RequestReader:
+    """Tells requests from talk as the cold policy does, whatever their subject."""
+
+    def __init__(self, encoder: Encoder) -> None:
+        self._space = space_for(encoder, Weights.load())
+
+    def is_request(self, text: str) -> bool:
+        by_wording = self._space.manner_by_wording(text)[_REQUEST]
+        return bool(by_wording > _WORTH_ENCODING and self._space.manner(text)[_REQUEST] > 0.5)
 
 
 def grouped(vectors: Vector, space: Space) -> list[list[int]]:
@@ -40,9 +43,5 @@ def grouped(vectors: Vector, space: Space) -> list[list[int]]:
 
 
 def shared_words(texts: Sequence[str]) -> list[str]:
-    counts = Counter(word for text in texts for word in _topical(text))
+    counts = Counter(word for text in texts for word in wording(text).topical)
     return [word for word, count in counts.most_common(_TELLING_WORDS) if count > 1]
-
-
-def _topical(text: str) -> list[str]:
-    return [word for word in dict.fromkeys(_WORD.findall(text.lower())) if wording(word).stems]

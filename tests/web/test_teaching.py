@@ -88,6 +88,14 @@ async def test_an_example_holds_at_once_and_goes_with_its_message(cold, tmp_path
     await cold.post("examples", 400, message=key, bot="leave")
 
 
+async def test_an_example_s_vector_is_not_saved_with_the_config_s(cold, monkeypatch):
+    monkeypatch.setattr("orchestrator.predict.saved_vectors.MIN_TEXTS", 1)
+    await cold.post("examples", message=await said(cold, BADGE), bot="leave")
+    await cold.channel.hub.reload_model()
+    assert await who(cold, BADGE) == "leave"
+    assert not cold.channel.hub.config.vectors_file.exists()
+
+
 async def test_a_counter_example_holds_until_its_message_is_edited(cold):
     text = "my laptop sticker is peeling off"
     key, hub = await said(cold, f"helpdesk: {text}"), cold.channel.hub

@@ -28,6 +28,7 @@ _SHOWN = 25
 class _Asked(Section):
     change: Proposal
     messages: int = Field(default=500, ge=1, le=MAX_MESSAGES)
+    lessons: bool = True
 
 
 class _From(Section):
@@ -46,7 +47,7 @@ class _Trials:
     async def start(self, asked: _Asked) -> Json:
         now = await asyncio.to_thread(self._hub.lessons.examples.added_to, self._hub.config)
         tried = await asyncio.to_thread(asked.change.applied, now)
-        self._run.start(partial(self._replay, now, tried, asked.messages))
+        self._run.start(partial(self._replay, now, tried, asked))
         self._number, self._changes = self._number + 1, []
         return {"number": self._number, "toml": asked.change.toml()}
 
@@ -68,10 +69,10 @@ class _Trials:
             "more": asked.offset + _SHOWN < len(self._changes),
         }
 
-    async def _replay(self, now: Config, tried: Config, count: int) -> None:
-        run = self._run
+    async def _replay(self, now: Config, tried: Config, asked: _Asked) -> None:
+        run, count = self._run, asked.messages
         run.total, since = await roster.latest_said(self._hub.store, count)
-        async with aclosing(compared(self._hub, now, tried, since)) as steps:
+        async with aclosing(compared(self._hub, now, tried, since, lessons=asked.lessons)) as steps:
             async for step in steps:
                 run.done += 1
                 if step.now != step.tried:

@@ -1,5 +1,6 @@
 """The requests that no bot covers, in groups."""
 
+from orchestrator.store.reporting import HOUR
 import asyncio
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -7,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from aiohttp import web
 
-from orchestrator.lab.uncovered import grouped, reads_as_request, shared_words
+from orchestrator.lab.uncovered import RequestReader, grouped, shared_words
 from orchestrator.store.dashboard import roster
 from orchestrator.store.message_queries import Found
 from orchestrator.web.background import Background
@@ -55,20 +56,22 @@ class _Search:
         return self._run.status() | {"groups": groups}
 
     async def _group(self) -> None:
-        rows = await asyncio.to_thread(_requests, await roster.unanswered(self._hub.store))
-        self._groups, self._run.total = [], len(rows)
-        if not rows or (space := self._hub.lessons.book.space) is None:
+        self._groups = []
+        if (space := self._hub.lessons.book.space) is None:
             return
-        vectors = []
-        for start in range(0, len(rows), _AT_ONCE):
-            texts = [row.text for row in rows[start : start + _AT_ONCE]]
-            vectors.append(await asyncio.to_thread(space.encoder.encode_all, texts))
-            self._run.done += len(texts)
-        groups = await asyncio.to_thread(grouped, np.vstack(vectors), space)
-        self._groups = [
-            _Found([rows[at].key for at in members], len({rows[at].author_id for at in members}))
-            for members in groups[:_GROUPS]
-        ]
+        reader = await asyncio.to_thread(RequestReader, space.encoder)
+        unanswered, rows = await roster.unanswered(self._hub.store), list[Found]()
+        self._run.total = len(unanswered)
+        while len(rows) < _REQUESTS and (some := unanswered[self._run.done :][:_AT_ONCE]):
+            rows += await asyncio.to_thread(_requests, some, reader)
+            self._run.done += len(some)
+        if rows:
+            vectors = await asyncio.to_thread(space.encoder.encode_all, [row.text for row in rows])
+            groups = [[rows[at] for at in each] for each in await asyncio.to_thread(grouped, vectors, space)]
+            self._groups = [
+                _Found([row.key for row in group], len({row.author_id for row in group}))
+                for group in sorted(groups, key=_occasions, reverse=True)[:_GROUPS]
+            ]
 
 
 def routes(source: Source) -> list[web.RouteDef]:
@@ -79,5 +82,10 @@ def routes(source: Source) -> list[web.RouteDef]:
     ]
 
 
-def _requests(rows: Sequence[Found]) -> list[Found]:
-    return [row for row in rows if row.to_bots or reads_as_request(row.text)][:_REQUESTS]
+def _requests(rows: Sequence[Found], reader: RequestReader) -> list[Found]:
+    return [row for row in rows if row.to_bots or reader.is_request(row.text)]
+
+
+def _occasions(group: Sequence[Found]) -> int:
+    """A need comes up again and again, while the questions of one discussion come together."""
+    return len({(row.channel, row.at // HOUR) for row in group})

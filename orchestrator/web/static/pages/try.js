@@ -34,11 +34,14 @@ export async function tryOut(page, parameters, signal) {
     SIZES.map((each) => h("option", { value: each }, `the last ${number(each)} messages`)),
   );
   if (farBack) size.value = SIZES.at(-1);
+  const lessons = h("input", { type: "checkbox", checked: true });
   const result = h("div.stack");
 
   async function start() {
     const asked = change();
-    own = { ...(await post("trial", { change: asked, messages: Number(size.value) })), kind, adopt: adopt?.(asked) };
+    const options = { messages: Number(size.value), lessons: lessons.checked };
+    const started = await post("trial", { change: asked, ...options });
+    own = { ...started, ...options, kind, adopt: adopt?.(asked) };
     await follow({ asked: true });
   }
 
@@ -52,7 +55,7 @@ export async function tryOut(page, parameters, signal) {
     fill(result, mine && outcome(found, signal));
   }
 
-  const run = h("div.fields", field("Replay", size), h("button.primary", "Try it"));
+  const run = h("div.fields", field("Replay", size), h("label.check", lessons, "With lessons"), h("button.primary", "Try it"));
   fill(body, panel(title, about, form(() => start().catch(report), fields, run)), result);
   await follow();
 }
@@ -64,9 +67,11 @@ function outcome({ state, error, done, changed, moves, ...first }, signal) {
   const move = ([now, tried, count]) => [chip(now), chip(tried), number(count)];
   const changes = (entry) =>
     row(entry, h("b", `${botName(entry.move[0])} → ${botName(entry.move[1])}`), againstVerdict(entry));
-  const about =
-    `${state === "stopped" ? "Stopped early. " : ""}Both replays have today's model and lessons, so a message ` +
-    "that has been corrected follows its correction in both, and either may differ from what happened then.";
+  const about = [
+    state === "stopped" && "Stopped early. ",
+    "Both replays have today's model, so either may differ from what happened then. ",
+    own.lessons && "Lessons can outweigh a change, even a new bot: turn them off to see its effect alone.",
+  ];
   return [
     panel(
       h("span", { role: "status" }, `${number(changed)} of ${counted(done, "decision")} would change`),

@@ -42,7 +42,7 @@ export async function uncovered(body, signal) {
   await post("uncovered");
   const waiting = h("div.card.box");
   fill(body, waiting);
-  const { groups, error } = await finished("uncovered", waiting, "Grouping recent requests", signal);
+  const { groups, error } = await finished("uncovered", waiting, "Reading recent messages", signal);
   if (error) throw new Error(error);
   const group = ({ words, count, people, messages }) => {
     const onclick = () => draftBot(words[0] ?? "", messages);
