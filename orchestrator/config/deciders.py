@@ -58,7 +58,9 @@ def _decider(
     return decider_with(config, predictor, _recogniser(config, encoder))
 
 
-def live_decider(config: Config, lessons: Lessonbook, encoder: Encoder | None = None, *, as_written: bool = True) -> Decider:
+def live_decider(
+    config: Config, lessons: Lessonbook, encoder: Encoder | None = None, *, as_written: bool = True
+) -> Decider:
     """Someone is waiting for each decision, so a second core is worth having for the encoder.
 
     Only a config `as_written` has its vectors saved. Any other may hold people's words.

@@ -100,9 +100,7 @@ class Examples:
         encoder = space.encoder if space else None
         async with current.swapping:
             config = await asyncio.to_thread(_with_added, current.config, added)
-            decider = await asyncio.to_thread(
-                live_decider, config, self._book, encoder, as_written=False
-            )
+            decider = await asyncio.to_thread(live_decider, config, self._book, encoder, as_written=False)
             current.generation, self.in_force = replace(current.generation, decider=decider), added
 
     async def _read(self) -> None:

@@ -31,8 +31,7 @@ async def compared(
     book, space = Lessonbook(), hub.lessons.book.space
     encoder = space.encoder if space else None
     deciders = [
-        await asyncio.to_thread(live_decider, each, book, encoder, as_written=False)
-        for each in (now, tried)
+        await asyncio.to_thread(live_decider, each, book, encoder, as_written=False) for each in (now, tried)
     ]
     async for log in logs_from_database(hub.store, now, since=since):
         keys = [entry.key for entry in log.messages]

@@ -1,8 +1,5 @@
 """Groups the requests that no bot took on, which say what bot to build next."""
 
-from orchestrator.predict.space import MANNERS, space_for
-from orchestrator.predict.weights import Weights
-import re
 from collections import Counter
 from collections.abc import Sequence
 
@@ -10,6 +7,8 @@ import numpy as np
 
 from orchestrator.predict.encoder import Encoder, Vector
 from orchestrator.predict.lessons.book import Space
+from orchestrator.predict.space import MANNERS, space_for
+from orchestrator.predict.weights import Weights
 from orchestrator.predict.wording import wording
 
 _ALIKE = 0.33

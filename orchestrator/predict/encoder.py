@@ -111,8 +111,7 @@ class Encoder:
         """The vector of the token that closes every text, less the text's own. It has little subject."""
         whole, closing = self.encode(text), self.closing(text)
         rest = closing - (closing @ whole) * whole
-        form: Vector = rest / np.sqrt(rest @ rest + np.float32(1e-12))
-        return form
+        return np.asarray(rest / np.sqrt(rest @ rest + np.float32(1e-12)), np.float32)
 
 
 def _onnx(model: Path, threads: int) -> Callable[[Sequence[int]], Vector]:

@@ -42,7 +42,9 @@ async def unanswered(store: Store) -> Sequence[Found]:
     """Messages that were for no colleague, and that no bot took on. Newest first."""
     turns = exists().where(_turn.message == _m.key)
     declined = turns & ~turns.where(_turn.outcome != "declined")
-    query = _decided(_m.key, _m.text, _m.author_id, _m.channel, _m.at, (_m.to_hub | _m.direct | declined).label("to_bots"))
+    query = _decided(
+        _m.key, _m.text, _m.author_id, _m.channel, _m.at, (_m.to_hub | _m.direct | declined).label("to_bots")
+    )
     return await store.rows(
         query.where(
             _NEWEST,

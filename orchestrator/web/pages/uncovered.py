@@ -1,16 +1,15 @@
 """The requests that no bot covers, in groups."""
 
-from orchestrator.store.reporting import HOUR
 import asyncio
 from collections.abc import Sequence
 from typing import NamedTuple
 
-import numpy as np
 from aiohttp import web
 
 from orchestrator.lab.uncovered import RequestReader, grouped, shared_words
 from orchestrator.store.dashboard import roster
 from orchestrator.store.message_queries import Found
+from orchestrator.store.reporting import HOUR
 from orchestrator.web.background import Background
 from orchestrator.web.endpoints import Json, Nothing, endpoint
 from orchestrator.web.judged import judged

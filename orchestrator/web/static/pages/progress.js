@@ -29,13 +29,20 @@ export async function progress(page, { view = "weeks", period = "week" }, signal
   else fill(body, rates(await get("progress", {}, signal)));
 }
 
-const reviewLink = (week, words) => h("a", { href: link("review", { draw: "sample", week: week.start }) }, words);
+const reviewLink = (week, words) =>
+  h("a", { href: link("review", { draw: "sample", week: week.start }) }, words);
 
 function rates({ weeks, trends }) {
   const busy = weeks.filter((week) => week.choices);
   if (!busy.length) {
-    const next = ["Once people have written in an enabled channel, ", h("a", { href: link("review") }, "review")];
-    return h("div.card.wide", empty("No decisions in the last 12 weeks", next, " twenty of them to get a rate."));
+    const next = [
+      "Once people have written in an enabled channel, ",
+      h("a", { href: link("review") }, "review"),
+    ];
+    return h(
+      "div.card.wide",
+      empty("No decisions in the last 12 weeks", next, " twenty of them to get a rate."),
+    );
   }
   const row = (week) => [
     day(week.start),
@@ -49,7 +56,9 @@ function rates({ weeks, trends }) {
     "random sample alone, with turns and silences each weighed by how many there were. The number corrected " +
     "is no rate: it shows what someone happened to notice.";
   return [
-    RATES.map(([key, title, about]) => panel(title, about, rate(key, title, weeks, busy.at(-1), trends[key]))),
+    RATES.map(([key, title, about]) =>
+      panel(title, about, rate(key, title, weeks, busy.at(-1), trends[key])),
+    ),
     h("div.wide", panel("Week by week", method, table(columns, busy.toReversed().map(row)))),
   ];
 }
@@ -58,25 +67,34 @@ function rate(key, title, weeks, latest, trend) {
   const known = weeks.findLast((week) => week[key]);
   const ask =
     !latest[key] &&
-    h("p", reviewLink(latest, `Review ${counted(latest.lacking, "more decision")}`), ` from the week of ${day(latest.start)} to get its rate.`);
+    h(
+      "p",
+      reviewLink(latest, `Review ${counted(latest.lacking, "more decision")}`),
+      ` from the week of ${day(latest.start)} to get its rate.`,
+    );
   if (!known) return [h("strong", "Too few reviews to say"), ask];
   const point = (week) => ({
     label: day(week.start),
     rate: week[key],
     words: week[key]
       ? `${withInterval(week[key])}, from ${counted(week.reviewed, "review")}`
-      : week.choices ? "too few reviews" : "no decisions",
+      : week.choices
+        ? "too few reviews"
+        : "no decisions",
   });
   return [
     headline(known[key], `in the week of ${day(known.start)}`),
-    trend ? TRENDS[trend.change](day(trend.since)) : h("p.quiet", "No earlier week has a rate to compare with."),
+    trend
+      ? TRENDS[trend.change](day(trend.since))
+      : h("p.quiet", "No earlier week has a rate to compare with."),
     ask,
     intervals(title, weeks.map(point)),
   ];
 }
 
 function traffic({ span, starts, series, latency }, period) {
-  const hour = (start) => new Date(start * 1000).toLocaleTimeString([], { timeStyle: "short", timeZone: "UTC" });
+  const hour = (start) =>
+    new Date(start * 1000).toLocaleTimeString([], { timeStyle: "short", timeZone: "UTC" });
   const times = starts.map(span < 86400 ? hour : day);
   const lines = (kind, colour, name = String) =>
     Object.entries(series[kind] ?? {}).map(([key, values]) => ({

@@ -28,9 +28,15 @@ export async function review(page, { draw, week }, signal) {
   const corrected = (entry) => (entry.verdict === "wrong" ? entry.correction : null);
   const queue = batch.messages.map((entry) => ({ entry, earlier: corrected(entry), done: false }));
   const answered = [];
-  const [list, stage, status] = [h("nav.queue", { "aria-label": "Queue" }), h("div.stage"), h("p", { role: "status" })];
+  const [list, stage, status] = [
+    h("nav.queue", { "aria-label": "Queue" }),
+    h("div.stage"),
+    h("p", { role: "status" }),
+  ];
   const undoButton = h("button", { onclick: (event) => click(event, "u") }, h("kbd", "u"), "Undo");
-  const views = tabs(VIEWS, draw ?? "mixed", (key) => link("review", { draw: key === "mixed" ? null : key, week }));
+  const views = tabs(VIEWS, draw ?? "mixed", (key) =>
+    link("review", { draw: key === "mixed" ? null : key, week }),
+  );
   fill(
     page,
     heading("Review", ABOUT[draw ?? "mixed"](day(batch.week)), views),
@@ -59,7 +65,11 @@ export async function review(page, { draw, week }, signal) {
 
   const answer = (item, bot) =>
     change(async () => {
-      const { messages, effect } = await post("review", { message: item.entry.key, bot, draw: item.entry.draw });
+      const { messages, effect } = await post("review", {
+        message: item.entry.key,
+        bot,
+        draw: item.entry.draw,
+      });
       Object.assign(item, { entry: { ...messages[0], draw: item.entry.draw }, done: true });
       answered.push(item);
       fill(status, effect);
@@ -93,7 +103,8 @@ export async function review(page, { draw, week }, signal) {
     fill(stage, item ? question(item, around, offered) : ending(queue, open));
     const subject = stage.firstElementChild;
     subject.focus({ preventScroll: true });
-    for (const part of [".answers", ".subject"]) stage.querySelector(part)?.scrollIntoView({ block: "nearest" });
+    for (const part of [".answers", ".subject"])
+      stage.querySelector(part)?.scrollIntoView({ block: "nearest" });
     keys = new Map([...offered].filter(([key]) => ["j", "k"].includes(key)));
     await new Promise((resume) => setTimeout(resume, GLANCE_MILLISECONDS));
     if (turn !== showing) return;
@@ -112,7 +123,13 @@ export async function review(page, { draw, week }, signal) {
     };
     const scores = new Map(entry.decision.scores);
     const option = ([key, bot]) =>
-      button("button.option", key, () => answer(item, bot), chip(bot), scores.get(bot) >= 0.005 && h("small", percent(scores.get(bot))));
+      button(
+        "button.option",
+        key,
+        () => answer(item, bot),
+        chip(bot),
+        scores.get(bot) >= 0.005 && h("small", percent(scores.get(bot))),
+      );
     const plain = (each) => message({ ...each, decision: null });
     const right = entry.happened[0] ? `Right: ${names(entry.happened)}` : "Right: silence";
     return h(
@@ -130,8 +147,11 @@ export async function review(page, { draw, week }, signal) {
           position > 0 && button("button", "k", offered.get("k"), "Back"),
           exampleLink(entry),
         ),
-        item.earlier != null && h("p.warn", `It was already corrected to ${botName(item.earlier)}. Choose that again to keep it.`),
-        entry.verdict === "right" && !item.done && h("p.quiet", "It was called right before. Say so again to count it in this sample."),
+        item.earlier != null &&
+          h("p.warn", `It was already corrected to ${botName(item.earlier)}. Choose that again to keep it.`),
+        entry.verdict === "right" &&
+          !item.done &&
+          h("p.quiet", "It was called right before. Say so again to count it in this sample."),
         h("h2", "If not, who should have answered?"),
         h("div.options", withKeys(scores).map(option)),
       ),
@@ -141,9 +161,15 @@ export async function review(page, { draw, week }, signal) {
   function listed({ entry, done }, index) {
     return h(
       "button.plain",
-      { "aria-current": index === position && "true", tabindex: -1, onclick: () => open(index).catch(report) },
+      {
+        "aria-current": index === position && "true",
+        tabindex: -1,
+        onclick: () => open(index).catch(report),
+      },
       h("b", entry.text),
-      done ? h("small.good", `✓ ${outcome(entry)}`) : h("small", `${names(entry.happened)} · ${DRAWS[entry.draw]}`),
+      done
+        ? h("small.good", `✓ ${outcome(entry)}`)
+        : h("small", `${names(entry.happened)} · ${DRAWS[entry.draw]}`),
     );
   }
 
@@ -174,7 +200,12 @@ function ending(queue, open) {
         h(
           "span.choices",
           h("button.primary", once(reopen), "Next batch"),
-          skipped >= 0 && h("button", once(() => open(skipped).catch(report)), "Back to those left for later"),
+          skipped >= 0 &&
+            h(
+              "button",
+              once(() => open(skipped).catch(report)),
+              "Back to those left for later",
+            ),
           toProgress,
         ),
       )

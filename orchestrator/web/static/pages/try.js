@@ -55,8 +55,21 @@ export async function tryOut(page, parameters, signal) {
     fill(result, mine && outcome(found, signal));
   }
 
-  const run = h("div.fields", field("Replay", size), h("label.check", lessons, "With lessons"), h("button.primary", "Try it"));
-  fill(body, panel(title, about, form(() => start().catch(report), fields, run)), result);
+  const run = h(
+    "div.fields",
+    field("Replay", size),
+    h("label.check", lessons, "With lessons"),
+    h("button.primary", "Try it"),
+  );
+  fill(
+    body,
+    panel(
+      title,
+      about,
+      form(() => start().catch(report), fields, run),
+    ),
+    result,
+  );
   await follow();
 }
 
@@ -83,7 +96,12 @@ function outcome({ state, error, done, changed, moves, ...first }, signal) {
       own.adopt ? null : ["Put this in the config, and run ", h("code", "/floor reload"), "."],
       own.adopt ?? h("pre.toml", own.toml),
     ),
-    changed > 0 && panel("The decisions", null, paged(first, (offset) => get("trial", { offset }, signal), changes)),
+    changed > 0 &&
+      panel(
+        "The decisions",
+        null,
+        paged(first, (offset) => get("trial", { offset }, signal), changes),
+      ),
   ];
 }
 

@@ -34,7 +34,10 @@ export function intervals(title, points) {
     h("span.range", { style: { bottom: share(low, top), height: share(high - low, top) } }),
     h("span.point", { style: { bottom: share(value, top) } }),
   ];
-  const columns = points.map((each) => ({ ...each, marks: each.rate ? marks(each.rate) : h("span.quiet", "?") }));
+  const columns = points.map((each) => ({
+    ...each,
+    marks: each.rate ? marks(each.rate) : h("span.quiet", "?"),
+  }));
   const ticks = [top, top / 2, 0].map((value) => `${Number((100 * value).toFixed(1))}%`);
   return plot(title, columns, ticks);
 }

@@ -45,6 +45,8 @@ export function exampleButtons(entry, bot, changed = async () => {}, selector = 
     await changed();
   }
 
-  const buttons = [false, true].map((counter) => action(`Add as ${kindOf(counter)}`, () => add(counter), selector));
+  const buttons = [false, true].map((counter) =>
+    action(`Add as ${kindOf(counter)}`, () => add(counter), selector),
+  );
   return [buttons, outcome];
 }

@@ -17,7 +17,8 @@ const likely = ([, low, high]) => `likely ${percent(low)} to ${percent(high)}`;
 
 export const withInterval = (rate) => `${percent(rate[0])} (${likely(rate)})`;
 
-export const headline = (rate, words) => h("p", h("strong.figure", percent(rate[0])), ` ${words}, ${likely(rate)}`);
+export const headline = (rate, words) =>
+  h("p", h("strong.figure", percent(rate[0])), ` ${words}, ${likely(rate)}`);
 
 export const day = (seconds) =>
   new Date(seconds * 1000).toLocaleDateString([], { day: "numeric", month: "short", timeZone: "UTC" });

@@ -42,7 +42,8 @@ export function asker(workspaces) {
     { "aria-label": "Workspace", hidden: workspaces.length < 2, onchange: soon },
     workspaces.map((each) => h("option", { value: each }, `Lessons of ${each || "direct messages"}`)),
   );
-  const about = "As someone's first message in a channel with other people. No bot is called, and nothing is stored.";
+  const about =
+    "As someone's first message in a channel with other people. No bot is called, and nothing is stored.";
   return { node: panel("Who would answer?", about, form(soon, input, workspace), result), refresh };
 }
 
@@ -54,7 +55,8 @@ function explained({ bot, then, rule, reason, probe, interjection, scores, examp
   ];
   const example = ([key, text, likeness]) =>
     h("li", `${percent(likeness)} like an example of ${botName(key)}: `, h("q", text));
-  const lesson = (entry) => h("li", `${taught(entry)}, on `, h("a", { href: messageLink(entry) }, h("q", entry.text)));
+  const lesson = (entry) =>
+    h("li", `${taught(entry)}, on `, h("a", { href: messageLink(entry) }, h("q", entry.text)));
   const shown = scores.filter(([, share]) => share >= MIN_SCORE).slice(0, SHOWN_SCORES);
   return [
     h(

@@ -9,7 +9,17 @@ import { get, post } from "../../shared/server.js";
 import { lessons } from "./lessons.js";
 
 const TROUBLES = ["failed", "late", "unavailable", "refused"];
-const COLUMNS = ["Bot", "Health", "Examples", "Lessons", "Declined", "95% took", "Calls", "Time", "Daily cap"];
+const COLUMNS = [
+  "Bot",
+  "Health",
+  "Examples",
+  "Lessons",
+  "Declined",
+  "95% took",
+  "Calls",
+  "Time",
+  "Daily cap",
+];
 const COST = "Health and cost are for the last 7 days. Cost is in calls and time: the hub knows no prices.";
 
 const figures = (bot) => [
@@ -24,7 +34,9 @@ const figures = (bot) => [
 
 function health({ down, outcomes }) {
   if (down) return h("span.bad", "Out of service");
-  const troubles = TROUBLES.filter((each) => outcomes[each]).map((each) => `${number(outcomes[each])} ${each}`);
+  const troubles = TROUBLES.filter((each) => outcomes[each]).map(
+    (each) => `${number(outcomes[each])} ${each}`,
+  );
   if (troubles.length) return h("span.warn", troubles.join(", "));
   return sum(Object.values(outcomes)) ? h("span.good", "No failures") : h("span.quiet", "Not called");
 }
@@ -35,7 +47,8 @@ export const botList = (bots) =>
 export async function botView(key, bots, ask, signal) {
   const [bot, taught] = await Promise.all([get("roster/bot", { bot: key }, signal), lessons(key, signal)]);
   const lists = h("div.panels", { tabindex: -1 });
-  const draw = (found) => fill(lists, examples(key, found, false, remove), examples(key, found, true, remove));
+  const draw = (found) =>
+    fill(lists, examples(key, found, false, remove), examples(key, found, true, remove));
 
   async function changed() {
     draw(await get("roster/bot", { bot: key }, signal));
@@ -50,7 +63,12 @@ export async function botView(key, bots, ask, signal) {
   }
 
   draw(bot);
-  const recent = bot.messages.map((entry) => row(entry, exampleButtons(entry, () => key, changed)));
+  const recent = bot.messages.map((entry) =>
+    row(
+      entry,
+      exampleButtons(entry, () => key, changed),
+    ),
+  );
   const others = [
     "For any other message, choose Correct… beside it in ",
     h("a", { href: link("live") }, "Live"),
@@ -82,7 +100,10 @@ function examples(key, bot, counter, remove) {
     counter ? "Messages like these are kept from it." : "Messages like these go to it.",
     fromLog.length > 0 && [h("h3", "From the log"), h("ul.examples", fromLog)],
     written.length > 0 && [h("h3", "From the config"), h("ul.examples", written)],
-    h("p", h("a", { href: link("try", { kind: kindOf(counter), bot: key }) }, `Try a new ${kindOf(counter)}…`)),
+    h(
+      "p",
+      h("a", { href: link("try", { kind: kindOf(counter), bot: key }) }, `Try a new ${kindOf(counter)}…`),
+    ),
   );
 }
 
@@ -91,13 +112,19 @@ export async function messageView(message, signal) {
   const likeliest = entry.decision?.scores.find(([key]) => key)?.[0];
   const picker = botPicker(entry.correction || entry.decision?.bot || likeliest);
   const [buttons, outcome] = exampleButtons(entry, () => picker.value, undefined, "button");
-  const onclick = (event) => (event.target.href = link("try", { kind: "example", bot: picker.value, message }));
+  const onclick = (event) =>
+    (event.target.href = link("try", { kind: "example", bot: picker.value, message }));
   return panel(
     "Use this message as an example",
     "An example draws similar messages to a bot, and a counter-example keeps them from it, in every workspace. " +
       "It holds at once, and goes if the message is edited or erased.",
     row(entry),
-    h("div.fields", field("Bot", picker), buttons, h("a.button", { href: link("try"), onclick }, "Try it first")),
+    h(
+      "div.fields",
+      field("Bot", picker),
+      buttons,
+      h("a.button", { href: link("try"), onclick }, "Try it first"),
+    ),
     outcome,
   );
 }

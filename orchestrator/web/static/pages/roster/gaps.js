@@ -28,14 +28,22 @@ export async function confusions(body, signal) {
   const pair = ({ bots, corrected, close, messages }) =>
     panel(
       bots.map(botName).join(" and "),
-      [corrected && `${counted(corrected, "correction")} from one to the other. `, close && `${counted(close, "close call")}.`].filter(Boolean),
+      [
+        corrected && `${counted(corrected, "correction")} from one to the other. `,
+        close && `${counted(close, "close call")}.`,
+      ].filter(Boolean),
       preview(messages),
       rows(messages),
     );
   const about =
     "Two bots are listed once a decision is corrected from one to the other, or a recent one was close " +
     "between them. Making examples of such messages tells the two apart.";
-  fill(body, pairs.length ? [h("p.quiet", about), pairs.map(pair)] : h("div.card", empty("No bots are confused", about)));
+  fill(
+    body,
+    pairs.length
+      ? [h("p.quiet", about), pairs.map(pair)]
+      : h("div.card", empty("No bots are confused", about)),
+  );
 }
 
 export async function uncovered(body, signal) {

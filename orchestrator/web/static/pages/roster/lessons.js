@@ -29,12 +29,21 @@ export async function lessons(bot, signal) {
       removed += 1;
       fill(acts, h("span.quiet", "Removed. The hub decides as if it had never been taught this.")).focus();
     }
-    const acts = h("div.row-acts", { tabindex: -1 }, h("b", taught(entry)), action("Remove", remove, "button.link"));
+    const acts = h(
+      "div.row-acts",
+      { tabindex: -1 },
+      h("b", taught(entry)),
+      action("Remove", remove, "button.link"),
+    );
     return h("div.row", message({ ...entry, correction: null }, { place: placeOf(entry) }), acts);
   }
 
   const first = await load(0);
-  const none = ["None yet. Correct a decision in ", h("a", { href: link("review") }, "Review"), " to make one."];
+  const none = [
+    "None yet. Correct a decision in ",
+    h("a", { href: link("review") }, "Review"),
+    " to make one.",
+  ];
   const about = "Corrections and feedback, the latest first. Each holds in its own workspace.";
   return panel("Lessons", first.messages.length ? about : none, paged(first, load, lesson));
 }

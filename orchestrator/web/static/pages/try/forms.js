@@ -29,7 +29,8 @@ async function threshold({ bot }, signal) {
   show();
   return {
     title: "A new threshold",
-    about: "How sure the hub must be before a bot speaks unasked. Higher means fewer interruptions and more misses.",
+    about:
+      "How sure the hub must be before a bot speaks unasked. Higher means fewer interruptions and more misses.",
     fields: h("div.fields", field("For", picker), field("Threshold", value), now),
     change: () => ({ kind: "threshold", bot: picker.value, value: value.valueAsNumber }),
   };

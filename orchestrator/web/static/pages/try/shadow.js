@@ -14,7 +14,11 @@ export async function shadow(signal) {
   const { bots, right, wrong, sampled, lacking, rate, ...first } = await load(0);
   const total = sum(bots.map(([, count]) => count));
   if (!total) {
-    const how = ["Type ", h("code", "/floor mode shadow"), " in a channel. The hub then decides and posts nothing."];
+    const how = [
+      "Type ",
+      h("code", "/floor mode shadow"),
+      " in a channel. The hub then decides and posts nothing.",
+    ];
     return h("div.card", empty("No bot would have spoken in shadow mode yet", how));
   }
   const next = lacking ? `Review ${lacking} more at random` : "Review more";
