@@ -24,7 +24,10 @@ class Database:
         return {id for id in ids - {row.id for row in stored} if not any(id in row.body for row in passed_on)}
 
     async def heard(self):
-        [[[count]]] = await self._rows(select(func.count()).where(_m.role == "person"))
+        """Without the blank rows that stand for posts which were taken back."""
+        [[[count]]] = await self._rows(
+            select(func.count()).where(_m.role == "person", _m.deleted_at.is_(None))
+        )
         return count
 
     async def under_way(self):
