@@ -12,7 +12,7 @@ from orchestrator.store import tables
 from orchestrator.web.periods import WEEK, week_of
 from orchestrator.web.source import Source
 from tests import harness
-from tests.harness import channel_with, running_hub
+from tests.harness import channel_with, make_bot, running_hub
 from tests.office import helpdesk, leave
 from tests.store.commands import logged
 from tests.web.serving import office, served
@@ -106,6 +106,13 @@ async def test_a_counter_example_holds_until_its_message_is_edited(cold):
     await hub.inbox.edit(cold.channel.last.with_text("helpdesk: my laptop won't boot"))
     await hub.lessons.refresh()
     assert not hub.lessons.examples.in_force
+
+
+async def test_the_playground_has_the_examples_too(tmp_path):
+    async with office(tmp_path, make_bot("taxi_bot", "Books taxis."), helpdesk()) as site:
+        await site.post("examples", message=await said(site, BADGE), bot="taxi_bot")
+        asked, *_ = await site.played("Ana", BADGE)
+        assert asked["decision"]["bot"] == "taxi_bot"
 
 
 async def test_a_trial_lists_what_would_change_and_changes_nothing(cold):

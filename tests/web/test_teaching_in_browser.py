@@ -1,3 +1,4 @@
+import pytest_asyncio
 from playwright.async_api import expect
 
 from orchestrator.app import open_hub
@@ -5,12 +6,19 @@ from orchestrator.web.source import Source
 from tests.harness import channel_with, rows
 from tests.office import helpdesk, leave
 from tests.web.browsing import IN_A_BROWSER, sign_in, visit
-from tests.web.serving import served
+from tests.web.serving import office, served
 from tests.web.test_browser import MARKUP
 
 BADGE = "<b>my door badge</b> stopped working"
 
 pytestmark = IN_A_BROWSER
+
+
+@pytest_asyncio.fixture(loop_scope="session")
+async def site(tmp_path):
+    """On the browser's event loop."""
+    async with office(tmp_path) as site:
+        yield site
 
 
 async def test_review_takes_one_answer_for_each_message_shown(site, page, tmp_path):
