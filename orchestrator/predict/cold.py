@@ -77,7 +77,8 @@ class ColdPolicy:
         purposes = weights.purpose(features.for_purpose(best, covered))
         chances = softmax(purposes if has_floor else purposes[:GOING_ON]).tolist()
         covered += _BENEFIT_OF_THE_DOUBT * (features.bots[best] in self._without_examples)
-        scores = softmax(logits).astype(float) * (chances[REQUEST] / (1 + math.exp(-covered)) + _LEAST**2)
+        requested = chances[REQUEST] / (1 + math.exp(-covered)) + _LEAST**2
+        scores: NDArray[np.float64] = softmax(logits).astype(float) * requested
         if has_floor:
             scores += chances[GOING_ON] * softmax(logits + weights.switch(features.for_switch())[:, 0])
         return scores

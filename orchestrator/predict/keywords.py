@@ -70,7 +70,7 @@ class Keywords:
         sums = np.bincount(cells, values, len(_MEASURES) * self._size)
         found = sums.astype(np.float32).reshape(len(_MEASURES), -1) / max(1, len(grams))
         found[NAMED] **= 2  # a stray n-gram is not the name
-        return found * self._lexicon.rarity(word)
+        return (found * self._lexicon.rarity(word)).astype(np.float32)
 
 
 @text_cache(_CACHED_WORDS)

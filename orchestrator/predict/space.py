@@ -66,7 +66,8 @@ class Space:
 
     def _judge_wording(self, text: str) -> Vector:
         logits: Vector = self._by_wording.total(self.lexicon.phrases(text)).reshape(self._bias.shape)
-        return logits + self._bias
+        biased: Vector = logits + self._bias
+        return biased
 
 
 def space_for(encoder: Encoder, weights: Weights) -> Space:

@@ -33,7 +33,7 @@ async def test_bots_step_back_for_a_colleague_until_one_is_addressed(tmp_path, w
         assert await channel.who("ada", AGAIN) == ["helpdesk"]
         assert await channel.who("ada", "what now?", reply_to=answer, **here) == ["helpdesk"]
     async with channel_with(tmp_path, helpdesk(), leave()) as channel:
-        assert await channel.who("ada", AGAIN, **here) == ["helpdesk"]
+        assert await channel.who("ada", "my laptop won't boot", **here) == ["helpdesk"]
 
 
 async def test_help_under_a_request_that_was_answered_in_the_channel(tmp_path):

@@ -63,8 +63,8 @@ async def test_a_correction_holds_for_similar_messages_in_its_workspace_until_it
 
 
 async def test_a_correction_to_nobody_silences_similar_messages(chat):
-    await teach(chat, "the vpn keeps dropping for everyone today", "nobody")
-    assert await chat.who("bob", "vpn is dropping for everybody this morning") == []
+    await teach(chat, "my vpn keeps dropping today", "nobody")
+    assert await chat.who("bob", "the vpn keeps dropping on me") == []
     assert await chat.who("cy", "reset my password") == ["helpdesk"]
 
 

@@ -3,6 +3,7 @@
 import pytest
 
 from bots import Person, Turn
+from bots.testing import _Request
 from bots.travel import AttractionBot, HotelBot, TrainBot
 from bots.travel.spelling import mend
 
@@ -78,7 +79,7 @@ async def test_a_stop_that_reaches_the_wrong_desk_goes_back_to_the_one_that_aske
 
 
 async def handed_to(chat, bot, text):
-    turn = chat._turn(bot.name, text, "Ada")
+    turn = chat._turn(_Request(bot.name, "Ada", text), None)
     await bot.handle(turn)
     return turn.handing_off and turn.handing_off.bot
 

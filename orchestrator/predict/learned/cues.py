@@ -15,6 +15,7 @@ from zlib import crc32
 import numpy as np
 
 from orchestrator.predict.encoder import Vector
+from orchestrator.runtime.caches import text_cache
 from orchestrator.turns.prediction import Exchange, Situation
 
 ROLES = 3
@@ -102,7 +103,7 @@ class _Spelling(NamedTuple):
     """They let a misspelt or inflected word count as the usual one."""
 
 
-@lru_cache(_CACHED_WORDS)
+@text_cache(_CACHED_WORDS)
 def _spell(word: str) -> _Spelling:
     marked = f"<{word[:_LONGEST_WORD]}>"
     pieces = [marked[at : at + 4] for at in range(len(marked) - 3)] if len(word) > 4 else []
