@@ -50,12 +50,12 @@ class Approvals:
         if reply is None or index not in (0, 1):
             return _CLOSED
         if lapsed := await self._lapsed(approval, reply):
-            await self._decide(approval, reply, lapsed, None)
+            await self._decide(approval, lapsed, None)
             return f"{_CLOSED} {notices.verdict(lapsed, '')}"
         verdict: Verdict = "approved" if index == 0 else "denied"
         if refusal := self._refusal(approval.bot, reply, person, verdict):
             return refusal
-        return None if await self._decide(approval, reply, verdict, person) else _CLOSED
+        return None if await self._decide(approval, verdict, person) else _CLOSED
 
     async def follow(self) -> None:
         """Close those that have lapsed, and act on those that were decided just before a crash."""
@@ -64,16 +64,19 @@ class Approvals:
             await retry_outages(self._check)
 
     async def _check(self) -> None:
-        for approval in await approvals.due(self._store):
-            served = self._connections.get(approvals.place_of(approval))
-            if not served or (reply := await self._store.reply(approval.reply)) is None:
-                continue
+        due = [each for each in await approvals.due(self._store) if self._serves(each)]
+        for approval in due:
             if approval.outcome != "open":
-                self._begin_concluding(reply)
-            elif reply.status == "queued":  # its post would be made with the buttons, and never amended
-                continue
-            elif lapsed := await self._lapsed(approval, reply):
-                await self._decide(approval, reply, lapsed, None)
+                self._begin_concluding(approval)
+        for approval in due:
+            reply = await self._store.reply(approval.reply) if approval.outcome == "open" else None
+            # One that is still queued would be posted with its buttons, and never amended.
+            if reply and reply.status != "queued" and (lapsed := await self._lapsed(approval, reply)):
+                await self._decide(approval, lapsed, None)
+
+    def _serves(self, approval: Found) -> bool:
+        place = approvals.place_of(approval)
+        return self._connections.get(place) is not None and not self._lifecycle.is_draining(place)
 
     def _refusal(self, bot: str, reply: Reply, person: Author, verdict: Verdict) -> str | None:
         config, own = self._current.config, person.id == reply.message.author.id
@@ -99,29 +102,29 @@ class Approvals:
         )
         return None if stands else "void"
 
-    async def _decide(self, approval: Found, reply: Reply, verdict: Verdict, by: Author | None) -> bool:
-        if reply.id in self._deciding:
+    async def _decide(self, approval: Found, verdict: Verdict, by: Author | None) -> bool:
+        if approval.reply in self._deciding:
             return False
-        self._deciding.add(reply.id)
+        self._deciding.add(approval.reply)
         try:
             async with self._writing:
                 decided = await approvals.decide(self._store, approval, verdict, by, self._clock.now())
         finally:
-            self._deciding.discard(reply.id)
-        if decided:
-            self._begin_concluding(reply)
+            self._deciding.discard(approval.reply)
+        if decided and self._serves(approval):  # a press can come before its platform can post
+            self._begin_concluding(approval)
         return decided
 
-    def _begin_concluding(self, reply: Reply) -> None:
-        """A press can arrive before its platform can post. `follow` then takes it up."""
-        served = self._connections.get(reply.place) and not self._lifecycle.is_draining(reply.place)
-        if served and reply.id not in self._concluding:
-            self._concluding.add(reply.id)
-            task = self._lifecycle.turns.spawn(self._conclude(reply), reply.place)
-            task.add_done_callback(lambda _: self._concluding.discard(reply.id))
+    def _begin_concluding(self, approval: Found) -> None:
+        if approval.reply not in self._concluding:
+            self._concluding.add(approval.reply)
+            task = self._lifecycle.turns.spawn(self._conclude(approval.reply), approvals.place_of(approval))
+            task.add_done_callback(lambda _: self._concluding.discard(approval.reply))
 
-    async def _conclude(self, asking: Reply) -> None:
+    async def _conclude(self, reply_id: str) -> None:
         """Once only: a place has one holder, which reads the row anew under the conversation's claim."""
+        if (asking := await self._store.reply(reply_id)) is None:
+            return
         session = await self._state.session(asking.message, asking.place)
         async with session.stored.claim:
             generation, reply = self._current.generation, await self._store.reply(asking.id)
