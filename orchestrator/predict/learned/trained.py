@@ -67,8 +67,8 @@ class TrainedPolicy:
         reading = self._model.read(found, self._positions)
         shares = self._alone.shares(reading.logits)
         familiar = reading.familiarity >= _FAMILIAR
-        # With no silences to learn from, only a lone person's usual words are taken to want a bot.
-        usual = familiar and (situation.alone or situation.wanted)
+        # With no silences to learn from, only an undisturbed person's usual words are taken to want a bot.
+        usual = familiar and (situation.alone or situation.wanted or _is_undisturbed(situation))
         silence = float(self._alone.silence(reading.silence)) if self._knows_silence else 0.0
 
         likelihoods: list[float] = shares.tolist()
@@ -119,6 +119,14 @@ class TrainedPolicy:
         total = sum(shares.values())
         shares = {key: share / total for key, share in shares.items()}
         return Opinion(shares, silence, cold.off_topic and silence > 0.5)
+
+
+def _is_undisturbed(situation: Situation) -> bool:
+    """Others are about, but the last two lines are this person's own and its answer."""
+    if not situation.floor or len(situation.lines) < 2:
+        return False
+    asked, answer = situation.lines[-2:]
+    return asked.author.id == answer.to == situation.speaker
 
 
 def _telling_words(profiles: Sequence[Profile], young: set[str], model: Model) -> set[int]:
