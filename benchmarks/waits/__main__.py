@@ -18,8 +18,6 @@ from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from huggingface_hub.constants import HF_HUB_CACHE
-
 from benchmarks.load.hubs import ROOT, Process, child_process, greet
 from benchmarks.load.material import Home
 from benchmarks.load.stages import Slack
@@ -36,7 +34,7 @@ Times = tuple[float, float]
 
 
 class Operator:
-    """Works in one folder, with a cache of its own and none of the caller's tokens."""
+    """Works in one folder, with none of the caller's tokens."""
 
     def __init__(self, folder: Path, checkout: Path) -> None:
         self.folder = folder
@@ -44,8 +42,6 @@ class Operator:
         self._environ = {name: value for name, value in os.environ.items() if name.lower() not in settings}
         self._environ |= {
             "PYTHONPATH": str(checkout),
-            "XDG_CACHE_HOME": str(folder),
-            "HF_HUB_CACHE": HF_HUB_CACHE,
             "FLOORKEEPER_WEB_PORT": str(free_port()),
         }
 
@@ -92,13 +88,17 @@ class Operator:
 def waits(options: argparse.Namespace, kept: Path, operator: Operator) -> Iterator[tuple[str, Callable]]:
     corpora, count, command = options.corpora.resolve(), options.messages, operator.command
 
-    def made(make: Callable[[Path, Path, int], None], suffix: str, size: int = count) -> Path:
-        if not (path := kept / f"{make.__name__}-{size}{suffix}").exists():
-            make(path, corpora, size)
+    def made(make: Callable[[Path, Path, int], None], suffix: str) -> Path:
+        if not (path := kept / f"{make.__name__}-{count}{suffix}").exists():
+            make(path, corpora, count)
         return path
 
     def crowd() -> tuple[str, Path]:
-        return "--config", made(inputs.roster, ".toml", BOTS)
+        """It is never kept, since a hub saves its vectors beside it."""
+        if not (path := operator.folder / "crowd" / "bots.toml").exists():
+            path.parent.mkdir()
+            inputs.roster(path, corpora, BOTS)
+        return "--config", path
 
     def importing(path: Path) -> Times:
         return command("import", path, database=operator.folder / f"{path.name}.db")

@@ -54,8 +54,8 @@ def _check_deciding(config: Config, findings: Findings) -> None:
     with findings.checking("encoder"):
         encoder = Encoder.load(config.predictor.encoder, config.predictor.encoder_file)
         findings.add("encoder", "ok", f"{encoder.name} is loaded.")
-        check_language(config, encoder, findings)
         with saved_vectors(encoder, config.vectors_file):
+            check_language(config, encoder, findings)
             check_overlap(config, encoder, findings)
     with findings.checking("model"):
         model = current_model(config.models_folder)
