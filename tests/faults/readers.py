@@ -49,8 +49,10 @@ class Readers:
             self._tasks.spawn(self._decide(post, sent))
 
     def perhaps_correct(self):
-        ours = [sent for sent in self._record.sent[-40:-20] if sent.channel in self._crowd.channels]
-        if self._random.random() < 0.02 and ours and self._chat.online:
+        if self._random.random() > 0.02 or not self._chat.online:
+            return
+        decided = self._record.sent[: len(self._record.sent) // 2]  # later ones may still be waiting
+        if ours := [sent for sent in decided if sent.channel in self._crowd.channels]:
             bot = self._random.choice(("notes", "clerk", "desk", "nobody"))
             self._tasks.spawn(self._correct(self._random.choice(ours), bot))
 
