@@ -99,7 +99,10 @@ DOCTORED_AGENTS = {
     "a stranger stops it": ("left_growing", lambda r: rewrite(r, 0, text=f"m0-begun {notices.STOPPED}")),
     "a denied request is booked": ("unapproved", lambda r: r.bookings.append("m2")),
     "an approval is booked again": ("booked_twice", lambda r: r.bookings.append("m1")),
-    "an approval comes to nothing": ("verdict_dropped", lambda r: r.posts.pop()),
+    "an approval comes to nothing": (
+        "verdict_dropped",
+        lambda r: rewrite(r, 5, speaker=None, text="Slow.", at=4),
+    ),
     "a denial is not told": ("verdict_dropped", lambda r: rewrite(r, 4, text="Slow.")),
     "a request keeps its buttons": ("verdict_dropped", lambda r: rewrite(r, 3, buttons=("Approve",))),
     "a secret is posted": ("disclosed", lambda r: add_post(r, "keeper", r.private.pop().text, "q3")),
