@@ -43,6 +43,7 @@ _VOCATIVES = [
         r", ?(\w{1,40}+)[ ?!.]{0,8}\Z",
     )
 ]
+_STARTS_WORD, _ENDS_WORD = re.compile(WORD_START), re.compile(WORD_END)
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,11 +69,11 @@ def own_words(text: str) -> str:
 
 
 def says_name(text: str, name: str) -> bool:
-    """A pattern is compiled for each name, so a plain search comes first."""
-    name = composed(name)
-    return name.casefold() in text.casefold() and bool(
-        re.search(rf"{WORD_START}{re.escape(name)}{WORD_END}", text, re.IGNORECASE)
-    )
+    name, text = composed(name).casefold(), text.casefold()
+    at = text.find(name) if name else -1
+    while at >= 0 and not (_STARTS_WORD.match(text, at) and _ENDS_WORD.match(text, at + len(name))):
+        at = text.find(name, at + 1)
+    return at >= 0
 
 
 def without_mentions(text: str, count: int) -> str:

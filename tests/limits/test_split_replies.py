@@ -3,6 +3,7 @@
 import random
 import re
 
+import discord
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -84,8 +85,8 @@ def check_whole(sent, post, limit):
 @few
 @given(posts, st.booleans())
 def test_on_discord(post, signed):
-    parts = rendering.split(post)
-    sent = [rendering.content(post.with_text(part), signed=signed, in_forum=False) for part in parts]
+    parts, client = rendering.split(post), discord.Client(intents=discord.Intents.none())  # never started
+    sent = [rendering.body(client, post.with_text(part), signed=signed)["content"] for part in parts]
     check_whole(sent, post, 2000)
     # `allowed_mentions` silences the text. Names must not even look like a mention.
     for whole, part in zip(sent, parts, strict=True):

@@ -15,7 +15,7 @@ from orchestrator.app import open_hub
 from orchestrator.cli import app
 from orchestrator.config.loading import build_config
 from orchestrator.config.settings import ConfigFile
-from orchestrator.hub.outbox import Outbox
+from orchestrator.hub.delivery import Delivery
 from orchestrator.lab.logs import read_logs
 from orchestrator.lab.simulation.display import page
 from orchestrator.lab.simulation.nlu import Reader
@@ -116,13 +116,13 @@ async def test_people_interject_at_the_declared_rate_and_repeat_probes(tmp_path)
 
 
 async def test_a_hub_that_posts_twice_is_in_violation(tmp_path, monkeypatch):
-    once = Outbox._post
+    once = Delivery._post
 
     async def twice(*arguments, **options):
         await once(*arguments, **options)
         return await once(*arguments, **options)
 
-    monkeypatch.setattr(Outbox, "_post", twice)
+    monkeypatch.setattr(Delivery, "_post", twice)
     report = await reported(configured(tmp_path, ROSTER), 4)
     assert {breach["promise"] for breach in report["breaches"]} == {"nothing lost, nothing twice"}
 

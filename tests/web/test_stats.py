@@ -4,7 +4,7 @@ from importlib.resources import files
 
 from alembic import command
 from alembic.config import Config
-from sqlalchemy import create_engine
+from sqlalchemy import create_engine, inspect
 
 from bots.content import Content
 from orchestrator.store import writes
@@ -56,9 +56,8 @@ async def test_an_upgrade_counts_the_log_that_is_there(tmp_path):
         config.set_main_option("script_location", str(files("migrations")))
         command.upgrade(config, "0001")
         for statement, row in [*decided(1e9)[1], *decided(1e9 + 1)[1]]:
-            for sql, values in statement.value.queries(
-                [{name: row[name] for name in row.keys() - {"extras"}}]
-            ):
+            known = [column["name"] for column in inspect(connection).get_columns(statement.value.table.name)]
+            for sql, values in statement.value.queries([{name: row[name] for name in known if name in row}]):
                 connection.exec_driver_sql(sql, tuple(values))
     engine.dispose()
     store = await Store.open(url)
