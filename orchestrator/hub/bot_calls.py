@@ -9,6 +9,7 @@ from pathlib import Path
 
 from bots import HandOff, Person, Said, Turn
 from bots.content import Approval, Content
+from orchestrator.config.config import Member
 from orchestrator.hub.channels import Channels
 from orchestrator.hub.floor import Floor
 from orchestrator.hub.runner import Call, Handler, Report
@@ -40,6 +41,11 @@ class Brief:
     """The bot's own, which has now been decided."""
     cleared: bool = False
     """A bot that `needs_approval` may be called."""
+    confided: bool = False
+    """The text is a private bot's, which the answer may repeat."""
+
+    def is_private(self, member: Member) -> bool:
+        return self.confided or member.settings.private
 
 
 @dataclass(slots=True)
@@ -140,7 +146,7 @@ class BotCalls:
             attachments=[*brief.content.attachments],
             quotes=brief.content.quotes,
             approval=brief.approval,
-            private=config.members[bot].settings.private,
+            private=brief.is_private(config.members[bot]),
             folder=self._folder,
             chosen=brief.content.chosen,
             person=Person(author.id, author.name),

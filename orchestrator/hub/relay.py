@@ -170,7 +170,7 @@ class Relay:
         if bot in work.config.self_hosted:
             details["status"] = "posted"
         for content in report.replies:
-            if work.config.members[bot].settings.private:
+            if self._brief.is_private(work.config.members[bot]):
                 content = replace(content, private=True)
             over: Reply | None = None
             if self._stream and replies.continues(content):
@@ -181,7 +181,7 @@ class Relay:
     def _show_draft(self, report: Report, *, late: bool) -> None:
         """In a race nobody's is shown, as the gate has yet to pick the bot."""
         work, bot = self._work, report.bot
-        if not report.draft or work.config.members[bot].settings.private:
+        if not report.draft or self._brief.is_private(work.config.members[bot]):
             return
         if self._stream and self._stream.bot == bot:
             self._stream.draft = report.draft

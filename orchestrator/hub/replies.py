@@ -61,7 +61,7 @@ def ask_approval(
 def _why_nobody_can_approve(work: UnitOfWork, bot: str, private: bool) -> str | None:
     config, place, asker = work.config, work.session.place, work.message.author.id
     if private:
-        return "an approver must see it, and this bot's replies are private"
+        return "an approver must see it, and it is private"
     if config.members[bot].settings.self_approval and config.may_approve(bot, place, asker):
         return None
     if place.direct:

@@ -178,7 +178,7 @@ class Responder:
             brief = response.passed_on.get(asked[0], response.brief)
             waiting = [] if brief.cleared else [bot for bot in bots if members[bot].settings.needs_approval]
             if waiting == bots != []:
-                replies.ask_approval(work, bots[0], None, brief.content)
+                replies.ask_approval(work, bots[0], None, brief.content, private=brief.confided)
             elif bots := [bot for bot in bots if bot not in waiting]:
                 relay = self._relay(work, response.gate, brief)
                 response.relays.append(relay)
@@ -266,13 +266,16 @@ def _pass_on(response: _Response, attempt: Attempt) -> None:
     for successor in reversed(response.rule_on(bot, hand_off.bot if hand_off else None).bots("obligation")):
         if not (refusal := response.gate.hand_off(successor)):
             content = response.brief.content
+            text = hand_off.text if hand_off else content.text
+            private = response.passed_on.get(bot, response.brief).is_private(work.config.members[bot])
             response.passed_on[successor] = Brief(
-                replace(content, text=hand_off.text if hand_off else content.text, chosen=None),
+                replace(content, text=text, chosen=None),
                 "obligation",
                 response.brief.history,
                 response.brief.addressed,
                 handed_from=bot,
                 why=f"handed over by {bot}",
+                confided=private and text != content.text,
             )
     if hand_off and refusal:
         reason = (

@@ -5,6 +5,8 @@ from dataclasses import dataclass, replace
 
 from bots.content import Content
 from bots.declining import without_marker
+from bots.turn import closing_question
+from orchestrator.hub import notices, replies
 from orchestrator.hub.bot_calls import BotCalls
 from orchestrator.hub.channels import Channels
 from orchestrator.hub.generation import Current
@@ -43,28 +45,39 @@ class Unprompted:
         async with contextlib.nullcontext() if own_turn else session.stored.claim:
             if earlier := await self._store.replies_to(request):
                 return earlier[0] or None
-            if refusal := None if bot == HUB else await self._refusal(work, bot, text):
-                work.refuse(bot, [Content(text)], refusal)
+            if bot == HUB:
+                work.notice(text)
             else:
-                work.say(bot, text, late=bot != HUB)
-                old = work.generation.decider.resume(session.stored.value, now, "")
-                if person and (new := advance(old, FollowedUp(None, bot, text, now))) != old:
-                    session.stored.value = new
+                await self._say(work, bot, Content(text, private=work.config.members[bot].settings.private))
             reason = writes.unanswered(request, "unprompted", f"{bot} sent a message of its own accord", now)
             await self._outbox.commit(
                 work, writes.message(replace(request, author=replace(author, role="app"))), reason
             )
             return (await self._store.replies_to(request))[0] or None
 
-    async def _refusal(self, work: UnitOfWork, bot: str, text: str) -> str | None:
+    async def _say(self, work: UnitOfWork, bot: str, content: Content) -> None:
+        if refusal := await self._refusal(work, bot, content):
+            work.refuse(bot, [content], refusal)
+            return
+        request, stored = work.message, work.session.stored
+        replies.say(work, bot, content, request.content, None, late=True)
+        text = notices.PRIVATE_QUESTION if content.private else content.text
+        if request.author.role == "person" and closing_question(content.text):
+            old = work.generation.decider.resume(stored.value, request.at, "")
+            if (new := advance(old, FollowedUp(None, bot, text, request.at))) != old:
+                stored.value = new
+
+    async def _refusal(self, work: UnitOfWork, bot: str, content: Content) -> str | None:
         place, request = work.session.place, work.message
         person = request.author.id if request.author.role == "person" else None
         if refusal := self._channels.controls(place).refusal(bot):
             return refusal
         if barred := work.config.members[bot].barred(place, person):
             return f"the bot {barred}"
-        if not text:
+        if not content.text:
             return "the text is blank"
+        if content.private and person is None:
+            return "the bot's replies are private, so give the `turn` of the person whom this is for"
         if work.generation.decider.resume(work.session.stored.value, request.at, "").quiet_since is not None:
             return "the person has asked for a human being"
         own = await self._state.standings.get(person_key(place, f"{LOCAL}{bot}"))

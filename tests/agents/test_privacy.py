@@ -5,8 +5,9 @@ import asyncio
 import pytest
 
 from orchestrator.hub.ports import PostRefused
+from orchestrator.turns.messages import Author
 from tests.agents.script import Puppet, soon
-from tests.harness import channel_with, rows, until
+from tests.harness import GENERAL, channel_with, rows, until
 from tests.office import helpdesk, leave
 
 
@@ -87,3 +88,40 @@ async def test_progress_that_may_not_be_shown_still_renews_the_deadline(tmp_path
         puppet.finish()
         await channel.hub.settle()
     assert channel.texts == ["Found it."]
+
+
+async def test_a_private_bots_later_message_is_private_or_is_refused(tmp_path):
+    async with channel_with(tmp_path, leave(), config="[bots.leave]\nprivate = true") as channel:
+        await channel.say("ada", "leave: my pay?")
+        assert await channel.hub.post("leave", GENERAL, "Send the zebra?", "1", Author("ada", "ada")) is None
+        assert "private" in await channel.hub.post("leave", GENERAL, "A zebra for all.", "2")
+        [_, later] = channel.posts.values()
+        assert later.content.private and later.asker.id == "ada" and "zebra" in later.text
+        [answer] = await channel.say("ada", "are you a bot?")
+        assert "sent you privately" in answer.text
+    for table in ("messages", "replies"):
+        assert "zebra" not in repr(rows(tmp_path, f"select * from {table}"))
+
+
+async def test_a_later_message_pings_those_whom_the_config_lists(tmp_path):
+    async with channel_with(tmp_path, helpdesk(), config=PINGS) as channel:
+        await channel.hub.post("helpdesk", GENERAL, "@oncall @everyone the disk is full", "1")
+    assert [post.notify for post in channel.shown] == [("S1",)]
+
+
+@pytest.mark.parametrize(
+    ("setting", "text", "private", "shown"),
+    [
+        ("", "a zebra", True, "a zebra"),
+        ("", None, False, "my pay?"),
+        ("needs_approval = true", "a zebra", False, "it is private"),
+    ],
+)
+async def test_a_private_bots_words_stay_private_in_a_hand_off(tmp_path, setting, text, private, shown):
+    bots = leave(lambda turn: turn.hand_off("helpdesk", text)), helpdesk(lambda turn: turn.text)
+    config = f"[bots.leave]\nprivate = true\n[bots.helpdesk]\napprovers = ['olga']\n{setting}"
+    async with channel_with(tmp_path, *bots, config=config) as channel:
+        [post] = await channel.say("ada", "leave: my pay?")
+    assert post.content.private == private and shown in post.text
+    for table in ("messages", "replies", "approvals"):
+        assert "zebra" not in repr(rows(tmp_path, f"select * from {table}"))
