@@ -45,6 +45,7 @@ def load(tmp_path, text):
         ("[probes]\nlevels = { green = 2 }", "one level must start at 1"),
         ("[probes.replies]\ngren = ['Yes.']", "Did you mean 'green'"),
         ("[probes.kinds.joke]", "needs a few examples"),
+        ("[second_opinion]\nurl = 'localhost:1'\nmodel = 'm'", "url: this should start with http://"),
         ("[hub]\ntimezone = 'Mars/Olympus'", "hub.timezone"),
         ("x = " + "[" * 5000, "too deeply|not valid TOML"),
     ],

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 from zoneinfo import ZoneInfo
 
 from pydantic import (
+    AfterValidator,
     BeforeValidator,
     Field,
     PositiveFloat,
@@ -29,9 +30,16 @@ MAX_INTERJECTIONS = 100
 MAX_IGNORED = 100
 MAX_PINGS = 50
 
+
+def _web_address(url: str) -> str:
+    if not url.startswith(("http://", "https://")):
+        raise ValueError("this should start with http:// or https://")
+    return url
+
+
 Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=80)]
 Pattern = Annotated[str, StringConstraints(min_length=1, max_length=500)]
-Url = Annotated[str, StringConstraints(pattern=r"^https?://", max_length=2048)]
+Url = Annotated[str, StringConstraints(max_length=2048), AfterValidator(_web_address)]
 Examples = Annotated[tuple[Text, ...], Field(max_length=MAX_EXAMPLES)]
 Id = Annotated[Name, BeforeValidator(lambda value: str(value) if type(value) is int else value)]
 """Discord's ids are often pasted without quotes."""

@@ -16,11 +16,11 @@ from orchestrator.hub.responder import Responder
 from orchestrator.hub.state import State
 from orchestrator.hub.unit_of_work import UnitOfWork
 from orchestrator.runtime.clock import Clock
-from orchestrator.store import approvals, writes
+from orchestrator.store import approvals, message_queries, writes
 from orchestrator.store.approvals import Verdict
 from orchestrator.store.message_queries import Found
 from orchestrator.store.outages import retry_outages
-from orchestrator.store.records import Reply, conversation_key
+from orchestrator.store.records import Reply, conversation_key, message_key
 from orchestrator.store.store import Store
 from orchestrator.turns.messages import Author
 
@@ -150,6 +150,12 @@ class Approvals:
             if not known:
                 return
             own = reply.content.approval and replace(reply.content.approval, by=approval.by)
+            request, interjection = approvals.request_of(approval), await self._interjection(reply, bot)
             await self._responder.resume(
-                work, bot, approvals.request_of(approval), own, history, approved=outcome == "approved"
+                work, bot, request, own, history, approved=outcome == "approved", interjection=interjection
             )
+
+    async def _interjection(self, asking: Reply, bot: str) -> str:
+        """The one that the request was taken for, whose handler is then what waits."""
+        trail = await message_queries.trail(self._store, message_key(asking.message.place, asking.message.id))
+        return next((each.interjection or "" for each in reversed(trail.decisions) if each.bot == bot), "")

@@ -27,6 +27,7 @@ from orchestrator.store import writes
 from orchestrator.turns.decide import Decider
 from orchestrator.turns.decision import Decision
 from orchestrator.turns.gate import Gate
+from orchestrator.turns.interjections import named
 from orchestrator.turns.messages import HUB, Message
 from orchestrator.turns.prediction import Prediction
 from orchestrator.turns.probes import OFF_TOPIC
@@ -124,13 +125,17 @@ class Responder:
         history: Sequence[Said],
         *,
         approved: bool,
+        interjection: str,
     ) -> None:
         """The turn that follows a verdict. With no `approval` of the bot's, it has yet to see the request."""
-        conversation, code = work.session.conversation, work.config.members[bot].runnable
+        conversation, member = work.session.conversation, work.config.members[bot]
         ruling = Ruling("approval", "its approval was decided", conversation.state, {bot: "obligation"})
         decision = Decision(work.message, request.text, ruling, Prediction(bot), (bot,), wanted=approved)
         response = _begin(work, [decision], history, self._channels.controls(work.session.place).rules)
-        handler = (code.approved if approved else code.denied) if approval else None
+        code, found = member.runnable, named(member.profile.interjections, interjection)
+        handler = found.handler if found else None
+        if approval:
+            handler = code.approved if approved else code.denied
         response.brief = replace(
             response.brief, content=request, handler=handler, approval=approval, cleared=True
         )

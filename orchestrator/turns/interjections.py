@@ -29,6 +29,16 @@ def find_interjection(
     return tuple(path)
 
 
+def named(declared: Sequence[Interjection], path: str) -> Interjection | None:
+    """The interjection or branch that a stored `Decision.interjection` stands for."""
+    for each in declared:
+        if path == each.name:
+            return each
+        if path.startswith(stem := f"{each.name}.") and (found := named(each.branches, path[len(stem) :])):
+            return found
+    return None
+
+
 def _applies(interjection: Interjection, text: str, conversation: Conversation) -> bool:
     if interjection is GET_A_PERSON:
         return not (conversation.question and names_a_role(text))

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import pytest
 
+from bots import Interjection
 from orchestrator.turns.messages import Author, Place
 from tests.agents.script import soon
 from tests.harness import GENERAL, channel_with, make_bot, rows
@@ -128,3 +129,16 @@ async def test_the_person_is_told_where_nobody_could_approve(tmp_path):
         [unseen] = await channel.say("bob", "deploy: the api", place=direct)
     assert "nobody else may" in alone.text and "Ask in a channel" in unseen.text
     assert not rows(tmp_path, "select * from approvals")
+
+
+async def test_an_interjections_handler_waits_for_approval_and_then_runs(tmp_path):
+    async def freeze(turn):
+        return "Frozen."
+
+    own = Interjection("freeze", "They want a freeze.", ["freeze all releases"], handler=freeze)
+    bot = make_bot("deploy", "Deploys services.", ["deploy the api"], interjections=[own])
+    async with channel_with(tmp_path, bot, config=IMPOSED) as channel:
+        [asking] = await channel.say("ada", "deploy: freeze all releases")
+        assert "Approval needed" in asking.text
+        await press(channel, "olga", APPROVE)
+    assert channel.texts[-1] == "Frozen." and not bot.turns
