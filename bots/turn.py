@@ -62,6 +62,7 @@ class Act:
 class HandOff:
     bot: str
     text: str
+    private: bool = False
 
 
 def closing_question(text: str) -> str:
@@ -191,7 +192,7 @@ class Turn:
 
     def hand_off(self, bot: str, text: str | None = None) -> None:
         """Give the next turn to another bot, which gets `text` or else the person's own words."""
-        self.handing_off = HandOff(bot, self.text if text is None else text)
+        self.handing_off = HandOff(bot, self.text if text is None else text, self.private)
 
     @property
     def draft(self) -> Content | None:

@@ -25,6 +25,7 @@ from orchestrator.hub.files import Files
 from orchestrator.hub.floor import Floor
 from orchestrator.hub.generation import Current, Generation
 from orchestrator.hub.health import Health
+from orchestrator.hub.hearing import Hearing
 from orchestrator.hub.hub import Hub
 from orchestrator.hub.intake import Intake
 from orchestrator.hub.lessons import Lessons
@@ -117,7 +118,8 @@ async def open_hub(
         outbox = Outbox(clock, store, state, channels, connections, floor, files)
         relay = partial(Relay, calls, channels, connections, files, health, lifecycle, outbox)
         availability, settler = Availability(channels, health, calls), Settler(channels, connections, outbox)
-        responder = Responder(channels, availability, settler, floor, outbox, feedback, relay)
+        hearing = Hearing(availability, calls, health, outbox, lifecycle.background)
+        responder = Responder(channels, availability, settler, floor, outbox, hearing, feedback, relay)
         context = Context(current, clock, store, channels, connections, eraser)
         dispatcher = Dispatcher(
             current, clock, store, state, channels, scheduler, context, buttons, floor, responder, outbox

@@ -6,7 +6,6 @@ What is admitted is left in the unit of work. Next: `outbox`.
 import asyncio
 import contextlib
 import copy
-import secrets
 from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
@@ -18,6 +17,7 @@ from orchestrator.hub.channels import Channels
 from orchestrator.hub.connections import Connections
 from orchestrator.hub.files import Files
 from orchestrator.hub.health import Health
+from orchestrator.hub.hearing import refuse_aside
 from orchestrator.hub.lifecycle import Lifecycle
 from orchestrator.hub.outbox import Outbox
 from orchestrator.hub.runner import Report
@@ -90,11 +90,6 @@ class Relay:
             self._followed = True
             self._work = self._work.branch(f"late {min(self._running)}")
             self._lifecycle.late.spawn(self._await_late(), self._work.session.place)
-
-    def tell(self, bot: str) -> None:
-        """Let a prohibited bot hear the message."""
-        self._work = self._work.branch(f"heard by {bot}")
-        self._lifecycle.background.spawn(self._tell(bot), self._work.session.place)
 
     async def _start(self, bots: Sequence[str]) -> None:
         work, members, brief = self._work, self._work.config.members, self._brief
@@ -278,24 +273,6 @@ class Relay:
             work.end_turn(attempt.record, "answered", "its hand-off was refused: it came too late")
             work.notice(notices.not_handed_off(name))
 
-    async def _tell(self, bot: str) -> None:
-        work, attempt = self._work, Attempt(self._work.begin_turn(bot, "prohibition"))
-
-        def on_report(report: Report) -> None:
-            self._refuse_aside(report, Refusal.PROHIBITED)
-            if report.finished:
-                attempt.ended.set()
-
-        await self._calls.load(work, attempt)
-        if counted := self._health.calling(work.config.members[bot]):
-            await self._outbox.commit(work, *counted)
-        call = self._calls.start(work, attempt, self._brief, on_report)
-        try:
-            async with work.clock.timeout(work.config.deadline_seconds(bot)):
-                await attempt.ended.wait()
-        except TimeoutError:
-            call.cancel()
-
     def _show_work(self) -> None:
         async def show() -> None:
             async with self._connections.at(self._work.message.place).working(self._work.message):
@@ -325,7 +302,7 @@ class Relay:
 
     def _on_report(self, report: Report) -> None:
         if report.stray or report.bot not in self._running:
-            self._refuse_aside(report, Refusal.SPOKEN)
+            refuse_aside(self._work, report, Refusal.SPOKEN, self._outbox, self._lifecycle.background)
         else:
             self._reports.append(report)
             self._wake()
@@ -333,12 +310,6 @@ class Relay:
     def _wake(self) -> None:
         if self._arrived and not self._arrived.done():
             self._arrived.set_result(None)
-
-    def _refuse_aside(self, report: Report, refusal: Refusal) -> None:
-        if report.replies:
-            work = self._work.branch(f"aside {secrets.token_hex(8)}")
-            work.refuse(report.bot, report.replies, refusal)
-            self._lifecycle.background.spawn(self._outbox.commit(work), work.session.place)
 
     def _release(self, bot: str) -> None:
         self._running.discard(bot)

@@ -212,7 +212,7 @@ class Call:
             raise Failure(f"a message of its was over {MAX_CHARACTERS:,} characters")
         data = {name: _encoded(name, getattr(turn, name)) for name in SHELVES}
         to = turn.handing_off
-        hand_off = HandOff(_fit(to.bot), _fit(to.text)) if to and finished else None
+        hand_off = HandOff(_fit(to.bot), _fit(to.text), to.private) if to and finished else None
         question, acts = _fit(turn.question), tuple(turn.acts)
         draft = None if finished else turn.draft
         self._send(
