@@ -20,6 +20,7 @@ from orchestrator.hub.ports import FileUnavailable
 from orchestrator.platforms.local import LocalPlatform
 from orchestrator.predict.encoder import Encoder
 from orchestrator.predict.lessons.book import Lessonbook
+from orchestrator.store.database import open_database
 from orchestrator.turns.messages import Author, Message, Place
 from tests.clock import SkippingClock
 
@@ -27,6 +28,16 @@ GENERAL = Place("test", "acme", "general")
 
 _encoder = cache(Encoder.load)
 _ids = itertools.count(1)
+_migrated = []
+
+
+async def _start_migrated(path):
+    """Most of a short test's time would go on the migrations."""
+    if not _migrated:
+        await (await open_database(f"sqlite:///{path}")).dispose()
+        _migrated.append(path.read_bytes())
+    path.touch(0o600)
+    path.write_bytes(_migrated[0])
 
 
 @contextlib.asynccontextmanager
@@ -37,6 +48,8 @@ async def running_hub(
 
     Entering again with the same `tmp_path` is a restart.
     """
+    if not database_url and tmp_path.is_dir() and not (tmp_path / "hub.db").exists():
+        await _start_migrated(tmp_path / "hub.db")
     settings = build_config(
         ConfigFile.model_validate(tomllib.loads(config)),
         tmp_path / "config.toml",
