@@ -19,7 +19,8 @@ _TO_THE_ROOM = re.compile(
     re.VERBOSE,
 )
 _REMARK = re.compile(
-    r"""(?:however|though|although|whereas|but|or|nor|not(?!\s(?:so|too|that|this|now|working))|unlike|especially
+    r"""(?:however|though|although|whereas|but|or|nor|unlike|especially
+        |not(?!\s(?:so|too|that|this|now|yet|working|sure|fussed|fussy|bothered|picky))
         |of\scourse|as\s(?:usual|always|ever|they\ssay|we\sall|you\sknow|it\sturns)|sadly|unfortunately
         |apparently|frankly|obviously|ironically|luckily|thankfully|in\s(?:my|our)\s(?:opinion|experience|view)
         |in\s(?:general|theory|fact)|on\sthe\sother\shand|for\s(?:example|instance|once)|to\sbe\s(?:honest|fair)
@@ -46,6 +47,7 @@ _PREDICATE = re.compile(r"\b(?:are|were|all|both)\b")
 _ASKING = re.compile(r"[?\d]|\b(?:please|pls|thanks|now|again|today|tomorrow|tonight|my|me|asap|urgent)\b")
 _SENTENCE = re.compile(
     r"""(?:(?:please|pls|just|now|quick(?:ly)?|ok(?:ay)?|hi|hello|hey|yes|no|sorry|thanks|help)\b
+    |(?:oh|u[hm]+|erm?|hm+|wait|actually|also|and\s(?:i|we))\b
     |(?:i|we|my|our|you|your|it|this|the|what|when|where|which|who|why|how|is|are|can|could|will|would|do|does
         |some(?:thing|where)?|an?|from|to|in|into|for|add|ask|book|cancel|check|close|create|delete|find|fix|get|give
         |go|list|look|make|open|pause|play|put|remind|reset|restart|roll|run|search|send|set|show|shuffle|skip
