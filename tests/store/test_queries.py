@@ -61,7 +61,11 @@ async def test_search_takes_no_word_for_a_pattern(store):
         store, [(Message(GENERAL, word, ADA, Content(f"{word.upper()}!"), 1), None) for word in words]
     )
     for word in words:
-        assert [row.id for row in (await search.search(store, search.Filters([word]))).rows] == [word]
+        rows, cursor = await search.search(store, filters := search.Filters([word]))
+        while cursor:  # a slice ends when its time is up
+            more, cursor = await search.search(store, filters, cursor)
+            rows += more
+        assert [row.id for row in rows] == [word]
 
 
 async def test_two_corrections_at_once_leave_one(store):
