@@ -99,7 +99,7 @@ def test_bad_input_is_named(config, tmp_path, logs, options, complaint):
 async def test_it_learns_from_the_database_of_a_running_hub(config, tmp_path):
     async with running_hub(tmp_path, bots=[helpdesk(), leave()]) as hub:
         channel = Channel(hub)
-        for number in range(200):
+        for number in range(350):  # which tenth is held back depends on the hour, and must always be enough
             await channel.say(f"it{number}", "@helpdesk a question about kestrel")
             await channel.say(f"hr{number}", "@leave a question about plover")
         assert "Model 1 is now in use" in await train_in_background(config, f"sqlite:///{tmp_path}/hub.db")
