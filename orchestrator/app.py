@@ -11,6 +11,7 @@ from orchestrator.admin import Admin
 from orchestrator.config.checks import check_runnable
 from orchestrator.config.config import Config
 from orchestrator.config.deciders import live_decider
+from orchestrator.hub.app_posts import AppPosts
 from orchestrator.hub.approvals import Approvals
 from orchestrator.hub.availability import Availability
 from orchestrator.hub.bot_calls import BotCalls
@@ -35,7 +36,6 @@ from orchestrator.hub.queues import Queues
 from orchestrator.hub.relay import Relay
 from orchestrator.hub.responder import Responder
 from orchestrator.hub.scheduler import Scheduler
-from orchestrator.hub.self_hosted import SelfHostedPosts
 from orchestrator.hub.settling import Settler
 from orchestrator.hub.state import State
 from orchestrator.hub.stopping import Stopper
@@ -115,7 +115,7 @@ async def open_hub(
         eraser = Eraser(clock, store, state, floor, calls, lessons)
 
         # The steps, from the last to the first.
-        outbox = Outbox(clock, store, state, channels, connections, floor, files)
+        outbox = Outbox(clock, store, state, channels, connections, files)
         relay = partial(Relay, calls, channels, connections, files, health, lifecycle, outbox)
         availability, settler = Availability(channels, health, calls), Settler(channels, connections, outbox)
         hearing = Hearing(availability, calls, health, outbox, lifecycle.background)
@@ -128,7 +128,7 @@ async def open_hub(
         approvals = Approvals(
             current, clock, store, state, connections, lifecycle, context, responder, outbox
         )
-        self_hosted = SelfHostedPosts(current, clock, store, state, floor)
+        app_posts = AppPosts(current, clock, store, state, floor, lifecycle.turns)
         inbox = Intake(
             clock,
             current,
@@ -142,7 +142,7 @@ async def open_hub(
             approvals,
             stopper,
             feedback,
-            self_hosted,
+            app_posts,
         )
 
         unprompted = Unprompted(current, clock, store, state, channels, calls, outbox)

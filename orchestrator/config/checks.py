@@ -14,6 +14,13 @@ from orchestrator.turns.rules import GROUPS
 
 RESERVED = (HUB, *GROUPS)
 
+_NOT_FOR_SELF_HOSTED = {
+    "ask_first": "a self-hosted bot cannot be given a request later. Use addressed_only or threshold",
+    **dict.fromkeys(
+        ("private", "needs_approval", "pings"), "the hub cannot enforce this on a bot that posts for itself"
+    ),
+}
+
 
 class Fault(Exception):
     """Holds the place in the file, then the cause."""
@@ -79,9 +86,6 @@ def _check_restraints(config: Config) -> None:
         if bot.addressed_only and (bot.ask_first or bot.threshold):
             cause = "such a bot is never predicted, so ask_first and threshold would do nothing. Keep one"
             raise Fault((*place, "addressed_only"), cause)
-        if bot.ask_first and bot.accounts:
-            cause = "a self-hosted bot cannot be given a request later. Use addressed_only or threshold"
-            raise Fault((*place, "ask_first"), cause)
         examples = set(map(normal, bot.examples))
         for number, text in enumerate(bot.counter_examples):
             if normal(text) in examples:
@@ -89,12 +93,13 @@ def _check_restraints(config: Config) -> None:
 
 
 def _check_self_hosted(config: Config) -> None:
-    for key in config.self_hosted:
-        for setting in ("private", "needs_approval", "pings"):
-            if getattr(config.members[key].settings, setting):
-                raise Fault(
-                    ("bots", key, setting), "the hub cannot enforce this on a bot that posts for itself"
-                )
+    for key, member in config.members.items():
+        if member.self_hosted != bool(member.profile.accounts):
+            cause = 'kind = "floor" goes with the bot\'s user ids, such as accounts = ["U012AB3CD"]'
+            raise Fault(("bots", key), cause)
+        for setting, cause in _NOT_FOR_SELF_HOSTED.items():
+            if member.self_hosted and getattr(member.settings, setting):
+                raise Fault(("bots", key, setting), cause)
 
 
 def _check_probes(config: Config) -> None:

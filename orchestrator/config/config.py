@@ -105,6 +105,12 @@ class Member:
             return "is not available to you"
         return None
 
+    def barred_to_commands(self, place: Place, person: str) -> str | None:
+        """Why a command cannot send it this person's message, worded as `barred` is."""
+        if self.self_hosted:
+            return "reads the channel itself and cannot see commands. Mention it there"
+        return self.barred(place, person)
+
 
 @dataclass(frozen=True)
 class Config:
@@ -136,7 +142,7 @@ class Config:
 
     @cached_property
     def self_hosted(self) -> frozenset[str]:
-        return frozenset(self.keys_by_account.values())
+        return frozenset(key for key, member in self.members.items() if member.self_hosted)
 
     @cached_property
     def hearers(self) -> tuple[str, ...]:

@@ -81,10 +81,6 @@ def build_config(file: ConfigFile, path: Path | None = None, code: dict[str, Bot
 def _code(key: str, table: BotSettings, folder: Path, environ: Mapping[str, str]) -> Bot | None:
     if (table.kind == "python") != bool(table.path):
         raise Fault(("bots", key), 'kind = "python" goes with an import path, such as path = "my_bot:MyBot"')
-    if (table.kind == "floor") != bool(table.accounts):
-        raise Fault(
-            ("bots", key), 'kind = "floor" goes with the bot\'s user ids, such as accounts = ["U012AB3CD"]'
-        )
     try:
         if table.kind in KINDS:
             kind = connector(table.kind)

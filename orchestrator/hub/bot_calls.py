@@ -17,7 +17,7 @@ from orchestrator.hub.state import Cell, State
 from orchestrator.hub.unit_of_work import UnitOfWork
 from orchestrator.store import writes
 from orchestrator.store.loader import Namespaces
-from orchestrator.store.records import Namespace, Outcome, TurnRecord
+from orchestrator.store.records import Namespace, Outcome, Status, TurnRecord
 from orchestrator.turns.gate import Refusal
 from orchestrator.turns.rules import Mode
 
@@ -67,6 +67,8 @@ class Attempt:
     """Returns False if it is too late."""
     answered_in: str = ""
     """The thread, if any."""
+    status: Status = "queued"
+    """Of its replies when they are stored."""
 
 
 @dataclass
@@ -113,7 +115,8 @@ class BotCalls:
         self, work: UnitOfWork, attempt: Attempt, brief: Brief, report: Callable[[Report], object]
     ) -> Call:
         bot = attempt.record.bot
-        if (code := work.config.members[bot].code) is None:  # it keeps its own account, and posts for itself
+        if (code := work.config.members[bot].code) is None:
+            attempt.stop, attempt.status = None, "posted"  # it is self-hosted, and posts for itself
             handler = self._floor.handler(bot, work.message, work.session.place)
         else:
             handler = code.hear if brief.norm == "prohibition" else brief.handler or code.handle

@@ -14,7 +14,9 @@ from bots.bot import Failure
 from bots.content import Content
 from orchestrator.hub.generation import Current
 from orchestrator.hub.runner import Handler
+from orchestrator.hub.unit_of_work import UnitOfWork
 from orchestrator.runtime.clock import Clock
+from orchestrator.store import writes
 from orchestrator.store.records import message_key
 from orchestrator.turns.decision import Decision
 from orchestrator.turns.messages import Message, Place
@@ -69,6 +71,19 @@ class Floor:
         finally:
             self.decided(lead.message, set())
 
+    @contextlib.contextmanager
+    def dictating(self, work: UnitOfWork) -> Iterator[None]:
+        """Around a commit. What the hub says in such a bot's name is not posted, but granted to the bot."""
+        theirs = [reply for reply in work.unposted if reply.bot in work.config.self_hosted]
+        for reply in theirs:
+            work.unposted.remove(reply)
+            work.writes.append(writes.reply_status(reply, "posted", "given to the bot to post itself"))
+        yield
+        for reply in theirs:
+            grant = Grant(reply.bot, reply.message, reply.place, say=reply.content.text, level=reply.level)
+            grant.open_until = self._clock.monotonic() + _MORE_POSTS_SECONDS
+            self._grant(grant)
+
     def decided(self, message: Message, bots: set[str]) -> None:
         if not self._current.config.self_hosted:
             return
@@ -115,10 +130,6 @@ class Floor:
             if case := self._cases.get(message_key(message.place, message.id)):
                 for grant in case.grants.values():
                     grant.message = replace(grant.message, content=Content())
-
-    def hand_words(self, grant: Grant) -> None:
-        grant.open_until = self._clock.monotonic() + _MORE_POSTS_SECONDS
-        self._grant(grant)
 
     def handler(self, bot: str, message: Message, place: Place) -> Handler:
         """A turn that consists of waiting for the bot to ask, and then to post."""

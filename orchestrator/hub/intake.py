@@ -9,9 +9,9 @@ import logging
 from collections.abc import AsyncIterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Any
 
 from bots.content import Content
+from orchestrator.hub.app_posts import AppPosts
 from orchestrator.hub.approvals import Approvals
 from orchestrator.hub.buttons import Buttons
 from orchestrator.hub.channels import Channels
@@ -22,7 +22,6 @@ from orchestrator.hub.generation import Current
 from orchestrator.hub.lifecycle import Lifecycle
 from orchestrator.hub.ports import Partition, Platform
 from orchestrator.hub.queues import Queues
-from orchestrator.hub.self_hosted import SelfHostedPosts
 from orchestrator.hub.state import Cell, State
 from orchestrator.hub.stopping import Stopper
 from orchestrator.runtime.clock import Clock
@@ -52,7 +51,7 @@ class Intake:
     _approvals: Approvals
     _stopper: Stopper
     _feedback: Feedback
-    _self_hosted: SelfHostedPosts
+    _app_posts: AppPosts
     commands: Commands | None = field(default=None, init=False)
     _names: dict[tuple[str, str], str] = field(default_factory=dict, init=False)
 
@@ -64,11 +63,9 @@ class Intake:
             raise StoreUnavailable("another worker is taking over")
         if self._eraser.bars(message):
             return
-        storing: asyncio.Future[Any] | None = self._self_hosted.log(message, room)
-        if storing is None:
-            waiting = message.author.role == "person"
-            storing = self._store.try_commit([writes.message(message, waiting=waiting)])
-            storing.add_done_callback(partial(self._once_stored, message, room))
+        message = self._app_posts.attributed(message)
+        storing = self._store.try_commit([writes.message(message, waiting=message.author.role == "person")])
+        storing.add_done_callback(partial(self._once_stored, message, room))
         # Were the caller's cancellation to part storing from queueing, a retry would be taken for a repeat.
         await asyncio.shield(storing)
 
@@ -77,9 +74,12 @@ class Intake:
             return
         # A long catch-up reads backwards, and what it finds must not push the latest lines out.
         overtaken = any((line.at or 0) > (message.at or 0) for line in room.value.lines[-1:])
+        from_person = message.author.role == "person"
+        line = Line.of(message) if from_person else self._app_posts.add(message)
         if message.text and (not overtaken or self._queues.is_recent(message)):
-            room.value = room.value.with_line(Line.of(message))
-        self._queues.add(message)
+            room.value = room.value.with_line(line)
+        if from_person:
+            self._queues.add(message)
 
     async def press(self, place: Place, post_id: str, person: Author, index: int) -> str | None:
         await self._store.try_commit([])  # the post may only just have been made

@@ -11,7 +11,6 @@ from orchestrator.hub.channels import Channels
 from orchestrator.hub.connections import Connections
 from orchestrator.hub.delivery import Delivery, NotPosted
 from orchestrator.hub.files import Files
-from orchestrator.hub.floor import Floor, Grant
 from orchestrator.hub.state import State
 from orchestrator.hub.unit_of_work import UnitOfWork
 from orchestrator.runtime.clock import Clock
@@ -31,7 +30,6 @@ class Outbox:
     _state: State
     _channels: Channels
     _connections: Connections
-    _floor: Floor
     _files: Files
 
     async def commit(self, work: UnitOfWork, *extra: writes.Write) -> None:
@@ -98,11 +96,6 @@ class Outbox:
             await self.commit(work, *failures)
 
     async def _deliver(self, reply: Reply, config: Config, uncertain: bool) -> None:
-        if reply.bot in config.self_hosted and not reply.late:
-            grant = Grant(reply.bot, reply.message, reply.place, say=reply.content.text, level=reply.level)
-            self._floor.hand_words(grant)
-            await self._store.commit(_ended(reply, "posted", "given to the bot to post itself"))
-            return
         delivery = self.delivery(reply, config, uncertain=uncertain)
         try:
             await delivery.show(*_ended(reply, "posted"))

@@ -48,10 +48,8 @@ class Queues:
     _waiting: int = 0
 
     def add(self, message: Message) -> None:
-        """Queue a stored message, or store why it gets no turn."""
-        if message.author.role != "person":
-            self._pass_over(message, "app", "another app's post never starts a turn")
-        elif self._stopper.by_message(message):
+        """Queue a person's stored message, or store why it gets no turn."""
+        if self._stopper.by_message(message):
             self._pass_over(message, STOPPED.rule, STOPPED.reason)
         elif self._lifecycle.is_draining(message.place):
             return  # it is for whoever serves here next

@@ -95,7 +95,7 @@ class Relay:
         work, members, brief = self._work, self._work.config.members, self._brief
         for bot in bots:
             attempt = self._attempts[bot] = Attempt(work.begin_turn(bot, brief.norm))
-            attempt.stop = None if members[bot].self_hosted else self._stop
+            attempt.stop = self._stop
             attempt.answered_in = work.session.place.thread
             self._calls.reserve(work, attempt)
             self._running.add(bot)
@@ -161,9 +161,7 @@ class Relay:
 
     async def _say(self, attempt: Attempt, report: Report, *, late: bool) -> None:
         work, bot = self._work, report.bot
-        details: dict[str, Any] = {"late": late, "acts": report.acts}
-        if bot in work.config.self_hosted:
-            details["status"] = "posted"
+        details: dict[str, Any] = {"late": late, "acts": report.acts, "status": attempt.status}
         for content in report.replies:
             if self._brief.is_private(work.config.members[bot]):
                 content = replace(content, private=True)

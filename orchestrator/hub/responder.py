@@ -69,7 +69,8 @@ class Responder:
             elif (lead.bot or lead.fits_no_bot) and self._availability.person_may(work, lead):
                 await self._act(response)
             finish(response)
-            await self._commit(response)
+            with self._floor.dictating(work):
+                await self._commit(response)
         self._hearing.tell_others(work, decisions, response.brief.history, response.passed_on)
         self._feedback.after_turn(lead, before, session.conversation, response.declined)
         where = {"platform": session.place.platform, "channel": session.place.channel, "id": lead.message.id}

@@ -80,7 +80,7 @@ def begin(
         candidates=lead.candidates if lead.bot == config.hub.fallback else (),
         handler=lead.interjections[-1].handler if lead.interjections else None,
     )
-    gate = Gate(lead.ruling, config.hub.max_hand_offs, config.self_hosted, likeliest=lead.bot)
+    gate = Gate(lead.ruling, config.hub.max_hand_offs)
     decider = work.generation.decider_under(rules)
     return Response(work, decider, decisions, together, gate, brief, before.awaits(lead.text))
 
@@ -107,8 +107,9 @@ async def conclude(response: Response, attempt: Attempt) -> None:
 def _pass_on(response: Response, attempt: Attempt) -> None:
     """Ask the rules who may follow the bot that has just finished."""
     work, bot, hand_off = response.work, attempt.record.bot, attempt.hand_off
-    refusal: str | None = "the rules do not allow it"
-    for successor in reversed(response.rule_on(bot, hand_off.bot if hand_off else None).bots("obligation")):
+    ruling = response.rule_on(bot, hand_off.bot if hand_off else None)
+    refusal: str | None = ruling.refusal
+    for successor in reversed(ruling.bots("obligation")):
         if not (refusal := response.gate.hand_off(successor)):
             content = response.brief.content
             text = hand_off.text if hand_off else content.text
@@ -142,13 +143,7 @@ async def _after_decline(response: Response, bot: str) -> None:
     if opening and second and response.gate.second_choice(second):
         why = f"second choice after {bot} declined"
         response.passed_on[second] = replace(response.brief, candidates=(), why=why, cleared=False)
-    elif (
-        lead.wanted
-        and prediction.off_topic
-        and lead.relayed
-        and not lead.addressed[1:]
-        and not response.passed_on
-    ):
+    elif lead.off_topic and not response.passed_on:
         work.session.apply(Reworded(lead.message.id, None))
         if not work.session.standing.value.as_of(lead.message.at, work.config.probes).cooling:
             await answer_probe(work, [bot], OFF_TOPIC, lead.text)

@@ -260,7 +260,7 @@ class _Channel:
                 self._probed(turn, *spoken[0])
             if lead.probe:
                 self._rule_on(key, spoken[-1][0])
-        elif outcomes == {lead.bot: "declined"} and _is_off_topic(lead):
+        elif outcomes == {lead.bot: "declined"} and lead.off_topic:
             self._apply(key, Reworded(lead.message.id, None))
         else:
             answered = self._answered(turn, spoken, outcomes)
@@ -299,12 +299,6 @@ class _Channel:
     def _apply(self, key: tuple[str, str], event: Event) -> None:
         self._conversations[key] = advance(self._conversations[key], event)
         self._standings[key[1]] = advance_standing(self._standings[key[1]], event)
-
-
-def _is_off_topic(declined: Decision) -> bool:
-    return (
-        declined.wanted and declined.prediction.off_topic and declined.relayed and not declined.addressed[1:]
-    )
 
 
 def _message(

@@ -53,7 +53,6 @@ class Decider:
     ) -> None:
         self._bots = {profile.key: profile for profile in profiles}
         self._participants = frozenset((*self._bots, PERSON))
-        self._self_hosted = {profile.key for profile in profiles if profile.accounts}
         self._finder = ReceiverFinder(profiles)
         self._restraints = Restraints(profiles, self._finder, predictor, ignored or {}, step_back=step_back)
         self.rules = rules
@@ -150,8 +149,7 @@ class Decider:
             point=(situation.floor, situation.question_digest),
             interjections=interjections,
         )
-        decision = restraints.guarded(decision, conversation)
-        return replace(decision, relayed=False) if decision.bot in self._self_hosted else decision
+        return restraints.guarded(decision, conversation)
 
     def _situation(
         self, message: Message, to: Receivers, conversation: Conversation, room: Room
@@ -228,7 +226,7 @@ class Decider:
     def after_turn(self, conversation: Conversation, bot: str, hand_off: str | None) -> Ruling:
         """Put a bot's turn through the rules, which say whether another bot may follow it."""
         receivers = (hand_off,) if hand_off in self._bots else ()
-        return self._apply(conversation, bot, receivers, PERSON, frozenset())
+        return self._restraints.after_turn(self._apply(conversation, bot, receivers, PERSON, frozenset()))
 
     def _rule(
         self,

@@ -45,8 +45,8 @@ class Decision:
     """Of the dialogue: the floor, and the digest of its open question."""
     interjections: tuple[Interjection, ...] = ()
     """The one that the message is, then the branches taken in it."""
-    relayed: bool = True
-    """False if the bot reads the channel itself, and so can be given no other words than these."""
+    joinable: bool = True
+    """Lines that were typed in the same breath may share its turn."""
     asks_first: bool = False
     accepted: Content | None = None
     """The earlier message whose request this one lets through. Its files and quotes go along."""
@@ -99,7 +99,12 @@ class Decision:
             self.probe or self.interjections or self.settlement or self.message.content.chosen is not None
         )
         obliged = self.ruling.bots("obligation")
-        return obliged[0] if len(obliged) == 1 and self.relayed and not special else None
+        return obliged[0] if len(obliged) == 1 and self.joinable and not special else None
+
+    @property
+    def off_topic(self) -> bool:
+        """Should its one bot decline it, it is answered as an off-topic probe."""
+        return self.wanted and self.prediction.off_topic and not self.addressed[1:]
 
     @property
     def candidates(self) -> list[str]:

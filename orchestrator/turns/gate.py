@@ -4,7 +4,6 @@ It admits one bot at a time and each bot once. A message gets more than one turn
 several bots were named or one hands off, and hand-offs have a budget.
 """
 
-from collections.abc import Collection
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import Literal
@@ -21,7 +20,6 @@ class Refusal(StrEnum):
     TAKEN = "another bot has the turn"
     SPOKEN = "the bot has had its turn"
     BUDGET = "the hand-off budget is spent"
-    SELF_HOSTED = "that bot keeps its own account"
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,15 +49,8 @@ class Controls:
 
 
 class Gate:
-    def __init__(
-        self, ruling: Ruling, hand_offs: int, self_hosted: Collection[str] = (), likeliest: str | None = None
-    ) -> None:
-        """A self-hosted bot posts for itself, so it can be neither stopped in a race nor handed a turn."""
+    def __init__(self, ruling: Ruling, hand_offs: int) -> None:
         obliged, permitted = ruling.bots("obligation"), ruling.bots("permission")
-        if len(permitted) > 1:
-            relayed = tuple(bot for bot in permitted if bot not in self_hosted)
-            permitted = (likeliest,) if likeliest and likeliest in self_hosted else relayed
-        self._self_hosted = self_hosted
         self._waiting: list[tuple[str, ...]] = [(bot,) for bot in obliged] or (
             [permitted] if permitted else []
         )
@@ -93,8 +84,6 @@ class Gate:
 
     def hand_off(self, bot: str) -> Refusal | None:
         """Make a bot the next to speak."""
-        if bot in self._self_hosted:
-            return Refusal.SELF_HOSTED
         if bot in self._past or bot == self.speaker:
             return Refusal.SPOKEN
         if (bot,) in self._waiting:
@@ -107,7 +96,7 @@ class Gate:
 
     def second_choice(self, bot: str) -> bool:
         """Ask one more bot, if nobody has spoken and only one was asked."""
-        if self._spoken or self._past or self._waiting or bot in self._asked or bot in self._self_hosted:
+        if self._spoken or self._past or self._waiting or bot in self._asked:
             return False
         self._waiting.append((bot,))
         return True

@@ -1,7 +1,10 @@
 """What keeps bots from a message that the predictor or the rules would give them. Each has its own reason.
 
 They act at three points: on the message (`ignored`, `silence`), on the prediction (`weighed`, `admitted`) and
-on the decision (`guarded`). Only a cool-down overrides a message that addresses a bot.
+on the decision (`guarded`, `after_turn`). Only a cool-down overrides a message that addresses a bot.
+
+A self-hosted bot answers only the message that it reads, and cannot be stopped once it has the floor. So it
+gets a first turn that is its alone, and is never in a race, a second choice, an offer or a hand-off.
 """
 
 from collections.abc import Mapping, Sequence
@@ -19,7 +22,7 @@ from orchestrator.turns.prediction import Prediction, Predictor, Silence, Situat
 from orchestrator.turns.probes import COOL_DOWN
 from orchestrator.turns.receivers import ReceiverFinder, Receivers
 from orchestrator.turns.roster import Profile
-from orchestrator.turns.rules import Mode
+from orchestrator.turns.rules import Mode, Ruling
 
 PIN = "pin"
 ASK_FIRST = "ask-first"
@@ -47,8 +50,9 @@ class Restraints:
         self._ignored = ignored
         self._step_back = step_back
         self._guarded = {bot.key for bot in profiles if bot.addressed_only or bot.ask_first or bot.threshold}
-        # A self-hosted bot answers only the message that it reads, so no request can be kept for it.
-        self._never_offered = {bot.key for bot in profiles if bot.addressed_only or bot.accounts}
+        self._self_hosted = {bot.key for bot in profiles if bot.accounts}
+        self._never_offered = {bot.key for bot in profiles if bot.addressed_only} | self._self_hosted
+        self._never_second = self._guarded | self._self_hosted
 
     def ignored(self, channel: str, text: str, receivers: Receivers) -> Silence | None:
         entries = self._ignored.get(channel)
@@ -92,11 +96,11 @@ class Restraints:
 
     def admitted(self, prediction: Prediction, conversation: Conversation, text: str) -> Prediction:
         """By the predicted bot's own settings. No bot that has any is a second choice."""
-        if prediction.also or prediction.runner_up in self._guarded:
+        if prediction.also or prediction.runner_up in self._never_second:
             prediction = replace(
                 prediction,
                 also=tuple(each for each in prediction.also if each.bot not in self._never_offered),
-                runner_up=None if prediction.runner_up in self._guarded else prediction.runner_up,
+                runner_up=None if prediction.runner_up in self._never_second else prediction.runner_up,
             )
         if prediction.bot not in self._guarded or _is_due(prediction.bot, prediction, conversation, text):
             return prediction
@@ -109,13 +113,34 @@ class Restraints:
         return prediction
 
     def guarded(self, decision: Decision, conversation: Conversation) -> Decision:
+        decision = self._by_settings(decision, conversation)
+        return self._first_turn_only(decision) if self._self_hosted and decision.bot else decision
+
+    def after_turn(self, ruling: Ruling) -> Ruling:
+        if barred := self._self_hosted.intersection(ruling.bots("obligation")):
+            return replace(ruling.prohibiting(barred), refusal="that bot keeps its own account")
+        return ruling
+
+    def _first_turn_only(self, decision: Decision) -> Decision:
+        ruling, prediction = decision.ruling, decision.prediction
+        racing = () if ruling.bots("obligation") else ruling.bots("permission")
+        rivals = {bot for bot in racing if bot != decision.bot}
+        if prediction.bot != decision.bot and prediction.bot in self._self_hosted:
+            prediction = replace(prediction, bot=None)
+        if decision.bot not in self._self_hosted:
+            return replace(
+                decision, ruling=ruling.prohibiting(rivals & self._self_hosted), prediction=prediction
+            )
+        prediction = replace(prediction, off_topic=False)  # once it has declined, it would post no answer
+        return replace(decision, ruling=ruling.prohibiting(rivals), prediction=prediction, joinable=False)
+
+    def _by_settings(self, decision: Decision, conversation: Conversation) -> Decision:
         """A rule file may permit bots that were not predicted, and a bot may want the person asked first."""
         if not self._guarded or decision.addressed:
             return decision
         ruling, prediction = decision.ruling, decision.prediction
         if barred := self._guarded.intersection(ruling.bots("permission")) - {prediction.bot}:
-            prohibited: dict[str, Mode] = dict.fromkeys(barred, "prohibition")
-            ruling = replace(ruling, norms={**ruling.norms, **prohibited})
+            ruling = ruling.prohibiting(barred)
             decision = replace(decision, ruling=ruling)
         if self._asks_first(decision.bot, decision, conversation):
             assert decision.bot

@@ -5,7 +5,7 @@ fires. The first of its norms that covers a participant holds, and a bot that no
 """
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from typing import Annotated, Literal
 
@@ -101,6 +101,8 @@ class Ruling:
     state: str | None
     norms: Mapping[str, Mode]
     """By participant, in the order in which obliged bots speak."""
+    refusal: str = "the rules do not allow it"
+    """Why a hand-off is refused, if it obliges no bot."""
     _bots: dict[Mode, tuple[str, ...]] = field(default_factory=dict, init=False, repr=False, compare=False)
 
     def bots(self, mode: Mode) -> tuple[str, ...]:
@@ -109,6 +111,10 @@ class Ruling:
                 who for who, norm in self.norms.items() if norm == mode and who != PERSON
             )
         return self._bots[mode]
+
+    def prohibiting(self, bots: Iterable[str]) -> "Ruling":
+        prohibited: dict[str, Mode] = dict.fromkeys(bots, "prohibition")
+        return replace(self, norms={**self.norms, **prohibited})
 
 
 class BadRule(ValueError):

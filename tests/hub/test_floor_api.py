@@ -12,7 +12,7 @@ from bots.floor import FloorClient
 from orchestrator.hub import floor
 from orchestrator.web.floor_api import floor_routes
 from tests.harness import GENERAL, channel_with, rows, speakers, until
-from tests.office import leave
+from tests.office import Fixed, leave
 
 CONFIG = """
 [bots.dice]
@@ -26,20 +26,32 @@ accounts = ["U-WEATHER"]
 description = "Gives weather forecasts."
 examples = ["will it rain tomorrow?", "what's the weather in Oslo?", "forecast for the weekend"]
 """
+KEYS = ("dice", "weather", "leave")
+
+
+@pytest.fixture(autouse=True)
+def tokens(monkeypatch):
+    for key in KEYS:
+        monkeypatch.setenv(f"FLOORKEEPER_TOKEN_{key.upper()}", f"{key}-0123456789abcdef")
 
 
 @pytest.fixture
-async def room(tmp_path, monkeypatch):
+async def room(tmp_path):
+    async with room_with(tmp_path, leave()) as channel:
+        yield channel
+
+
+@contextlib.asynccontextmanager
+async def room_with(tmp_path, hr, config="", **options):
     """The channel, with a client for each bot as an attribute."""
-    keys, hr = ("dice", "weather", "leave"), leave()
-    for key in keys:
-        monkeypatch.setenv(f"FLOORKEEPER_TOKEN_{key.upper()}", f"{key}-0123456789abcdef")
     async with contextlib.AsyncExitStack() as stack:
-        channel = await stack.enter_async_context(channel_with(tmp_path, hr, config=CONFIG))
+        channel = await stack.enter_async_context(
+            channel_with(tmp_path, hr, config=CONFIG + config, **options)
+        )
         app = web.Application()
         app.add_routes(floor_routes(channel.hub))
         channel.url = str((await stack.enter_async_context(TestServer(app))).make_url(""))
-        for key in keys:
+        for key in KEYS:
             setattr(channel, key, client := FloorClient(channel.url, f"{key}-0123456789abcdef"))
             stack.push_async_callback(client.close)
         channel.turns = hr.turns
@@ -76,7 +88,7 @@ async def test_nobody_gets_a_yes_for_small_talk_or_a_hosted_bots_request(room):
     assert "does not listen" in (await room.dice.claim("test", "secret", "m")).reason
 
 
-async def test_a_mention_of_its_account_addresses_it_and_a_probes_grant_carries_the_words(room):
+async def test_a_mention_of_its_account_addresses_it_and_a_probes_grant_carries_the_words(room, tmp_path):
     await room.say("ada", "@Dicey are you a bot?", id="m", people=("U-DICE",))
     verdict, other = await both_ask(room, "m")
     assert (verdict.granted, verdict.level, verdict.say, other.granted) == (
@@ -85,7 +97,12 @@ async def test_a_mention_of_its_account_addresses_it_and_a_probes_grant_carries_
         "Yes, I'm a bot.",
         False,
     )
+    await room.say("U-DICE", verdict.say, role="app")
     assert room.posts == {}
+    assert rows(tmp_path, "select status, reason from replies") == [
+        {"status": "posted", "reason": "given to the bot to post itself"}
+    ]
+    assert rows(tmp_path, "select person from messages where role = 'bot'") == [{"person": "ada"}]
 
 
 async def test_a_post_without_the_floor_is_logged_and_starts_no_turn(room, tmp_path):
@@ -103,6 +120,49 @@ async def test_a_bot_that_declines_or_never_asks_leaves_a_notice(room, monkeypat
     monkeypatch.setattr(floor, "ASK_SECONDS", 0.05)
     assert await room.who("ada", "dice: roll", id="n") == ["hub"]
     assert not (await room.dice.claim("test", "general", "n")).granted
+
+
+async def test_it_is_not_handed_a_turn(tmp_path):
+    async with room_with(tmp_path, leave(lambda turn: turn.hand_off("dice"))) as room:
+        assert await room.who("ada", "leave: book Friday", id="m") == ["hub"]
+        assert not (await room.dice.claim("test", "general", "m")).granted
+    assert rows(tmp_path, "select reason from turns") == [
+        {"reason": "its hand-off to dice was refused: that bot keeps its own account"}
+    ]
+
+
+@pytest.mark.parametrize(
+    "predicted", [Fixed("leave", runner_up="dice"), Fixed("dice", unsure=True, runner_up="leave")]
+)
+async def test_it_is_no_second_choice(tmp_path, predicted):
+    config = "[hub]\nfallback = 'leave'"
+    async with room_with(tmp_path, leave(lambda turn: None), config, predictor=predicted) as room:
+        await room.say("ada", "pick a day for me")
+    assert rows(tmp_path, "select bot, outcome from turns") == [{"bot": "leave", "outcome": "declined"}]
+
+
+@pytest.mark.parametrize("likeliest", ["dice", "leave"])
+async def test_it_is_in_no_race(tmp_path, likeliest):
+    config, predicted = "[hub]\nrules = 'scenario-a'", Fixed(likeliest, scores={likeliest: 0.9})
+    async with room_with(tmp_path, leave(), config, predictor=predicted) as room:
+        await room.send("ada", "pick a day for me", id="m")
+        assert [verdict.granted for verdict in await both_ask(room, "m")] == [likeliest == "dice", False]
+        await room.dice.decline("test", "general", "m")
+        await room.hub.settle()
+    assert rows(tmp_path, "select bot from turns") == [{"bot": likeliest}]
+
+
+async def test_each_line_is_a_turn_of_its_own_which_cannot_be_stopped(tmp_path):
+    async with room_with(tmp_path, leave(), predictor=Fixed("dice", off_topic=True)) as room:
+        await asyncio.gather(*(room.send("ada", "dice: roll", id=id) for id in "mn"))
+        assert (await room.dice.claim("test", "general", "m")).granted
+        await room.send("ada", "stop")
+        await room.send("U-DICE", "A 4.", role="app")
+        assert (await room.dice.claim("test", "general", "n")).granted
+        await room.dice.decline("test", "general", "n")
+        await until(lambda: room.texts == ["dice can't help with that."])
+    outcomes = rows(tmp_path, "select outcome from turns order by started_at limit 2")
+    assert outcomes == [{"outcome": "answered"}, {"outcome": "declined"}]
 
 
 async def test_a_later_message_passes_the_gate_once(room):

@@ -101,8 +101,6 @@ async def _obstacle(ctx: Context, found: Evidence, bot: str) -> str | None:
         return "it named another bot, or has been edited"
     if await hub.store.has_had_turn(message, bot):
         return f"{member.profile.name} has had it already"
-    if member.self_hosted:
-        return f"{member.profile.name} reads the channel itself"
-    if barred := member.barred(message.place, message.author.id):
+    if barred := member.barred_to_commands(message.place, message.author.id):
         return f"{member.profile.name} {barred}"
     return controls.refusal(bot)

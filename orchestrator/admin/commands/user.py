@@ -50,11 +50,9 @@ async def _ask(ctx: Context) -> str:
     ctx.need_enabled()
     bot = ctx.bot()
     name, member = ctx.hub.config.name(bot), ctx.hub.config.members[bot]
-    if member.self_hosted:
-        raise OperatorError(f"{name} reads the channel itself and cannot see commands. Mention it there.")
     if refusal := ctx.controls.refusal(bot):
         raise OperatorError(f"{name} cannot be asked: {refusal}.")
-    if obstacle := member.barred(ctx.place, ctx.person.id) or ctx.hub.health.obstacle(member):
+    if obstacle := member.barred_to_commands(ctx.place, ctx.person.id) or ctx.hub.health.obstacle(member):
         raise OperatorError(f"{name} {obstacle}.")
     text = ctx.arguments["text"]
     await ctx.hub.inbox.receive(

@@ -51,7 +51,7 @@ class Fold:
 
 
 def is_stubbed(member: Member) -> bool:
-    return member.code is None or member.self_hosted
+    return member.code is None
 
 
 def runs_own_code(member: Member) -> bool:
