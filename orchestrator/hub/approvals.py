@@ -66,7 +66,10 @@ class Approvals:
     async def _check(self) -> None:
         due = [each for each in await approvals.due(self._store) if self._serves(each)]
         for approval in due:
-            if approval.outcome != "open":
+            overdue = approval.outcome == "approved" and self._clock.now() >= approval.expires_at
+            if overdue and approval.reply not in self._concluding:
+                await self._decide(approval, "expired", None)
+            elif approval.outcome != "open":
                 self._begin_concluding(approval)
         for approval in due:
             reply = await self._store.reply(approval.reply) if approval.outcome == "open" else None
@@ -149,7 +152,8 @@ class Approvals:
             self._lifecycle.turns.spawn(self._outbox.amend(closed, generation.config), reply.place)
             if not known:
                 return
-            own = reply.content.approval and replace(reply.content.approval, by=approval.by)
+            by = "" if outcome == "expired" else approval.by
+            own = reply.content.approval and replace(reply.content.approval, by=by)
             request, interjection = approvals.request_of(approval), await self._interjection(reply, bot)
             await self._responder.resume(
                 work, bot, request, own, history, approved=outcome == "approved", interjection=interjection

@@ -32,8 +32,7 @@ class Feedback:
     async def rate(
         self, place: Place, post_id: str, person: Author, up: bool | None, *, was: bool | None = None
     ) -> None:
-        await self._store.try_commit([])  # the post may only just have been made
-        post = await self._store.message(place, post_id)
+        post = await self._store.flushed(place, post_id)
         if person.role == "person" and post and not post.deleted and post.message.author.role == "bot":
             bot, asked = post.message.author.id, post.message.reply_to
             if asked and bot in self._current.config.members:

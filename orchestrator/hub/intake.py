@@ -82,8 +82,7 @@ class Intake:
             self._queues.add(message)
 
     async def press(self, place: Place, post_id: str, person: Author, index: int) -> str | None:
-        await self._store.try_commit([])  # the post may only just have been made
-        post = await self._store.message(place, post_id) if self.listens(place) else None
+        post = await self._store.flushed(place, post_id) if self.listens(place) else None
         if post and post.reply and (approval := await approvals.find(self._store, post.reply)):
             return await self._approvals.press(approval, person, index)
         outcome = await self._buttons.pressed(post, person, index)
@@ -215,8 +214,7 @@ class Intake:
         """A message as stored once earlier calls have taken effect, with other changes here held off."""
         room = await self._state.rooms.get(place)
         async with room.claim:
-            await self._store.try_commit([])
-            yield await self._store.message(place, message_id)
+            yield await self._store.flushed(place, message_id)
 
     async def _reword(self, message: Message) -> list[writes.Write]:
         """Change a message's text wherever it is remembered, and return the writes that store that."""

@@ -213,7 +213,7 @@ def verdict(outcome: str, by: str) -> str:
     return {
         "approved": f"Approved by {_code(by)}.",
         "denied": f"Denied by {_code(by)}.",
-        "expired": "Nobody approved it in time.",
+        "expired": "It expired before it could be carried out." if by else "Nobody approved it in time.",
         "void": "The request was changed or withdrawn.",
     }[outcome]
 

@@ -114,7 +114,7 @@ def _report(work: UnitOfWork, reply: Reply, error: NotPosted) -> None:
     status = error.status
     if status != "refused":
         log.warning("A reply from %s in %s is %s: %s", reply.bot, reply.place.channel, status, error.reason)
-    if status != "unknown" and reply.bot != HUB and work.message.text:
+    if status != "unknown" and reply.bot != HUB and not reply.unprompted:
         work.withhold(reply.bot, by_operator=status == "refused", private=reply.content.private)
         if work.session.conversation.floor == reply.bot:  # nobody can answer what they never saw
             work.session.apply(Lapsed())

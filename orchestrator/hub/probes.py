@@ -3,6 +3,7 @@
 import logging
 
 from bots import Bot, Person, Probe
+from bots.content import Content
 from bots.declining import without_marker
 from bots.turn import MAX_CHARACTERS
 from orchestrator.hub import notices
@@ -35,7 +36,7 @@ async def _answer(work: UnitOfWork, bot: str, probe: Probe, count: Count) -> str
     member = config.members[bot]
     record = work.begin_turn(bot, "obligation")
     if count.at_red:
-        level, text = list(member.ladder.levels)[-1], notices.CLOSED
+        level, text, own_text = list(member.ladder.levels)[-1], notices.CLOSED, ""
     else:
         level, own_text = await _ask_code(work, bot, probe, member.ladder.level(count))
         colour = member.ladder.colour(level)
@@ -48,7 +49,7 @@ async def _answer(work: UnitOfWork, bot: str, probe: Probe, count: Count) -> str
         text = own_text or in_rotation.replace("{bot}", member.profile.name)
         if colour != "red":
             text = f"{text} {work.session.conversation.question_of(bot)}".rstrip()
-    work.say(bot, text, level=level)
+    work.say(bot, Content(text, private=member.settings.private and bool(own_text)), level=level)
     work.end_turn(
         record, "answered", f"{probe.kind} at {level}, {count.consecutive} in a row, {count.total} in all"
     )

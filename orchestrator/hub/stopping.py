@@ -31,8 +31,7 @@ class Stopper:
         return self._stop(message.place, is_theirs)
 
     async def by_button(self, place: Place, post_id: str, person: Author) -> str | None:
-        await self._store.try_commit([])  # the post may only just have been made
-        post, config = await self._store.message(place, post_id), self._current.config
+        post, config = await self._store.flushed(place, post_id), self._current.config
         if post is None or not post.message.content.partial:
             return _ENDED
         if person.id not in (post.person, *config.hub.admins) and not config.is_operator(place, person.id):

@@ -16,7 +16,7 @@ from orchestrator.hub.unit_of_work import UnitOfWork
 from orchestrator.runtime.clock import Clock
 from orchestrator.runtime.text import well_formed
 from orchestrator.store import writes
-from orchestrator.store.records import person_key
+from orchestrator.store.records import person_key, unprompted_id
 from orchestrator.store.store import Store
 from orchestrator.turns.messages import HUB, LOCAL, Author, Message, Place
 from orchestrator.turns.transitions import FollowedUp, advance
@@ -37,7 +37,7 @@ class Unprompted:
     ) -> str | None:
         # Every reply belongs to a message in the log, so the request itself is stored as one with no text.
         author, now = person or Author(bot, bot, "bot"), self._clock.now()
-        request = Message(place, f"{LOCAL}{bot}:{request_id}", author, Content(), now)
+        request = Message(place, unprompted_id(bot, request_id), author, Content(), now)
         session, text = await self._state.session(request, place), without_marker(well_formed(text))
         work = UnitOfWork(self._current.generation, session, request, self._clock)
         # It waits for another bot's turn for this person, but a bot that waited for its own would hang.

@@ -68,11 +68,12 @@ async def request_stands(store: Store, approval: Found, place: Place) -> bool:
 
 
 async def decide(store: Store, approval: Found, verdict: Verdict, by: Author | None, at: float) -> bool:
-    """False if it had been decided already."""
-    still_open = update(t.approvals).where(_a.reply == approval.reply, _a.outcome == "open")
+    """False if it has been decided, or acted on, since it was read."""
+    as_read = (_a.reply == approval.reply, _a.outcome == approval.outcome, _a.request.is_not(None))
+    unchanged = update(t.approvals).where(*as_read)
     who = {"by": by.id, "by_name": by.name} if by else {}
     async with store.transaction() as connection:
-        if not (await connection.execute(still_open.values(outcome=verdict, **who))).rowcount:
+        if not (await connection.execute(unchanged.values(outcome=verdict, **who))).rowcount:
             return False
         await _audit(connection, approval, by.id if by else HUB, verdict, at)
     return True

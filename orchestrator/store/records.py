@@ -9,7 +9,7 @@ from bots import Act
 from bots.content import Content
 from orchestrator.store import tables
 from orchestrator.store.content import content_from
-from orchestrator.turns.messages import Author, Message, Place
+from orchestrator.turns.messages import LOCAL, Author, Message, Place
 from orchestrator.turns.rules import Mode
 
 Outcome = Literal["working", "answered", "declined", "refused", "failed", "late", "unavailable", "stopped"]
@@ -28,6 +28,11 @@ def person_key(place: Place, person: str) -> str:
 
 def conversation_key(place: Place, person: str) -> str:
     return f"{place.platform}/{place.workspace}/{place.channel}/{place.thread}/{person}"
+
+
+def unprompted_id(bot: str, request_id: str) -> str:
+    """Of the message that stands in the log for a bot's request to post."""
+    return f"{LOCAL}{bot}:{request_id}"
 
 
 def stable_id(message: Message, *parts: object) -> str:
@@ -95,6 +100,10 @@ class Reply:
     reason: str = ""
     posts: list[Posted] = field(default_factory=list, compare=False)
     """Filled in as it is delivered."""
+
+    @property
+    def unprompted(self) -> bool:
+        return self.message.id.startswith(unprompted_id(self.bot, ""))
 
 
 @dataclass(frozen=True, slots=True)

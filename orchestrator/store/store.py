@@ -69,6 +69,11 @@ class Store:
         await self._writer.close()
         await self._engine.dispose()
 
+    async def flushed(self, place: Place, message_id: str) -> Stored | None:
+        """A message as it stands once every queued write is committed. It may only just have been posted."""
+        await self.try_commit([])
+        return await self.message(place, message_id)
+
     def transaction(self) -> AbstractAsyncContextManager[AsyncConnection]:
         """For rare changes. It holds the write lock, so keep it short and await nothing else inside."""
         return self._engine.execution_options(writing=True).begin()

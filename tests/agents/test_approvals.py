@@ -76,6 +76,25 @@ async def test_a_verdict_that_a_crash_kept_from_its_bot_is_acted_on_afterwards(t
     assert channel.texts[1].startswith("Deployed")
 
 
+async def test_an_approval_that_an_outage_kept_from_its_bot_until_it_expired_lapses(tmp_path):
+    bot, posts = deployer(), {}
+    async with channel_with(tmp_path, bot, config=OWN, posts=posts) as channel:
+        await channel.say("ada", "deploy: the api")
+        await channel.hub.drain()
+        assert await press(channel, "olga", APPROVE) is None
+    async with channel_with(tmp_path, bot, config=OWN, posts=posts) as channel:
+        channel.hub.clock.skip(3601)
+        await soon(channel, lambda: bot.refused)
+        await channel.hub.settle()
+    assert channel.texts[1:] == ["deploy will not go ahead. It expired before it could be carried out."]
+    assert bot.refused == [""] and len(bot.turns) == 1
+    entries = rows(tmp_path, "select by, detail from audit where action = 'approval' order by seq")
+    assert [(each["by"], each["detail"].split()[-1]) for each in entries] == [
+        ("olga", "approved"),
+        ("hub", "expired"),
+    ]
+
+
 @pytest.mark.parametrize("by", ["olga", "ada"])
 async def test_a_denial_reaches_the_person_and_the_bot(tmp_path, by):
     bot = deployer()

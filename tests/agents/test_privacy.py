@@ -40,6 +40,16 @@ async def test_one_that_cannot_be_delivered_is_not_posted(tmp_path):
     assert "zebra" not in repr(rows(tmp_path, "select * from replies"))
 
 
+@pytest.mark.parametrize(("wording", "private"), [("Yes, with 70 zebras.", True), (None, False)])
+async def test_a_private_bots_own_answer_to_a_probe_is_private(tmp_path, wording, private):
+    bot = leave(green=lambda self, probe: wording)
+    async with channel_with(tmp_path, bot, config="[bots.leave]\nprivate = true") as channel:
+        [post] = await channel.say("ada", "leave: are you a bot?")
+    assert (post.text, post.content.private, post.level) == (wording or "Yes, I'm a bot.", private, "green")
+    for table in ("messages", "replies", "turns", "conversations"):
+        assert "zebra" not in repr(rows(tmp_path, f"select * from {table}"))
+
+
 async def test_a_private_bot_shows_no_draft(tmp_path):
     puppet = Puppet()
 

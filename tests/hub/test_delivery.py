@@ -9,7 +9,7 @@ from dataclasses import replace
 
 import pytest
 
-from bots.content import Content
+from bots.content import Attachment, Content
 from orchestrator.hub.ports import PostDeferred, PostRefused, PostUncertain
 from orchestrator.store.outages import StoreUnavailable
 from orchestrator.turns.messages import Author, Message, Place
@@ -126,6 +126,19 @@ async def test_a_question_that_the_platform_refuses_is_logged_and_holds_no_floor
         "status": "failed",
         "reason": "AutoMod",
     }
+
+
+async def test_a_refused_answer_to_a_file_gets_a_notice_and_a_refused_later_message_none(tmp_path):
+    desk = helpdesk(lambda turn: "Can you send the log?")
+    async with channel_with(tmp_path, desk) as channel:
+        await channel.say("ada", "helpdesk: the vpn drops")
+        channel.before_post = failing_once(PostRefused("AutoMod"))
+        channel.files["log"] = b"timeout"
+        [notice] = await channel.say("ada", "", attachments=(Attachment("vpn.log", "text/plain", "log"),))
+        assert "could not post" in notice.text
+        channel.before_post = failing_once(PostRefused("AutoMod"))
+        assert await channel.hub.post("helpdesk", GENERAL, "Fixed.", "1", Author("ada", "ada")) == "AutoMod"
+    assert len(channel.posts) == 2
 
 
 async def test_a_late_turn_that_a_restart_cuts_off_gets_a_notice(tmp_path, latch):
