@@ -1,15 +1,15 @@
 """Paces logins to Discord's gateway across restarts and workers, since 1,000 in a day reset the token."""
 
 import asyncio
+import contextlib
 import logging
 import time
 
-from sqlalchemy import bindparam, delete, select, update
-from sqlalchemy.dialects.postgresql import insert
+from sqlalchemy import delete, insert, select, update
+from sqlalchemy.exc import IntegrityError
 
 from orchestrator.runtime.clock import Clock
 from orchestrator.store.outages import retry_outages
-from orchestrator.store.prepared import Prepared
 from orchestrator.store.store import Store
 from orchestrator.store.tables import logins
 
@@ -18,13 +18,6 @@ log = logging.getLogger(__name__)
 DAY = 86_400
 BETWEEN_LOGINS_SECONDS = 5
 """Discord takes one login in this time."""
-
-_ALL = Prepared(select(logins))
-_EXPIRE = Prepared(delete(logins).where(logins.c.at <= bindparam("before")))
-_BACKDATE = Prepared(update(logins).where(logins.c.at > bindparam("now")).values(at=bindparam("now")))
-"""A clock that was ahead dated those. They still count, and cannot have been later than now."""
-_COUNT = Prepared(insert(logins).on_conflict_do_nothing().returning(logins.c.seq))
-"""Of two workers that try at once, only one can take the next number."""
 
 
 def gap_seconds(logins_today: int) -> float:
@@ -35,7 +28,7 @@ def gap_seconds(logins_today: int) -> float:
 class Logins:
     def __init__(self, store: Store, clock: Clock | None = None) -> None:
         self._clock = clock
-        self._connection = store.connection
+        self._store = store
         self._lock = asyncio.Lock()
 
     async def take(self, shard: int) -> None:
@@ -48,12 +41,18 @@ class Logins:
 
     async def _try(self, shard: int, now: float) -> bool:
         """False if it had to wait, or another worker came first."""
-        tidying = [_EXPIRE(before=now - DAY), _BACKDATE(now=now)]
-        recent = await self._connection.run([*tidying, _ALL()], writing=True)
+        async with self._store.transaction() as connection:
+            await connection.execute(delete(logins).where(logins.c.at <= now - DAY))
+            # A clock that was ahead dated these. They still count, and cannot have been later than now.
+            await connection.execute(update(logins).where(logins.c.at > now).values(at=now))
+            recent = (await connection.execute(select(logins))).all()
         seq, at, last_shard = max(map(tuple, recent), default=(0, 0, shard))
         gap = max(gap_seconds(len(recent)), BETWEEN_LOGINS_SECONDS * (last_shard != shard))
         if (wait := at + gap - now) <= 0:
-            return bool(await self._connection.run([_COUNT(seq=seq + 1, at=now, shard=shard)], writing=True))
+            with contextlib.suppress(IntegrityError):  # of two workers, only one can take the next number
+                async with self._store.transaction() as connection:
+                    await connection.execute(insert(logins).values(seq=seq + 1, at=now, shard=shard))
+                return True
         if wait > BETWEEN_LOGINS_SECONDS:
             log.warning("Waiting %d s for Discord, after %d logins in a day.", wait, len(recent))
         await asyncio.sleep(wait)
