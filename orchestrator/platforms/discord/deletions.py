@@ -1,8 +1,6 @@
 """Finds which stored messages have been deleted on Discord, and meets the edits that were missed."""
 
-import asyncio
 import logging
-import time
 from bisect import bisect_right
 from collections.abc import AsyncIterator, Callable, Sequence
 from functools import partial
@@ -11,6 +9,7 @@ from typing import Any
 import discord
 
 from orchestrator.hub.ports import PostDeferred, PostUncertain
+from orchestrator.platforms.catch_up.deletions import Pace, unlisted
 from orchestrator.platforms.discord.api import PAGE, Api, Code, Rejected, when_allowed
 from orchestrator.platforms.discord.places import Places
 from orchestrator.turns.messages import Place
@@ -35,7 +34,7 @@ class Deletions:
         self._client = client
         self._api = api
         self._places = places
-        self._next_request = 0.0
+        self._pace = Pace(1)
 
     async def among(self, place: Place, ids: Sequence[str]) -> AsyncIterator[str]:
         wanted = sorted({int(each) for each in ids if each.isdecimal()})
@@ -59,7 +58,7 @@ class Deletions:
             return
         reached = 0
         try:
-            async for message_id in self._unlisted(homes[0], wanted):
+            async for message_id in unlisted(wanted, partial(self._page, homes[0])):
                 if all([await self._is_unknown(home, message_id) for home in homes]):
                     yield message_id
                 reached = message_id
@@ -74,26 +73,18 @@ class Deletions:
 
     async def _not_in(self, channel: str, wanted: list[int]) -> list[int]:
         try:
-            return [message_id async for message_id in self._unlisted(channel, wanted)]
+            return [message_id async for message_id in unlisted(wanted, partial(self._page, channel))]
         except Rejected:
             return wanted
 
-    async def _unlisted(self, channel: str, wanted: list[int]) -> AsyncIterator[int]:
+    async def _page(self, channel: str, wanted: list[int]) -> tuple[set[int], int, int]:
         """No proof of deletion: without Read Message History every page is empty."""
-        start = 0
-        while start < len(wanted):
-            query = {"after": str(max(wanted[start] - 1, 0)), "limit": str(PAGE)}
-            listed = {
-                int(each["id"]): each for each in await self._get(f"/channels/{channel}/messages", query)
-            }
-            end = bisect_right(wanted, max(listed), start + 1) if len(listed) == PAGE else len(wanted)
-            for message_id in listed.keys() & wanted[start:end]:
-                if listed[message_id].get("edited_timestamp"):
-                    self._on_edited(listed[message_id])
-            for message_id in wanted[start:end]:
-                if message_id not in listed:
-                    yield message_id
-            start = end
+        query = {"after": str(max(wanted[0] - 1, 0)), "limit": str(PAGE)}
+        listed = {int(each["id"]): each for each in await self._get(f"/channels/{channel}/messages", query)}
+        for message_id in listed.keys() & wanted:
+            if listed[message_id].get("edited_timestamp"):
+                self._on_edited(listed[message_id])
+        return set(listed), wanted[0], max(listed) if len(listed) == PAGE else wanted[-1]
 
     async def _is_unknown(self, channel: str, message_id: int) -> bool:
         try:
@@ -105,9 +96,6 @@ class Deletions:
         return False
 
     async def _get(self, path: str, query: dict[str, str] | None = None) -> Any:
-        now = time.monotonic()
-        turn = max(now, self._next_request)
-        self._next_request = turn + BETWEEN_REQUESTS_SECONDS * (self._client.shard_count or 1)
-        await asyncio.sleep(turn - now)
+        await self._pace.wait(BETWEEN_REQUESTS_SECONDS * (self._client.shard_count or 1))
         request = partial(self._api.request, "GET", path, query=query, background=True)
         return await when_allowed(request, _LONGEST_WAIT_SECONDS)

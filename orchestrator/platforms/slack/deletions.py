@@ -7,14 +7,12 @@ plan hides all that are past a certain age. So an old one counts only where a st
 import asyncio
 import logging
 import re
-import time
-from bisect import bisect_left, bisect_right
-from collections import deque
 from collections.abc import Sequence
 from decimal import Decimal
 
 from tenacity import retry, retry_if_exception, stop_after_attempt
 
+from orchestrator.platforms.catch_up.deletions import Pace, unlisted
 from orchestrator.platforms.slack.api import Api, ApiError, Listing, Payload, failure
 from orchestrator.platforms.slack.translation import TICK, moment
 
@@ -32,8 +30,7 @@ class Deletions:
     def __init__(self, api: Api) -> None:
         self._api = api
         self._lock = asyncio.Lock()
-        self._calls: dict[bool, deque[float]] = {False: deque(), True: deque()}
-        """When the latest were made, by whether they read a thread."""
+        self._history, self._replies = Pace(CALLS_PER_MINUTE), Pace(CALLS_PER_MINUTE)
 
     async def among(self, channel: str, thread: str, ids: Sequence[str]) -> list[str]:
         now = self._api.clock.now()
@@ -63,26 +60,20 @@ class Deletions:
         return [str(each) for each in sorted(judged_by) if judged_by[each] >= horizon]
 
     async def _absent(self, channel: str, thread: str, wanted: list[Decimal]) -> tuple[list[Decimal], bool]:
-        """Those not shown, and whether anything was. Each page starts at the next that is in question."""
-        absent: list[Decimal] = []
+        """Those not shown, and whether anything was."""
         shows = False
-        while wanted:
-            page = await self._page(channel, thread, oldest=wanted[0] - TICK, latest=wanted[-1] + TICK)
+
+        async def read(rest: list[Decimal]) -> tuple[set[Decimal], Decimal, Decimal]:
+            nonlocal shows
+            page = await self._page(channel, thread, oldest=rest[0] - TICK, latest=rest[-1] + TICK)
             shows |= bool(page.messages)
-            reached = [moment(each) for each in page.messages if each["ts"] != thread]
-            if not page.more:
-                covered, wanted = wanted, []
-            elif reached and thread:
-                end = bisect_right(wanted, max(reached))
-                covered, wanted = wanted[:end], wanted[end:]
-            else:
-                end = bisect_left(wanted, min(reached)) if reached else len(wanted)
-                covered, wanted = wanted[end:], wanted[:end]
-            if not covered:
-                break
             present = {moment(each) for each in page.messages if each.get("subtype") != "tombstone"}
-            absent += (each for each in covered if each not in present)
-        return absent, shows
+            reached = [moment(each) for each in page.messages if each["ts"] != thread]
+            if page.more and thread:  # a thread is listed from its start, and a channel from its end
+                return present, rest[0], max(reached, default=Decimal(0))
+            return present, min(reached, default=rest[-1] + TICK) if page.more else rest[0], rest[-1]
+
+        return [each async for each in unlisted(wanted, read)], shows
 
     async def _first_shown(self, channel: str, old: list[Decimal]) -> Decimal | None:
         """The oldest of these times before which Slack still shows a message."""
@@ -109,10 +100,7 @@ class Deletions:
         reraise=True,
     )
     async def _paced(self, channel: str, thread: str, oldest: str | None, latest: str | None) -> Listing:
-        calls = self._calls[bool(thread)]
-        if len(calls) >= CALLS_PER_MINUTE:
-            await asyncio.sleep(calls.popleft() + 60 - time.monotonic())
-        calls.append(time.monotonic())
+        await (self._replies if thread else self._history).wait(60)
         return await self._api.page(channel, thread, oldest=oldest, latest=latest, cursor=None)
 
 
