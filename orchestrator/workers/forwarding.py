@@ -28,6 +28,7 @@ class JobForwarder:
         self._clock = clock
         self._partition = partition
         self._gap_at: float | None = None
+        self._marking = asyncio.Lock()
         self._tasks = Tasks()
 
     async def forward(self, event: Mapping[str, Any], at: float, wanted: Callable[[], bool]) -> None:
@@ -77,9 +78,11 @@ class JobForwarder:
         await self._tasks.cancel()
 
     async def _mark_gap(self) -> None:
-        if self._gap_at is not None:
-            await self._put({"type": _GAP}, self._gap_at)
-            self._gap_at = None
+        """Callers resume in the order in which they called, so no event overtakes one that waits here."""
+        async with self._marking:
+            if self._gap_at is not None:
+                await self._put({"type": _GAP}, self._gap_at)
+                self._gap_at = None
 
     async def _put(self, event: Mapping[str, Any], at: float) -> None:
         await self._worker.jobs.put(self._partition, self._partition.platform, dict(event), at)

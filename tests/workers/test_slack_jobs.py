@@ -58,3 +58,23 @@ async def test_a_job_is_not_dropped_on_the_word_of_a_clock_that_is_a_year_ahead(
     worker.tasks.spawn(worker.jobs.run(PARTITION, "note", handle, lambda: 0))
     await until(lambda: {"name": "next"} in done)
     assert done == [{"name": "waiting"}, {"name": "next"}]
+
+
+async def test_events_that_follow_a_reconnection_are_stored_in_the_order_in_which_they_came(join):
+    """With no other worker there, the holder begins each at once, so their times cannot put them right."""
+    worker = await join(leave())
+    forwarder, put, later = JobForwarder(worker, worker.hub.clock, PARTITION), worker.jobs.put, []
+
+    def forward(name):
+        return worker.tasks.spawn(forwarder.forward({"type": name}, time.time(), lambda: True))
+
+    async def put_and_hear_another(*job):
+        await put(*job)
+        later[:] = later or [forward("second")]
+
+    worker.jobs.put = put_and_hear_another
+    forwarder.report_gap()
+    await forward("first")
+    await later[0]
+    stored = await worker.hub.store.connection.run([Query("SELECT body FROM jobs ORDER BY seq")])
+    assert [json.loads(body)["type"] for (body,) in stored] == ["floorkeeper_gap", "first", "second"]
