@@ -13,6 +13,7 @@ import statistics
 import sys
 import tempfile
 import time
+from collections import Counter
 from pathlib import Path
 
 from orchestrator.hub.notices import CUT_OFF, STOPPED
@@ -48,7 +49,9 @@ def summary(record):
         **shown,
         "grown_in_sight": dict(record.grown),
         "private_replies": sum("-secret" in each.text for each in record.private),
-        "corrections_confirmed": len(record.corrected),
+        "corrections": dict(record.correcting),
+        "stops_asked_for": dict(Counter(sent.bot for sent in due if sent.ticket in record.unwanted)),
+        "stops_in_effect": dict(Counter(post.speaker for post in record.posts if STOPPED in post.text)),
         "typed_stops": len(record.stops),
         "presses": dict(record.presses),
         "median_wait_seconds": round(statistics.median(waits), 2),

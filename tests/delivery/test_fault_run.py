@@ -21,6 +21,7 @@ async def test_the_promises_hold_under_faults(tmp_path):
     assert all(record.faults.values()) and record.bookings
     assert len(marked(record, "done")) > 150  # notices alone would keep every promise
     assert record.grown.total() and record.approved and marked(record, "secret")
+    assert any(notices.STOPPED in post.text for post in record.posts)
 
 
 async def test_a_database_that_is_in_use_is_refused(tmp_path):
@@ -66,6 +67,11 @@ def rewrite(record, number, **changes):
     record.posts[number] = replace(record.posts[number], **changes)
 
 
+def ramble_on(record):
+    record.sent[0].bot, record.unwanted = "rambler", {"m0"}
+    rewrite(record, 0, speaker="rambler", text="m0-begun m0-done")
+
+
 DOCTORED = {
     "a message is missing": ("lost", lambda r: r.stored.remove("q3")),
     "an ack came first": ("lost", lambda r: r.acked_unstored.add("q1")),
@@ -97,6 +103,7 @@ DOCTORED_AGENTS = {
     "a stream keeps its button": ("left_growing", lambda r: rewrite(r, 0, buttons=("Stop",))),
     "a stream breaks off unmarked": ("left_growing", lambda r: rewrite(r, 0, text="m0-begun")),
     "a stranger stops it": ("left_growing", lambda r: rewrite(r, 0, text=f"m0-begun {notices.STOPPED}")),
+    "a stop is ignored": ("stop_ignored", ramble_on),
     "a denied request is booked": ("unapproved", lambda r: r.bookings.append("m2")),
     "an approval is booked again": ("booked_twice", lambda r: r.bookings.append("m1")),
     "an approval comes to nothing": (

@@ -13,6 +13,7 @@ from bots import Bot
 
 DEADLINE_SECONDS = 1.5
 LATE_SECONDS = 3
+RAMBLE_SECONDS = 45
 DESK_VARIABLE = "FAULT_RUN_DESK"
 TICKET = re.compile(r"\bm\d+\b")
 
@@ -75,17 +76,25 @@ class Teller(Bot):
 
     description = "Tells stories."
     repeatable = True
+    words = _WORDS
 
     async def handle(self, turn):
         if not TICKET.search(turn.text):  # a "stop" that came too late
             return
         turn.progress("Thinking")
         turn.stream("\n\n".join([marks(turn.text, "begun"), *long_lines(turn.text)]))
-        for _ in range(_WORDS):
+        for _ in range(self.words):
             await asyncio.sleep(_WORD_SECONDS)
             turn.stream(" and then")
         await misbehave(turn.text)
         turn.stream(f" {marks(turn.text, 'done')}")
+
+
+class Rambler(Teller):
+    """Goes on for so long that a stop is in time on any machine."""
+
+    description = "Rambles."
+    words = round(RAMBLE_SECONDS / _WORD_SECONDS)
 
 
 class Keeper(Bot):

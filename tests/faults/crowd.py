@@ -10,10 +10,11 @@ _CHANNELS = 12
 _PEOPLE = 60
 _ADMINS = 200
 _REQUESTS = {
-    "notes": 39,
+    "notes": 36,
     "clerk": 12,
     "desk": 14,
     "teller": 8,
+    "rambler": 3,
     "keeper": 6,
     "deployer": 4,
     "muted": 4,

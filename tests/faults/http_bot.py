@@ -15,7 +15,9 @@ async def serve_http_bot(ledger, on_booking):
     """Yields its address. Each booking adds its ticket to the ledger, before anything can go wrong."""
 
     async def book(request):
-        text = (await request.json())["turn"]["text"]
+        if "turn" not in (body := await request.json()):  # it is told of a stop
+            return web.json_response({})
+        text = body["turn"]["text"]
         ledger.extend(TICKET.findall(text))
         on_booking()
         await asyncio.sleep(_BOOKING_SECONDS)

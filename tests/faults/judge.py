@@ -133,6 +133,14 @@ def left_growing(record):
             yield f"the answer to {sent.ticket} was stopped, but not by its asker"
 
 
+def stop_ignored(record):
+    """Only the rambler is held to this. Any other answer may be whole before the stop arrives."""
+    ran_on = record.unwanted & marked(record, "done").keys()
+    for sent in record.sent:
+        if sent.bot == "rambler" and sent.ticket in ran_on:
+            yield f"the answer to {sent.ticket} ran to its end, though its asker stopped it"
+
+
 def unapproved(record):
     allowed = {
         ticket for post, tickets in _requests(record) if _is_approved(record, post) for ticket in tickets
@@ -181,6 +189,7 @@ CHECKS = (
     unanswered,
     out_of_order,
     left_growing,
+    stop_ignored,
     unapproved,
     verdict_dropped,
     disclosed,

@@ -49,7 +49,7 @@ class Readers:
             self._tasks.spawn(self._decide(post, sent))
 
     def perhaps_correct(self):
-        if self._random.random() > 0.02 or not self._chat.online:
+        if self._random.random() > 0.04 or not self._chat.online:
             return
         decided = self._record.sent[: len(self._record.sent) // 2]  # later ones may still be waiting
         if ours := [sent for sent in decided if sent.channel in self._crowd.channels]:
@@ -57,12 +57,16 @@ class Readers:
             self._tasks.spawn(self._correct(self._random.choice(ours), bot))
 
     async def _watch(self, post, sent):
-        how = self._random.choices(("read", "press", "type", "meddle"), (60, 15, 15, 10))[0]
+        """A typed stop is sent once. A press can be lost with a socket, so it is repeated."""
+        weights = (0, 50, 50, 0) if sent.bot == "rambler" else (60, 15, 15, 10)
+        how = self._random.choices(("read", "press", "type", "meddle"), weights)[0]
         await asyncio.sleep(self._random.uniform(0.05, 0.9))
         if how in ("press", "type"):
             self._record.stoppers.add((sent.channel, sent.person))
+            self._record.unwanted.add(sent.ticket)
         if how == "press":
-            await self._press(sent.person, post, 0, "Stop by the asker")
+            async for _ in self._while_it_has_buttons(post):
+                await self._press(sent.person, post, 0, "Stop by the asker")
         elif how == "meddle":
             await self._press(self._crowd.stranger, post, 0, "Stop by a stranger")
         elif how == "type":
@@ -79,16 +83,23 @@ class Readers:
         if verdict != APPROVE:
             for person in (sent.person, self._crowd.stranger):
                 await self._press(person, post, APPROVE, "Approve by someone who may not")
-        for number in range(0 if verdict is None else _PRESSES):
-            while not self._chat.online:  # noqa: ASYNC110
-                await asyncio.sleep(0.25)
-            if not self._chat.as_it_stands(post).buttons:
-                return
+        if verdict is None:
+            return
+        async for _ in self._while_it_has_buttons(post):
             kind = ("Approve", "Deny")[verdict]
             if verdict == APPROVE:
                 self._record.approved.setdefault(post.id, time.time())
                 asyncio.get_running_loop().call_later(random.uniform(0, 0.1), self._killer.reached, PRESS)
             await asyncio.gather(*(self._press(approver, post, verdict, kind) for _ in range(2)))
+
+    async def _while_it_has_buttons(self, post):
+        """Yields each time that someone would try again."""
+        for number in range(_PRESSES):
+            while not self._chat.online:  # noqa: ASYNC110
+                await asyncio.sleep(0.25)
+            if not ((shown := self._chat.as_it_stands(post)) and shown.buttons):
+                return
+            yield
             await asyncio.sleep(_PRESS_AGAIN_SECONDS * (number + 1))
 
     async def _press(self, person, post, index, kind):
@@ -102,10 +113,12 @@ class Readers:
         answer might be taken for another's."""
         if not self._crowd.admins:
             return
-        admin = self._crowd.admins.pop()
+        admin, outcome = self._crowd.admins.pop(), "unanswered"
         with suppress(*_UNANSWERED):
             async with asyncio.timeout(_COMMAND_SECONDS):
                 answer = await self._chat.command(admin, sent.channel, "correct", message=sent.id, bot=bot)
             self._crowd.admins.append(admin)
-            if answer.startswith(_CONFIRMED):
+            outcome = "confirmed" if answer.startswith(_CONFIRMED) else f"refused ({answer[:40]})"
+            if outcome == "confirmed":
                 self._record.corrected.add(sent.id)
+        self._record.correcting[outcome] += 1

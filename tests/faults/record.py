@@ -47,6 +47,8 @@ class Record:
     """Each "stop" that was typed."""
     stoppers: set[tuple[str, str]] = field(default_factory=set)
     """The channel and the person, wherever someone has asked to stop an answer of their own."""
+    unwanted: set[str] = field(default_factory=set)
+    """The tickets whose growing answer the asker has tried to stop."""
     approved: dict[str, float] = field(default_factory=dict)
     """By the id of a request's post, when an approver first pressed Approve."""
     corrected: set[str] = field(default_factory=set)
@@ -74,3 +76,5 @@ class Record:
     grown: Counter = field(default_factory=Counter)
     """By platform, the streamed answers that showed before they were whole."""
     presses: Counter = field(default_factory=Counter)
+    correcting: Counter = field(default_factory=Counter)
+    """How the admins' commands ended."""

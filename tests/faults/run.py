@@ -164,11 +164,14 @@ def _config(crowds, desk):
         deadline_seconds = {bots.DEADLINE_SECONDS}
         daily_calls = 100_000_000
     """
-    for bot in (bots.Notes, bots.Clerk, bots.Muted, bots.Gossip, bots.Teller, bots.Keeper, bots.Deployer):
-        text += (
-            f'\n[bots.{bot.__name__.lower()}]\nkind = "python"\npath = "{bot.__module__}:{bot.__name__}"\n'
-        )
-    text += f"approval_seconds = {_APPROVAL_SECONDS}\n"
+    plain = (bots.Notes, bots.Clerk, bots.Muted, bots.Gossip, bots.Teller, bots.Keeper)
+    for bot, settings in {
+        **dict.fromkeys(plain, ""),
+        bots.Rambler: f"deadline_seconds = {2 * bots.RAMBLE_SECONDS}",
+        bots.Deployer: f"approval_seconds = {_APPROVAL_SECONDS}",
+    }.items():
+        path = f"{bot.__module__}:{bot.__name__}"
+        text += f'\n[bots.{bot.__name__.lower()}]\nkind = "python"\npath = "{path}"\n{settings}\n'
     for crowd in crowds:
         for channel in (*crowd.channels, crowd.disabled):
             text += f"\n[channels.{channel}]\nthreads = {json.dumps(channel == crowd.threaded)}\n"
