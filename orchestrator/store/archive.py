@@ -5,6 +5,7 @@ import json
 import time
 from collections.abc import AsyncIterator, Collection, Mapping, Sequence
 from contextlib import asynccontextmanager
+from functools import cache
 from typing import Any, NamedTuple
 
 from sqlalchemy import (
@@ -24,6 +25,7 @@ from orchestrator.store import writes
 from orchestrator.store.database import explained
 from orchestrator.store.dialects import BATCH as BATCH
 from orchestrator.store.dialects import batches
+from orchestrator.store.prepared import KEYS
 from orchestrator.store.records import message_key
 from orchestrator.store.store import Store
 from orchestrator.store.tables import corrections, decisions, labels, messages
@@ -51,6 +53,9 @@ _PAGE = 10_000
 _DETAILS = "log"
 _m = messages.c
 _parent = messages.alias("parent")
+_STORED = select(_m.key).where(_m.key.in_(KEYS))
+_ERASED = select(_m.id).where(_m.key.in_(KEYS), _m.deleted_at.is_not(None))
+_UNLABEL = delete(labels).where(labels.c.message.in_(KEYS))
 _free_until: dict[str, float] = {}
 """By database. The time that goes to preparing the next batch counts as a pause."""
 
@@ -122,8 +127,7 @@ async def save(
     new = 0
     for some in batches(imported):
         batch = {message_key(each.place, each.id): (each, label) for each, label in some}
-        keys = [*batch, *(key.removeprefix(IMPORTED) for key in batch)]
-        stored = {row.key for row in await store.rows(select(_m.key).where(_m.key.in_(keys)))}
+        stored = {key for (key,) in await store.rows(_STORED, keys=_also_live(batch))}
         batch = {key: pair for key, pair in batch.items() if key.removeprefix(IMPORTED) not in stored}
         if not batch:
             continue
@@ -133,17 +137,22 @@ async def save(
                 row["extras"] = json.dumps({_DETAILS: more})
         known = [{"message": key, **label._asdict()} for key, (_, label) in batch.items() if label]
         async with _briefly(store) as connection:
-            await connection.execute(_upsert(connection), rows)
-            await connection.execute(delete(labels).where(labels.c.message.in_(batch)))
+            await connection.execute(_upsert(connection.dialect.name), rows)
+            await connection.execute(_UNLABEL, {"keys": list(batch)})
             if known:
                 await connection.execute(insert(labels), known)
         new += len(batch.keys() - stored)
     return new
 
 
-def _upsert(connection: AsyncConnection) -> Executable:
+def _also_live(keys: Collection[str]) -> list[str]:
+    return [*keys, *(key.removeprefix(IMPORTED) for key in keys)]
+
+
+@cache
+def _upsert(dialect: str) -> Executable:
     changeable = ("author_id", "author_name", "role", "text", "at", "reply_to", "people", "extras")
-    adding = (sqlite.insert if connection.dialect.name == "sqlite" else postgresql.insert)(messages)
+    adding = (sqlite.insert if dialect == "sqlite" else postgresql.insert)(messages)
     return adding.on_conflict_do_update(
         index_elements=[_m.key],
         set_={name: adding.excluded[name] for name in changeable},
@@ -172,8 +181,7 @@ async def deleted_ids(store: Store, channel: Place, ids: Sequence[str]) -> set[s
     found: set[str] = set()
     for some in batches(ids):
         keys = [message_key(channel, each) for each in some]
-        own = _m.key.in_([*keys, *(key.removeprefix(IMPORTED) for key in keys)])
-        found.update(row.id for row in await store.rows(select(_m.id).where(own, _m.deleted_at.is_not(None))))
+        found.update(row.id for row in await store.rows(_ERASED, keys=_also_live(keys)))
     return found
 
 

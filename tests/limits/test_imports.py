@@ -62,8 +62,8 @@ def test_a_stream_reads_what_json_does_wherever_its_blocks_end(items, indent, lo
         list(JsonStream(Trickle(text[:-lost], block)).items())
 
 
-@given(st.text(st.sampled_from("\ud83d\ude00\\ud83é😀")), st.integers(12, 30))
-def test_half_an_emoji_costs_no_other_character(text, block):
+@given(st.text(st.sampled_from("\ud83d\ude00\\ud830\0é😀")), st.integers(12, 30))
+def test_half_an_emoji_or_a_nul_costs_no_other_character(text, block):
     text = json.dumps(text)
     assert JsonStream(Trickle(text, block)).value() == well_formed(json.loads(text))
 

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 
 from orchestrator.config.config import Config
 from orchestrator.runtime.errors import OperatorError
@@ -19,6 +20,7 @@ class BotMap:
         self._chosen = {_letters(account): key for account, key in config.keys_by_account.items()}
         self._unused: dict[str, str] = {}
         self._spellings: dict[str, str] = {}
+        self._key_among = lru_cache(self._look_up)
         self.speakers: Counter[tuple[str, str | None]] = Counter()
         """How many messages each of their bots wrote, by its name and our key."""
         for pair in pairs:
@@ -42,11 +44,7 @@ class BotMap:
 
     def key(self, name: str, *other_names: str) -> str | None:
         """Ours for the bot that people see as `name`. Its ids are among the other names."""
-        names = [each for each in (name, *other_names) if each]
-        if chosen := next((_letters(each) for each in names if _letters(each) in self._chosen), None):
-            self._unused.pop(chosen, None)
-        key = self._chosen[chosen] if chosen else next(filter(None, map(self._by_name, names)), None)
-        if key and name:
+        if (key := self._key_among(name, *other_names)) and name:
             self._spellings[normal(name)] = key
         return key
 
@@ -64,6 +62,12 @@ class BotMap:
         names = "|".join(map(re.escape, sorted(keys, key=len, reverse=True)))
         address = re.compile(rf"(?<=@)(?<!\w@)(?:{names})(?![\w-])|\A(?:{names})(?= ?[,:])", re.IGNORECASE)
         return lambda text: address.sub(lambda found: keys.get(normal(found[0]), found[0]), text)
+
+    def _look_up(self, *given: str) -> str | None:
+        names = [each for each in given if each]
+        if chosen := next((_letters(each) for each in names if _letters(each) in self._chosen), None):
+            self._unused.pop(chosen, None)
+        return self._chosen[chosen] if chosen else next(filter(None, map(self._by_name, names)), None)
 
     def _by_name(self, name: str) -> str | None:
         return self._exact.get(normal(name)) or self._alike.get(_letters(name))

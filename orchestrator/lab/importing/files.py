@@ -17,7 +17,6 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Val
 
 from orchestrator.lab.importing.jsonstream import BadJson, JsonStream
 from orchestrator.runtime.errors import OperatorError
-from orchestrator.runtime.json_lines import WELL_FORMED
 from orchestrator.runtime.toml_files import Model, describe
 
 MAX_EXPORT_BYTES = 10_000_000_000
@@ -29,8 +28,8 @@ _ENCRYPTED = 0x1
 
 Found = TypeVar("Found")
 
-Words = Annotated[str, WELL_FORMED, BeforeValidator(lambda value: "" if value is None else value)]
-"""Exports have null for text that is missing, and can hold half an emoji."""
+Words = Annotated[str, BeforeValidator(lambda value: "" if value is None else value)]
+"""Exports have null for text that is missing."""
 Name = Annotated[Words, AfterValidator(lambda name: name[:MAX_NAME_CHARACTERS])]
 
 

@@ -1,7 +1,7 @@
 """Reads a JSON file of any size with ijson, an entry at a time and within limits."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, TextIO
 
 import ijson
@@ -10,9 +10,11 @@ MAX_ENTRY_CHARACTERS = 25_000_000
 
 _BLOCK = 1 << 16
 _HIGH, _LOW = r"u[dD][89abAB]\w\w", r"u[dD][c-fC-F]\w\w"
-_ESCAPE = re.compile(rf"\\(?:(\\|{_HIGH}\\{_LOW})|{_HIGH}|{_LOW})", re.ASCII)
-"""The group is what may stay. The rest is half an emoji, which exports hold and ijson's C parser garbles."""
+_ESCAPE = re.compile(rf"\\(?:(\\|{_HIGH}\\{_LOW})|({_HIGH}|{_LOW})|u0000)", re.ASCII)
+"""What may stay, or half an emoji, which exports hold and ijson's C parser garbles, or a NUL."""
 _LONGEST_ESCAPE = 12
+
+_Events = Iterator[tuple[str, Any]]
 
 
 class BadJson(Exception):
@@ -33,7 +35,7 @@ class _Source:
             blocks.append(self._take(_LONGEST_ESCAPE))
         text = "".join(blocks)
         self.line += text.count("\n")
-        return _ESCAPE.sub(lambda escape: escape[0] if escape[1] else "?", text).encode()
+        return _ESCAPE.sub(lambda escape: escape[0] if escape[1] else "?" if escape[2] else "", text).encode()
 
     def _take(self, size: int) -> str:
         if self.entry_characters > MAX_ENTRY_CHARACTERS + _BLOCK:
@@ -42,20 +44,39 @@ class _Source:
         return text
 
 
-def _built(events: Iterator[tuple[str, Any]], event: str, content: Any) -> Any:
+def _object(events: _Events) -> dict[str, Any]:
     """ijson's `ObjectBuilder` is slow, and its `items` needs memory in the square of the depth."""
-    if event == "start_map":
-        return {key: _built(events, *next(events)) for _, key in iter(events.__next__, ("end_map", None))}
-    if event == "start_array":
-        return [_built(events, *each) for each in iter(events.__next__, ("end_array", None))]
-    return content
+    built = {}
+    for event, key in events:
+        if event == "end_map":
+            break
+        event, content = next(events)
+        built[key] = _BUILDERS[event](events) if event in _BUILDERS else content
+    return built
+
+
+def _list(events: _Events) -> list[Any]:
+    built = []
+    for event, content in events:
+        if event == "end_array":
+            break
+        built.append(_BUILDERS[event](events) if event in _BUILDERS else content)
+    return built
+
+
+_BUILDERS: dict[str, Callable[[_Events], Any]] = {"start_map": _object, "start_array": _list}
 
 
 class JsonStream:
+    """Every text that it gives is `well_formed`."""
+
+    _event: str
+    _content: Any
+
     def __init__(self, file: TextIO) -> None:
         self._source = _Source(file)
-        self._events = self._parse()
-        self._event, self._content = next(self._events)
+        self._events: _Events = ijson.basic_parse(self._source, buf_size=_BLOCK, use_float=True)
+        self._advance()
 
     @property
     def at_list(self) -> bool:
@@ -67,7 +88,9 @@ class JsonStream:
 
     def value(self) -> Any:
         try:
-            value = _built(self._events, self._event, self._content)
+            value = _BUILDERS[self._event](self._events) if self._event in _BUILDERS else self._content
+        except ijson.JSONError as error:
+            raise self._invalid(error) from None
         except RecursionError:
             raise BadJson("is not valid JSON (it nests too deeply)") from None
         self._advance()
@@ -95,11 +118,11 @@ class JsonStream:
 
     def _advance(self) -> None:
         self._source.entry_characters = 0
-        self._event, self._content = next(self._events, ("", None))
-
-    def _parse(self) -> Iterator[tuple[str, Any]]:
         try:
-            yield from ijson.basic_parse(self._source, buf_size=_BLOCK, use_float=True)
+            self._event, self._content = next(self._events, ("", None))
         except ijson.JSONError as error:
-            cause = str(error).partition("\n")[0]  # the other lines quote the file
-            raise BadJson(f"is not valid JSON ({cause}, at or before line {self._source.line})") from None
+            raise self._invalid(error) from None
+
+    def _invalid(self, error: Exception) -> BadJson:
+        cause = str(error).partition("\n")[0]  # the other lines quote the file
+        return BadJson(f"is not valid JSON ({cause}, at or before line {self._source.line})")

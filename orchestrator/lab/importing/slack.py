@@ -19,7 +19,6 @@ from orchestrator.platforms.slack.markup import CHANNEL, read
 from orchestrator.platforms.slack.rendering import METADATA_TYPE
 from orchestrator.platforms.slack.translation import PLATFORM
 from orchestrator.runtime.errors import OperatorError
-from orchestrator.runtime.text import well_formed
 from orchestrator.store.archive import IMPORTED
 from orchestrator.turns.messages import Author, Message, Place
 
@@ -198,6 +197,6 @@ def _texts(layout: Any, depth: int = 0) -> Iterator[str]:
     elif isinstance(layout, dict):
         for key, value in layout.items():
             if key in ("text", "fallback") and isinstance(value, str):
-                yield well_formed(value)
+                yield value
             else:
                 yield from _texts(value, depth + 1)
