@@ -108,7 +108,7 @@ async def open_hub(
         lifecycle = Lifecycle(current, clock, store, connections)
         files = Files(files_folder(config, database_url), store, connections)
         calls = BotCalls(state, channels, floor, files.folder)
-        stopper = Stopper(current, store, calls)
+        stopper = Stopper(current, calls)
         buttons = Buttons(current, clock, store, state)
         lessons = Lessons(book, current, clock, store, state, channels, connections)
         feedback = Feedback(current, clock, store, lifecycle, lessons)
@@ -128,7 +128,7 @@ async def open_hub(
         approvals = Approvals(
             current, clock, store, state, connections, lifecycle, context, responder, outbox
         )
-        app_posts = AppPosts(current, clock, store, state, floor, lifecycle.turns)
+        app_posts = AppPosts(current, clock, store, state, floor, queues, lifecycle.turns)
         inbox = Intake(
             clock,
             current,

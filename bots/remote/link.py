@@ -18,7 +18,7 @@ from bots.bot import Failure
 from bots.remote import framing
 from bots.remote.addresses import origin
 from bots.remote.bodies import Form, JsonBody
-from bots.remote.replies import EVENT_STREAM, JSON_LINES, Refused, advice_on, complaint
+from bots.remote.replies import EVENT_STREAM, JSON_LINES, Refused, advice_on, complaint, decoded
 
 _CONNECT_SECONDS = 10
 _GET_SECONDS = 10
@@ -91,7 +91,7 @@ class Link:
                 pieces = framing.whole(_chunks(response), self._max_bytes)
             async for piece in pieces:
                 if piece.strip():
-                    yield _decoded(piece, url)
+                    yield decoded(piece, f"Check the url ({origin(url)})")
 
     @contextlib.asynccontextmanager
     async def raw(self, url: str, body: object) -> AsyncIterator[tuple[str, str, AsyncIterable[bytes]]]:
@@ -208,10 +208,3 @@ def _chunks(response: aiohttp.ClientResponse) -> AsyncIterable[bytes]:
     if response.headers.get("Content-Encoding", "").lower() in _COMPRESSIONS:
         raise Failure("its reply is compressed, unasked", "Turn that off in the bot or in its proxy")
     return response.content.iter_any()
-
-
-def _decoded(body: bytes, url: str) -> Any:
-    try:
-        return json.loads(body)
-    except (ValueError, RecursionError):
-        raise Failure("it did not answer with JSON", f"Check the url ({origin(url)})") from None

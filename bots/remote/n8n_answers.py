@@ -13,9 +13,10 @@ from bots.files import File
 from bots.remote import framing
 from bots.remote.inbox import Inbox
 from bots.remote.narration import Narration
-from bots.remote.replies import JSON_LINES, parse
+from bots.remote.replies import JSON_LINES, decoded, parse
 from bots.turn import Turn
 
+_ADVICE = "Use the Chat Trigger's Chat URL"
 UNSHOWN = "(It answered, but with no field called `output`, `text` or `message`.)"
 
 _JSON = ("application/json", JSON_LINES, "application/octet-stream")
@@ -71,7 +72,7 @@ class Answer:
         async for line in framing.lines(chunks, self._max_bytes):
             if streams := streams or (not whole.strip() and _starts_a_stream(line)):
                 if line.strip():
-                    self._take(parse(_Chunk, _decoded(line), "a piece of a stream"))
+                    self._take(parse(_Chunk, decoded(line, _ADVICE), "a piece of a stream"))
             else:
                 whole += line + b"\n"
                 framing.check(len(whole) - 1, self._max_bytes)
@@ -80,7 +81,7 @@ class Answer:
         self._ended.update(self._texts)
         self._say_ended()
         if whole.strip():
-            self._whole(whole.decode(errors="replace") if kind in _TEXT else _decoded(bytes(whole)))
+            self._whole(whole.decode(errors="replace") if kind in _TEXT else decoded(bytes(whole), _ADVICE))
         self._narration.end()
 
     async def _file(self, kind: str, name: str, chunks: AsyncIterable[bytes]) -> None:
@@ -140,7 +141,7 @@ class Answer:
 
 def _starts_a_stream(line: bytes) -> bool:
     with contextlib.suppress(Failure):
-        match _decoded(line):
+        match decoded(line, _ADVICE):
             case {"type": str(kind), **rest}:
                 return kind in _CHUNKS and ("metadata" in rest or not rest)
     return False
@@ -152,10 +153,3 @@ def _unwrapped(content: str) -> str:
         if (words := _Item.model_validate_json(content).words) is not None:
             return words
     return content
-
-
-def _decoded(body: bytes) -> Any:
-    try:
-        return json.loads(body)
-    except (ValueError, RecursionError):
-        raise Failure("it did not answer with JSON", "Use the Chat Trigger's Chat URL") from None

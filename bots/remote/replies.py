@@ -1,5 +1,6 @@
 """Reading what a remote bot sent, and saying it."""
 
+import json
 from collections.abc import Sequence
 from typing import Any, TypeVar
 
@@ -37,6 +38,13 @@ class Refused(Failure):
 
 class Doubt(Failure):
     """What a check could not confirm, although the bot may well work."""
+
+
+def decoded(body: bytes, advice: str) -> Any:
+    try:
+        return json.loads(body)
+    except (ValueError, RecursionError):
+        raise Failure("it did not answer with JSON", advice) from None
 
 
 def parse(model: type[Model], value: Any, what: str) -> Model:

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 
 from orchestrator.hub.floor import Floor, Grant
 from orchestrator.hub.generation import Current
+from orchestrator.hub.queues import Queues
 from orchestrator.hub.state import State
 from orchestrator.runtime.clock import Clock
 from orchestrator.runtime.tasks import Tasks
@@ -27,6 +28,7 @@ class AppPosts:
     _store: Store
     _state: State
     _floor: Floor
+    _queues: Queues
     _tasks: Tasks
 
     def attributed(self, message: Message) -> Message:
@@ -37,23 +39,17 @@ class AppPosts:
 
     def add(self, post: Message) -> Line:
         """Take in one that has been stored. Returns it as context."""
-        self._floor.decided(post, set())
         config, author = self._current.config, post.author.id
         if post.author.role != "bot" or author not in config.self_hosted:
-            self._tasks.spawn(self._pass_over(post, "app", "another app's post never starts a turn"))
+            self._queues.pass_over(post, "app", "another app's post never starts a turn")
             return Line.of(post)
         grant, follows = self._floor.posted(author, post, patience=config.deadline_seconds(author))
         if grant:
             self._tasks.spawn(self._answer(post, grant, follows=follows))
         else:
             log.warning("%s posted in %s without the floor.", author, post.place.channel)
-            self._tasks.spawn(
-                self._pass_over(post, "without-floor", f"{author} posted this without the floor")
-            )
+            self._queues.pass_over(post, "without-floor", f"{author} posted this without the floor")
         return Line(post.id, post.author, post.text, post.at, grant.message.author.id if grant else None)
-
-    async def _pass_over(self, post: Message, rule: str, reason: str) -> None:
-        await self._store.commit([writes.unanswered(post, rule, reason, self._clock.now())])
 
     async def _answer(self, post: Message, grant: Grant, *, follows: bool) -> None:
         changes = [writes.answering(post, grant.message)]

@@ -20,7 +20,7 @@ from orchestrator.store import approvals, message_queries, writes
 from orchestrator.store.approvals import Verdict
 from orchestrator.store.message_queries import Found
 from orchestrator.store.outages import retry_outages
-from orchestrator.store.records import Reply, conversation_key, message_key
+from orchestrator.store.records import Reply, channel_from, conversation_key, message_key
 from orchestrator.store.store import Store
 from orchestrator.turns.messages import Author
 
@@ -78,7 +78,7 @@ class Approvals:
                 await self._decide(approval, lapsed, None)
 
     def _serves(self, approval: Found) -> bool:
-        place = approvals.place_of(approval)
+        place = channel_from(approval)
         return self._connections.get(place) is not None and not self._lifecycle.is_draining(place)
 
     def _refusal(self, bot: str, reply: Reply, person: Author, verdict: Verdict) -> str | None:
@@ -121,7 +121,7 @@ class Approvals:
     def _begin_concluding(self, approval: Found) -> None:
         if approval.reply not in self._concluding:
             self._concluding.add(approval.reply)
-            task = self._lifecycle.turns.spawn(self._conclude(approval.reply), approvals.place_of(approval))
+            task = self._lifecycle.turns.spawn(self._conclude(approval.reply), channel_from(approval))
             task.add_done_callback(lambda _: self._concluding.discard(approval.reply))
 
     async def _conclude(self, reply_id: str) -> None:

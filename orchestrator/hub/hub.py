@@ -25,7 +25,7 @@ from orchestrator.hub.unprompted import Unprompted
 from orchestrator.predict.second_opinion import SecondOpinion
 from orchestrator.runtime.clock import Clock
 from orchestrator.store import writes
-from orchestrator.store.records import conversation_key, person_key
+from orchestrator.store.records import channel_key, conversation_key, person_key
 from orchestrator.store.store import Store
 from orchestrator.turns.decide import Decider
 from orchestrator.turns.messages import Author, Line, Place
@@ -102,12 +102,8 @@ class Hub:
 
     async def reset(self, place: Place, person: str) -> None:
         """Close a person's conversation in a thread, or those in a channel and its threads."""
-        state, channel = self._state, f"{place.platform}/{place.workspace}/{place.channel}"
-        for key in (
-            [conversation_key(place, person)]
-            if place.thread
-            else await state.conversation_keys(channel, person)
-        ):
+        state, in_thread = self._state, [conversation_key(place, person)]
+        for key in in_thread if place.thread else await state.conversation_keys(channel_key(place), person):
             cell = await state.conversations.get(key)
             async with cell.claim:
                 await self.store.commit(state.changes(key, cell, Closed()))

@@ -28,7 +28,7 @@ from orchestrator.runtime.clock import Clock
 from orchestrator.runtime.text import well_formed
 from orchestrator.store import approvals, channel_ids, lessons, writes
 from orchestrator.store.outages import StoreUnavailable
-from orchestrator.store.records import Stored, message_key
+from orchestrator.store.records import Stored, channel_key, message_key
 from orchestrator.store.store import Store
 from orchestrator.turns.conversation import Room
 from orchestrator.turns.messages import Author, Line, Message, Place, storable
@@ -92,7 +92,7 @@ class Intake:
         return None
 
     async def stop(self, place: Place, post_id: str, person: Author) -> str | None:
-        return await self._stopper.by_button(place, post_id, person)
+        return self._stopper.by_button(place, await self._store.flushed(place, post_id), person)
 
     def send_to(self, bot: str, message: Message) -> bool:
         """For admins, not platforms: see `Queues.send_to`."""
@@ -220,9 +220,7 @@ class Intake:
         """Change a message's text wherever it is remembered, and return the writes that store that."""
         state, place = self._state, message.place
         rooms = [await state.rooms.get(where) for where in {place, replace(place, thread=message.id)}]
-        keys = await state.conversation_keys(
-            f"{place.platform}/{place.workspace}/{place.channel}", message.author.id
-        )
+        keys = await state.conversation_keys(channel_key(place), message.author.id)
         cells = {key: await state.conversations.get(key) for key in keys}
         for room in rooms:
             room.value = room.value.reworded(message.id, message.text)

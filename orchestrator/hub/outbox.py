@@ -85,23 +85,17 @@ class Outbox:
         """That a reply was not posted is stored together with the notice that says so."""
         failures: list[writes.Write] = []
         for reply in replies:
+            delivery = self.delivery(reply, work.config, uncertain=uncertain)
             try:
-                await self._deliver(reply, work.config, uncertain)
+                await delivery.show(*_ended(reply, "posted"))
             except NotPosted as error:
+                await delivery.close()
                 failures += _ended(reply, error.status, error.reason)
                 _report(work, reply, error)
             if reply.content.attachments:
                 await self._files.discard(reply.content)
         if failures:
             await self.commit(work, *failures)
-
-    async def _deliver(self, reply: Reply, config: Config, uncertain: bool) -> None:
-        delivery = self.delivery(reply, config, uncertain=uncertain)
-        try:
-            await delivery.show(*_ended(reply, "posted"))
-        except NotPosted:
-            await delivery.close()
-            raise
 
 
 def amending(reply: Reply) -> list[writes.Write]:

@@ -79,6 +79,11 @@ class Post:
     def text(self) -> str:
         return self.content.text
 
+    @property
+    def aside(self) -> bool:
+        """Whether it must be kept from others who can read its place."""
+        return self.content.private and not self.place.direct
+
     def with_text(self, text: str) -> Self:
         return replace(self, content=replace(self.content, text=text))
 

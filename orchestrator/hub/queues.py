@@ -50,17 +50,17 @@ class Queues:
     def add(self, message: Message) -> None:
         """Queue a person's stored message, or store why it gets no turn."""
         if self._stopper.by_message(message):
-            self._pass_over(message, STOPPED.rule, STOPPED.reason)
+            self.pass_over(message, STOPPED.rule, STOPPED.reason)
         elif self._lifecycle.is_draining(message.place):
             return  # it is for whoever serves here next
         elif not self._connections.get(message.place):
             self._lifecycle.hold(message)
         elif not self.is_recent(message):
-            self._pass_over(message, "too-old", "the message was too old to answer when the hub reached it")
+            self.pass_over(message, "too-old", "the message was too old to answer when the hub reached it")
         elif not self._channels.listens(message.place):
-            self._pass_over(message, "disabled", "the channel is no longer enabled")
+            self.pass_over(message, "disabled", "the channel is no longer enabled")
         elif not self._insert(message, message.at or 0):
-            self._pass_over(message, "flood", "too many messages were already waiting")
+            self.pass_over(message, "flood", "too many messages were already waiting")
 
     def add_edited(self, message: Message) -> None:
         served = self._connections.get(message.place) and not self._lifecycle.is_draining(message.place)
@@ -95,7 +95,7 @@ class Queues:
     def is_recent(self, message: Message) -> bool:
         return elapsed(message.at, self._clock.now()) <= self._current.config.hub.catch_up_seconds
 
-    def _pass_over(self, message: Message, rule: str, reason: str) -> None:
+    def pass_over(self, message: Message, rule: str, reason: str) -> None:
         self._lifecycle.turns.spawn(self._dispatcher.pass_over(message, rule, reason))
 
     def _insert(self, message: Message, at: float, *, edited: bool = False, sent_to: str = "") -> bool:

@@ -19,6 +19,7 @@ from bots.remote import RemoteBot
 from bots.turn import MAX_CHARACTERS
 from orchestrator.runtime.mailbox import Mailbox
 from orchestrator.runtime.text import well_formed
+from orchestrator.store.records import KINDS
 from orchestrator.turns.messages import storable
 
 log = logging.getLogger(__name__)
@@ -26,10 +27,8 @@ log = logging.getLogger(__name__)
 T = TypeVar("T")
 Handler = Callable[[Turn], Awaitable[str | None]]
 
-SHELVES = ("state", "shared", "memory")
-
 MAX_DATA_CHARACTERS = 1_000_000
-"""Of JSON, in each of the three."""
+"""Of JSON, in each of `state`, `shared` and `memory`."""
 MAX_KEY_CHARACTERS = 500
 """PostgreSQL indexes no longer ones."""
 
@@ -210,7 +209,7 @@ class Call:
         turn, replies = self._turn, self._unreported()
         if any(len(reply.text) > MAX_CHARACTERS for reply in turn.replies):
             raise Failure(f"a message of its was over {MAX_CHARACTERS:,} characters")
-        data = {name: _encoded(name, getattr(turn, name)) for name in SHELVES}
+        data = {name: _encoded(name, getattr(turn, name)) for name in KINDS}
         to = turn.handing_off
         hand_off = HandOff(_fit(to.bot), _fit(to.text), to.private) if to and finished else None
         question, acts = _fit(turn.question), tuple(turn.acts)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from orchestrator.hub.bot_calls import Attempt, BotCalls
 from orchestrator.hub.generation import Current
-from orchestrator.store.store import Store
+from orchestrator.store.records import Stored
 from orchestrator.turns.messages import Author, Message, Place
 from orchestrator.turns.stopping import says_stop
 
@@ -15,7 +15,6 @@ _ENDED = "That answer has already ended."
 @dataclass
 class Stopper:
     _current: Current
-    _store: Store
     _calls: BotCalls
 
     def by_message(self, message: Message) -> bool:
@@ -30,8 +29,8 @@ class Stopper:
 
         return self._stop(message.place, is_theirs)
 
-    async def by_button(self, place: Place, post_id: str, person: Author) -> str | None:
-        post, config = await self._store.flushed(place, post_id), self._current.config
+    def by_button(self, place: Place, post: Stored | None, person: Author) -> str | None:
+        config = self._current.config
         if post is None or not post.message.content.partial:
             return _ENDED
         if person.id not in (post.person, *config.hub.admins) and not config.is_operator(place, person.id):

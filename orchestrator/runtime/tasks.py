@@ -1,6 +1,7 @@
 """Background tasks that have an owner: held by reference, their failures logged, cancelled together."""
 
 import asyncio
+import contextlib
 import logging
 from collections.abc import Callable, Coroutine
 from typing import Any, TypeVar
@@ -34,6 +35,12 @@ class Tasks:
             for task in tasks:
                 task.cancel()
             await asyncio.wait(tasks)
+
+    async def finish(self, seconds: float) -> None:
+        """Cancel those that take longer than this."""
+        with contextlib.suppress(TimeoutError):
+            await asyncio.wait_for(self.wait(), seconds)
+        await self.cancel()
 
     def running(self, which: Selector = None) -> list[asyncio.Task[Any]]:
         return [task for task, tag in self._running.items() if which is None or (tag and which(tag))]

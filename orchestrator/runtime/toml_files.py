@@ -25,21 +25,25 @@ _PLAIN_WORDS = {
 }
 
 
-def read_toml(path: Path, model: type[Model]) -> Model:
+def read_limited(path: Path, limit: int) -> bytes:
     try:
         with path.open("rb") as file:  # a pipe has no size to ask for
-            content = file.read(MAX_BYTES + 1)
-        if len(content) > MAX_BYTES:
-            raise OperatorError(
-                f"{path} is over the limit of {MAX_BYTES:,} bytes. Check that it is the right file, "
-                "or shorten it."
-            )
-        text = re.sub(r"\r\n?", "\n", content.decode("utf-8-sig"))
+            content = file.read(limit + 1)
+    except OSError as error:
+        raise OperatorError(f"{path} could not be read: {error.strerror}. Check the path.") from error
+    if len(content) > limit:
+        raise OperatorError(
+            f"{path} is over the limit of {limit:,} bytes. Check that it is the right file, or shorten it."
+        )
+    return content
+
+
+def read_toml(path: Path, model: type[Model]) -> Model:
+    try:
+        text = re.sub(r"\r\n?", "\n", read_limited(path, MAX_BYTES).decode("utf-8-sig"))
         if _ENDLESS_KEY.search(text):
             raise OperatorError(f"{path} {_TOO_DEEP}")
         return model.model_validate(tomllib.loads(text))
-    except OSError as error:
-        raise OperatorError(f"{path} could not be read: {error.strerror}. Check the path.") from error
     except UnicodeDecodeError as error:
         raise OperatorError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
     except RecursionError as error:

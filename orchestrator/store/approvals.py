@@ -3,22 +3,21 @@
 from collections.abc import Collection, Sequence
 from typing import Literal
 
-from pydantic import TypeAdapter
 from sqlalchemy import delete, select, update
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from bots.content import Content
 from orchestrator.store import audit
 from orchestrator.store import tables as t
+from orchestrator.store.content import CONTENT
 from orchestrator.store.message_queries import Found
-from orchestrator.store.records import Reply, message_key
+from orchestrator.store.records import Reply, channel_from, message_key
 from orchestrator.store.store import Store
 from orchestrator.store.writes import Statement, Write
 from orchestrator.turns.messages import HUB, Author, Place
 
 Verdict = Literal["approved", "denied", "expired", "void"]
 
-_REQUEST = TypeAdapter(Content)
 _a = t.approvals.c
 
 
@@ -33,7 +32,7 @@ def opened(
         "channel": place.channel,
         "bot": bot,
         "messages": list(messages),
-        "request": _REQUEST.dump_json(request, exclude_defaults=True).decode(),
+        "request": CONTENT.dump_json(request, exclude_defaults=True).decode(),
         "asked_at": asked_at,
         "expires_at": reply.at + seconds,
         "outcome": "open",
@@ -44,11 +43,7 @@ def opened(
 
 
 def request_of(approval: Found) -> Content:
-    return _REQUEST.validate_json(approval.request)
-
-
-def place_of(approval: Found) -> Place:
-    return Place(approval.platform, approval.workspace, approval.channel)
+    return CONTENT.validate_json(approval.request)
 
 
 async def find(store: Store, reply_id: str) -> Found | None:
@@ -93,4 +88,4 @@ async def erase(connection: AsyncConnection, reply_ids: Collection[str], at: flo
 
 async def _audit(connection: AsyncConnection, approval: Found, by: str, what: str, at: float) -> None:
     detail = f"{approval.messages[0]} for {approval.bot}: {what}"
-    await audit.record_in(connection, place_of(approval), by, "approval", detail, at)
+    await audit.record_in(connection, channel_from(approval), by, "approval", detail, at)

@@ -9,7 +9,7 @@ from sqlalchemy import Table
 from bots.content import Content
 from orchestrator.store import tables
 
-_CONTENT = TypeAdapter(Content)
+CONTENT = TypeAdapter(Content)
 _EMPTY: dict[Table, dict[str, Any]] = {
     tables.messages: {"text": "", "attachments": (), "chosen": None},
     tables.replies: {"text": "", "choices": ()},
@@ -18,7 +18,7 @@ _EMPTY: dict[Table, dict[str, Any]] = {
 
 def columns(content: Content, table: Table) -> dict[str, Any]:
     given = (
-        {"text": content.text} if content.is_plain else _CONTENT.dump_python(content, exclude_defaults=True)
+        {"text": content.text} if content.is_plain else CONTENT.dump_python(content, exclude_defaults=True)
     )
     own = {name: given.pop(name, default) for name, default in _EMPTY[table].items()}
     return own | {"extras": json.dumps(given) if given else None}
@@ -26,4 +26,4 @@ def columns(content: Content, table: Table) -> dict[str, Any]:
 
 def content_from(row: Any, table: Table) -> Content:
     own = {name: getattr(row, name) for name in _EMPTY[table]}
-    return _CONTENT.validate_python(own | json.loads(row.extras) if row.extras else own)
+    return CONTENT.validate_python(own | json.loads(row.extras) if row.extras else own)

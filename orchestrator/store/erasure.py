@@ -20,7 +20,7 @@ from orchestrator.store import tables as t
 from orchestrator.store.archive import IMPORTED, REAL_TIME
 from orchestrator.store.dialects import BATCH, batches, unindexed
 from orchestrator.store.message_queries import Found, conversation_keys
-from orchestrator.store.records import KINDS, Namespace, message_from, person_key
+from orchestrator.store.records import KINDS, Namespace, channel_from, channel_key, message_from, person_key
 from orchestrator.store.store import Store
 from orchestrator.turns.erasure import Erasure, without_quotes
 from orchestrator.turns.messages import Author, Message, Place
@@ -77,7 +77,7 @@ async def trace(store: Store, keys: Collection[str]) -> Traces:
 
     by_channel: defaultdict[Place, list[Found]] = defaultdict(list)
     for row in traces.rows:
-        by_channel[channel := Place(row.platform, row.workspace, row.channel)].append(row)
+        by_channel[channel := channel_from(row)].append(row)
         traces.people[channel].add(row.person or row.author_id)
     for channel, some in by_channel.items():
         posts = [row for row in some if row.role == "bot"]
@@ -124,8 +124,8 @@ async def erase(store: Store, traces: Traces, at: float, *, keep_rows: bool = Tr
 async def erase_from_conversations(
     store: Store, channel: Place, people: Collection[str], erasure: Erasure
 ) -> None:
-    c, prefix = t.conversations.c, f"{channel.platform}/{channel.workspace}/{channel.channel}"
-    for keys in batches(await conversation_keys(store, prefix, people)):
+    c = t.conversations.c
+    for keys in batches(await conversation_keys(store, channel_key(channel), people)):
         for row in await store.rows(select(c.key, c.state).where(c.key.in_(keys))):
             old = writes.CONVERSATION.validate_json(row.state)
             if (new := erasure.of_conversation(old)) != old:

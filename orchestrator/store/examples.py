@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 
-from sqlalchemy import delete, func, insert, select
+from sqlalchemy import delete, func, select
 
 from orchestrator.store import audit, lesson_changes
 from orchestrator.store import tables as t
-from orchestrator.store.lessons import hold, place_of
+from orchestrator.store.lessons import put
 from orchestrator.store.message_queries import Found
+from orchestrator.store.records import channel_from
 from orchestrator.store.store import Store
 
 _m, _e = t.messages.c, t.examples.c
@@ -17,13 +18,9 @@ async def add(store: Store, message: Found, bot: str, counter: bool, by: str, at
     """False if the message has just been erased."""
     detail = f"{message.id} {'against' if counter else 'for'} {bot}"
     async with store.transaction() as connection:
-        if not await hold(connection, message):
+        if not await put(connection, t.examples, message, {"counter": counter, "at": at}, bot=bot):
             return False
-        await connection.execute(delete(t.examples).filter_by(message=message.key, bot=bot))
-        await connection.execute(
-            insert(t.examples).values(message=message.key, bot=bot, counter=counter, at=at)
-        )
-        await audit.record_in(connection, place_of(message), by, "example", detail, at)
+        await audit.record_in(connection, channel_from(message), by, "example", detail, at)
         await lesson_changes.note(connection, [message.key])
     return True
 
@@ -32,7 +29,7 @@ async def remove(store: Store, message: Found, bot: str, by: str, at: float) -> 
     async with store.transaction() as connection:
         if (await connection.execute(delete(t.examples).filter_by(message=message.key, bot=bot))).rowcount:
             detail = f"remove {message.id} from {bot}"
-            await audit.record_in(connection, place_of(message), by, "example", detail, at)
+            await audit.record_in(connection, channel_from(message), by, "example", detail, at)
             await lesson_changes.note(connection, [message.key])
 
 

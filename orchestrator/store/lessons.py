@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 from sqlalchemy import Table, delete, func, insert, select, union_all
 from sqlalchemy.ext.asyncio import AsyncConnection
@@ -11,8 +11,8 @@ from sqlalchemy.ext.asyncio import AsyncConnection
 from orchestrator.store import audit, lesson_changes, message_queries
 from orchestrator.store import tables as t
 from orchestrator.store.message_queries import Found
+from orchestrator.store.records import channel_from
 from orchestrator.store.store import Store
-from orchestrator.turns.messages import Place
 
 Kind = Literal["named", "rating", "decline"]
 
@@ -35,12 +35,10 @@ async def correct(store: Store, message: Found, context: str, bot: str | None, b
     """False if the message has just been erased."""
     row = {"context": context, "bot": bot, "by": by, "author": message.author_id, "at": at}
     async with store.transaction() as connection:
-        if not await hold(connection, message):
+        if not await put(connection, t.corrections, message, _about(message) | row):
             return False
-        await connection.execute(delete(t.corrections).filter_by(message=message.key))
-        await connection.execute(insert(t.corrections).values(**_about(message), **row))
         await audit.record_in(
-            connection, place_of(message), by, "correct", f"{message.id} to {bot or 'nobody'}", at
+            connection, channel_from(message), by, "correct", f"{message.id} to {bot or 'nobody'}", at
         )
         await lesson_changes.note(connection, [message.key])
     return True
@@ -50,14 +48,10 @@ async def give_feedback(
     store: Store, message: Found, kind: Kind, by: str, bot: str, good: bool | None, at: float
 ) -> None:
     """None takes it back."""
-    which = {"message": message.key, "kind": kind, "by": by, "bot": bot}
+    row = None if good is None else _about(message) | {"good": good, "at": at}
     async with store.transaction() as connection:
-        if not await hold(connection, message):
-            return
-        await connection.execute(delete(t.feedback).filter_by(**which))
-        if good is not None:
-            await connection.execute(insert(t.feedback).values(**_about(message) | which, good=good, at=at))
-        await lesson_changes.note(connection, [message.key])
+        if await put(connection, t.feedback, message, row, kind=kind, by=by, bot=bot):
+            await lesson_changes.note(connection, [message.key])
 
 
 async def take_back(store: Store, message: Found, by: str, at: float, *, feedback: bool = True) -> int:
@@ -70,7 +64,9 @@ async def take_back(store: Store, message: Found, by: str, at: float, *, feedbac
         await connection.execute(delete(t.reviews).filter_by(message=message.key))
         results = [await connection.execute(delete(each).filter_by(message=message.key)) for each in tables]
         if count := sum(result.rowcount for result in results):
-            await audit.record_in(connection, place_of(message), by, "lessons", f"remove {message.id}", at)
+            await audit.record_in(
+                connection, channel_from(message), by, "lessons", f"remove {message.id}", at
+            )
             await lesson_changes.note(connection, [message.key])
     return count
 
@@ -146,15 +142,18 @@ async def _by_message(store: Store, table: Table, keys: Collection[str]) -> defa
     return found
 
 
-async def hold(connection: AsyncConnection, message: Found) -> bool:
-    """Keep other changes to the message's lessons waiting, if it is still there."""
-    query = select(_m.seq).filter_by(key=message.key, deleted_at=None).with_for_update()
-    return await connection.scalar(query) is not None
+async def put(
+    connection: AsyncConnection, table: Table, message: Found, row: dict[str, Any] | None, **which: Any
+) -> bool:
+    """In place of the message's row that matches `which`. False if the message has just been erased."""
+    held = select(_m.seq).filter_by(key=message.key, deleted_at=None).with_for_update()  # other changes wait
+    if await connection.scalar(held) is None:
+        return False
+    await connection.execute(delete(table).filter_by(message=message.key, **which))
+    if row is not None:
+        await connection.execute(insert(table).values(message=message.key, **which, **row))
+    return True
 
 
-def _about(message: Found) -> dict[str, str]:
-    return {"message": message.key, "platform": message.platform, "workspace": message.workspace}
-
-
-def place_of(message: Found) -> Place:
-    return Place(message.platform, message.workspace, message.channel)
+def _about(message: Found) -> dict[str, Any]:
+    return {"platform": message.platform, "workspace": message.workspace}

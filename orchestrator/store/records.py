@@ -26,6 +26,11 @@ def person_key(place: Place, person: str) -> str:
     return f"{place.platform}/{place.workspace}/{person}"
 
 
+def channel_key(place: Place) -> str:
+    """What the keys of a channel's conversations start with."""
+    return f"{place.platform}/{place.workspace}/{place.channel}"
+
+
 def conversation_key(place: Place, person: str) -> str:
     return f"{place.platform}/{place.workspace}/{place.channel}/{place.thread}/{person}"
 
@@ -125,6 +130,10 @@ class Explanation:
 
     def __str__(self) -> str:
         return "; ".join((self.reason, *self.events))
+
+
+def channel_from(row: Any) -> Place:
+    return Place(row.platform, row.workspace, row.channel)
 
 
 def message_from(row: Any) -> Message:

@@ -19,6 +19,7 @@ from orchestrator.store.records import (
     Posted,
     Reply,
     Stored,
+    channel_from,
     message_from,
     message_key,
     stored_from,
@@ -169,8 +170,7 @@ class Store:
 
     async def controls(self) -> dict[Place, Controls]:
         return {
-            Place(row.platform, row.workspace, row.channel): CONTROLS.validate_json(row.state)
-            for row in await self.rows(select(controls))
+            channel_from(row): CONTROLS.validate_json(row.state) for row in await self.rows(select(controls))
         }
 
     async def listening(self) -> dict[str, float]:

@@ -81,8 +81,8 @@ class Conversation:
     @property
     def awaits_files(self) -> bool:
         """The person is still talking with the floor, which has asked them something or asked for a file."""
-        last = next((old.reply for old in reversed(self.history) if old.bot), "")
-        return bool(self.floor and self.floor == self.partner and (self.mid_task or asks_for_a_file(last)))
+        talking = self.floor and self.floor == self.partner
+        return bool(talking and (self.mid_task or asks_for_a_file(last_reply(self.history))))
 
     @property
     def offer(self) -> Deferred | None:
@@ -170,3 +170,7 @@ def _names(person: Author) -> tuple[str, ...]:
 def shortened(said: _Said) -> _Said:
     text = composed(said.text[:_REMEMBERED_CHARACTERS])
     return said if text == said.text else replace(said, text=text)
+
+
+def last_reply(history: tuple[Exchange, ...]) -> str:
+    return next((old.reply for old in reversed(history) if old.bot), "")

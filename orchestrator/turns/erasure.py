@@ -6,8 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
-from orchestrator.turns.conversation import Conversation, Room
-from orchestrator.turns.prediction import Exchange
+from orchestrator.turns.conversation import Conversation, Room, last_reply
 
 _LONG_QUOTE_CHARACTERS = 12
 """Anything shorter, such as "Friday", may well stand in a booking that was made with other words."""
@@ -41,11 +40,11 @@ class Erasure:
         gone = {old.id for old in conversation.history} - {old.id for old in history} | self.ids
         suspended = conversation.suspended
         outdated = (conversation.answered_at or 0) < self.before
-        answer_gone = _last_reply(history) != _last_reply(conversation.history)
+        answer_gone = last_reply(history) != last_reply(conversation.history)
 
         def goes(question: str) -> bool:
             quoted = any(question in answer for answer in self.answers)
-            return outdated or (quoted and question not in _last_reply(history))
+            return outdated or (quoted and question not in last_reply(history))
 
         return replace(
             conversation,
@@ -82,7 +81,3 @@ def _blanked(value: Any, quotes: frozenset[str]) -> Any:
         if quote in value:
             value = re.sub(rf"(?<!\w){re.escape(quote)}(?!\w)", "…", value)
     return value
-
-
-def _last_reply(history: tuple[Exchange, ...]) -> str:
-    return next((old.reply for old in reversed(history) if old.bot), "")

@@ -16,6 +16,7 @@ from orchestrator.turns.conversation import LINES
 from orchestrator.turns.expecting import spoken_to_since
 from orchestrator.turns.messages import Author, Line
 from orchestrator.turns.receivers import Receivers
+from orchestrator.turns.scripts import folded
 
 _READ_LINES = LINES - 1
 """What a room holds beside the message being decided."""
@@ -115,7 +116,7 @@ def is_bare_detail(text: str, person: Author, lines: Sequence[Line]) -> bool:
     since = takewhile(lambda line: person.id not in (line.to, line.author.id), reversed(lines))
     if any(_is_persons(line) and "?" in line.text for line in since) or spoken_to_since(lines, person):
         return False
-    return len(text.split()) <= _ANSWER_WORDS and not _REACTION.search(_read(text))
+    return len(text.split()) <= _ANSWER_WORDS and not _REACTION.search(folded(text, _READ_CHARACTERS))
 
 
 def _is_persons(line: Line) -> bool:
@@ -123,13 +124,9 @@ def _is_persons(line: Line) -> bool:
 
 
 def _part(receivers: Receivers) -> Part:
-    said = _DECORATION.sub(" ", _read(own_words(receivers.text))).strip()
+    said = _DECORATION.sub(" ", folded(own_words(receivers.text), _READ_CHARACTERS)).strip()
     if _ASIDE.match(said):
         return Part.ASIDE
     if receivers.colleague or _ADVICE.search(said):
         return Part.ADVICE
     return Part.OWN_MATTER if _OF_ONESELF.search(said) else Part.REMARK
-
-
-def _read(text: str) -> str:
-    return " ".join(text[:_READ_CHARACTERS].casefold().replace("’", "'").split())

@@ -5,6 +5,8 @@ A name before a comma is a call unless the grammar of the rest shows otherwise. 
 
 import re
 
+from orchestrator.turns.scripts import folded
+
 _READ_CHARACTERS = 300
 _WORD_LIKE = re.compile(r"(?!.*bot\Z)[a-z]+", re.IGNORECASE)
 _ANYONE = r"(?:any(?:one|body)|any1|some(?:one|body))"
@@ -57,14 +59,14 @@ _SENTENCE = re.compile(
 
 
 def is_said_to_the_room(text: str) -> bool:
-    return bool(_TO_THE_ROOM.search(_read(text)))
+    return bool(_TO_THE_ROOM.search(folded(text, _READ_CHARACTERS)))
 
 
 def is_only_a_word(name: str, rest: str) -> bool:
     """Whether "name, rest" speaks of the thing and not to the bot."""
     if not _WORD_LIKE.fullmatch(name):
         return False
-    said = _read(rest)
+    said = folded(rest, _READ_CHARACTERS)
     if _REMARK.match(said):
         return True
     if _TO_THE_ROOM.search(said):
@@ -76,7 +78,3 @@ def is_only_a_word(name: str, rest: str) -> bool:
     # A capital marks a place or a title, which is what a bot is given: "weather, Oslo and Bergen".
     listed = _LIST.match(said if rest.isupper() else rest.lstrip()[:_READ_CHARACTERS])
     return bool(listed and (_PREDICATE.search(said) or not _ASKING.search(said)))
-
-
-def _read(text: str) -> str:
-    return " ".join(text[:_READ_CHARACTERS].casefold().replace("’", "'").split())

@@ -28,6 +28,11 @@ def plainly_punctuated(text: str) -> str:
     return text if text.isascii() else text.translate(_PLAIN_PUNCTUATION)
 
 
+def folded(text: str, limit: int) -> str:
+    """Its start, in lower case, with one kind of apostrophe and single spaces."""
+    return " ".join(text[:limit].casefold().replace("’", "'").split())
+
+
 def is_unspaced(text: str) -> bool:
     return bool(_IS_UNSPACED.search(text))
 

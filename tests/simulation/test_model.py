@@ -93,9 +93,9 @@ def test_reward_falls_for_missing_intents_repeats_and_turns():
 
 def test_the_worked_example_of_the_matrices():
     matrices = Transitions([(["GREETINGS", "ELICIT"], ["GREETINGS", "DISCLOSE"])])
-    half = {"GREETINGS": 0.5, "DISCLOSE": 0.5}
-    assert matrices.single == {"GREETINGS": half, "ELICIT": half}
-    assert matrices.compound == {"GREETINGS_ELICIT": {"GREETINGS_DISCLOSE": 1}}
+    evenly = {("GREETINGS",): 1, ("DISCLOSE",): 1}
+    assert matrices.single == {("GREETINGS",): evenly, ("ELICIT",): evenly}
+    assert matrices.compound == {("GREETINGS", "ELICIT"): {("GREETINGS", "DISCLOSE"): 1}}
 
 
 def test_sampling_prefers_the_compound_matrix_and_never_leaves():

@@ -155,7 +155,7 @@ async def test_history_is_read_from_a_copy_of_the_database(tmp_path, encoder):
     before = (tmp_path / "hub.db").read_bytes()
     config = configured(tmp_path, ROSTER)
     history = await read_history(tmp_path / "hub.db", config, Reader(encoder), tmp_path)
-    assert history.transitions.single == {"CONFIRM": {"YES": 1}}
+    assert history.transitions.single == {("CONFIRM",): {("YES",): 1}}
     assert history.requests == {"helpdesk": ["please reset my password"]}
     assert (tmp_path / "hub.db").read_bytes() == before
 

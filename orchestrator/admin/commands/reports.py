@@ -11,8 +11,8 @@ from orchestrator.hub.command_port import Answer, Parameter
 from orchestrator.predict.learned.versions import current_model
 from orchestrator.runtime.errors import OperatorError
 from orchestrator.store import audit, message_queries
+from orchestrator.store.records import channel_from
 from orchestrator.store.reporting import stats
-from orchestrator.turns.messages import Place
 
 commands = Group("admin")
 
@@ -134,7 +134,7 @@ async def _changes(ctx: Context) -> list[str]:
     only = (await ctx.channel()).channel if "channel" in ctx.arguments else None
     lines: list[str] = []
     for row in await audit.changes(ctx.hub.store, ctx.place, only, _SEARCHED):
-        if len(lines) < LOG_LINES and await ctx.can_see(Place(row.platform, row.workspace, row.channel)):
+        if len(lines) < LOG_LINES and await ctx.can_see(channel_from(row)):
             action = code(f"{row.action} {row.detail}")
             lines.append(f"{clock(ctx.hub.config, row.at)} {code(row.by)} in {code(row.channel)}: {action}")
     return lines

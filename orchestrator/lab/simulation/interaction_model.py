@@ -12,7 +12,7 @@ import yaml
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
 from orchestrator.runtime.errors import OperatorError
-from orchestrator.runtime.toml_files import describe
+from orchestrator.runtime.toml_files import describe, read_limited
 
 BUILT_IN = Path(__file__).with_name("interaction.yaml")
 MAX_BYTES = 200_000
@@ -143,12 +143,7 @@ class InteractionModel(_Table):
     @classmethod
     def load(cls, path: Path = BUILT_IN) -> Self:
         try:
-            with path.open("rb") as file:
-                if len(source := file.read(MAX_BYTES + 1)) > MAX_BYTES:
-                    raise OperatorError(f"{path} is over the limit of {MAX_BYTES:,} bytes. Shorten it.")
-            return cls.model_validate(yaml.load(source, _Loader))
-        except OSError as error:
-            raise OperatorError(f"{path} could not be read: {error.strerror}. Check the path.") from error
+            return cls.model_validate(yaml.load(read_limited(path, MAX_BYTES), _Loader))
         except ValidationError as error:
             raise OperatorError(describe(str(path), error)) from error
         except (yaml.YAMLError, RecursionError, ValueError) as error:

@@ -14,21 +14,13 @@ _LEAVING = (Role.STOP, Role.START)
 class Transitions:
     def __init__(self, pairs: Iterable[tuple[Sequence[str], Sequence[str]]] = ()) -> None:
         """Each pair is the intents of a bot's message, and those of the person's next."""
-        self._single: defaultdict[Intents, Counter[Intents]] = defaultdict(Counter)
-        self._compound: defaultdict[Intents, Counter[Intents]] = defaultdict(Counter)
+        self.single: defaultdict[Intents, Counter[Intents]] = defaultdict(Counter)
+        self.compound: defaultdict[Intents, Counter[Intents]] = defaultdict(Counter)
         for said, answered in pairs:
             before, after = tuple(dict.fromkeys(said)), tuple(dict.fromkeys(answered))
-            self._compound[before][after] += 1
+            self.compound[before][after] += 1
             for intent in before:
-                self._single[intent,].update((each,) for each in after)
-
-    @property
-    def single(self) -> dict[str, dict[str, float]]:
-        return _shares(self._single)
-
-    @property
-    def compound(self) -> dict[str, dict[str, float]]:
-        return _shares(self._compound)
+                self.single[intent,].update((each,) for each in after)
 
     def sample(self, said: Sequence[str], model: InteractionModel, random: Random) -> list[Role]:
         """What to do next that keeps the conversation going: by the whole message if seen, else by its parts.
@@ -40,8 +32,8 @@ class Transitions:
             return {model.kind(intent) or intent for intent in intents}
 
         heard = meant(said)
-        whole = (row for before, row in self._compound.items() if meant(before) == heard)
-        parts = (row for before, row in self._single.items() if meant(before) <= heard)
+        whole = (row for before, row in self.compound.items() if meant(before) == heard)
+        parts = (row for before, row in self.single.items() if meant(before) <= heard)
         for rows in (whole, parts):
             options = [
                 (roles, count)
@@ -52,10 +44,3 @@ class Transitions:
             if options:
                 return random.choices(options, [count for _, count in options])[0][0]
         return []
-
-
-def _shares(counts: dict[Intents, Counter[Intents]]) -> dict[str, dict[str, float]]:
-    return {
-        "_".join(before): {"_".join(after): count / row.total() for after, count in row.items()}
-        for before, row in counts.items()
-    }

@@ -15,7 +15,7 @@ from orchestrator.config.config import Config
 from orchestrator.config.environment import read_environment
 from orchestrator.lab.logs import read_logs
 from orchestrator.lab.training.models import NO_LABELS, Trainer
-from orchestrator.lab.training.samples import Sampler, may_teach_a_bot
+from orchestrator.lab.training.samples import Sampler, may_teach_a_bot, samples_from
 from orchestrator.predict.encoder import Encoder
 from orchestrator.predict.samples import Sample
 from orchestrator.runtime.errors import OperatorError
@@ -55,12 +55,7 @@ def _from_files(paths: Sequence[Path], config: Config, advance: Callable[[], Non
             empty = False
         else:
             raise _no_conversations(", ".join(map(str, paths))) if empty else OperatorError(NO_LABELS)
-    sampler = Sampler(config)
-    for path in paths:
-        for log in read_logs(path):
-            sampler.add(log)
-            advance()
-    return sampler.samples()
+    return samples_from((log for path in paths for log in read_logs(path)), config, advance)
 
 
 async def _from_database(config: Config, advance: Callable[[], None]) -> list[Sample]:

@@ -1,7 +1,7 @@
 """Finds the labels in logs, by replaying them through the decision code."""
 
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 
 from orchestrator.config.config import Config
@@ -76,10 +76,13 @@ class Sampler:
         ]
 
 
-def samples_from(logs: Iterable[Log], config: Config) -> list[Sample]:
+def samples_from(
+    logs: Iterable[Log], config: Config, advance: Callable[[], None] = lambda: None
+) -> list[Sample]:
     sampler = Sampler(config)
     for log in logs:
         sampler.add(log)
+        advance()
     return sampler.samples()
 
 

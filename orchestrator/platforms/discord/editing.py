@@ -27,7 +27,7 @@ class Editor:
         self._places = places
 
     async def edit(self, post: Post, message_id: str) -> None:
-        if rendering.goes_aside(post):
+        if post.aside:
             raise PostRefused("A post in the channel cannot be made private.")
 
         async def change(path: str, query: dict[str, str], signed: bool) -> None:

@@ -51,7 +51,7 @@ class DiscordPlatform:
         self._webhooks = webhooks
         self._translator = translator
         self._places = places
-        self._deletions = deletions
+        self.missing = deletions.among
         self._people = People(client, api, places)
         self._editor = Editor(client, api, webhooks, places)
 
@@ -60,9 +60,6 @@ class DiscordPlatform:
 
     async def thread_history(self, place: Place) -> Sequence[Message]:
         return await self._translator.thread_history(place)
-
-    def missing(self, place: Place, ids: Sequence[str]) -> AsyncIterator[str]:
-        return self._deletions.among(place, ids)
 
     async def readers(self, place: Place, people: Sequence[str]) -> Sequence[str]:
         return await self._people.readers(place, people)
@@ -81,7 +78,7 @@ class DiscordPlatform:
             yield
 
     async def post(self, post: Post) -> str:
-        if rendering.goes_aside(post):
+        if post.aside:
             return await self._post_aside(post)
         with _preparing():
             await self._confirm(post.place)
@@ -106,7 +103,7 @@ class DiscordPlatform:
         place = post.place
         await self._confirm(place)
         after = discord.utils.time_snowflake(datetime.fromtimestamp(post.at - CLOCK_SKEW_SECONDS, UTC))
-        if rendering.goes_aside(post):
+        if post.aside:
             return await self._find_in(await self._people.direct_channel(post.asker), post, after)
         if await self._thread_exists(place):
             channels = [place.thread]
@@ -129,9 +126,7 @@ class DiscordPlatform:
             query = {"after": str(after), "limit": str(PAGE)}
             page = await self._api.request("GET", f"/channels/{channel}/messages", query=query)
             # Without this permission Discord answers with no messages, and no error.
-            hidden = not rendering.goes_aside(post) and lacks(
-                self._client, place.channel, "read_message_history"
-            )
+            hidden = not post.aside and lacks(self._client, place.channel, "read_message_history")
             if not page and hidden:
                 raise PostRefused(
                     f"Cannot look for a post. Give the hub Read Message History in {place.channel}."

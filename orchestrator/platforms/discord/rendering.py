@@ -41,11 +41,6 @@ def split_private(text: str) -> list[str]:
     return split_markdown(text, LIMIT, utf16_length)
 
 
-def goes_aside(post: Post) -> bool:
-    """Whether it is sent as a direct message instead. Only the answer to a command can be ephemeral."""
-    return post.content.private and not post.place.direct
-
-
 def channel_of_question(client: discord.Client, post: Post) -> str:
     """A thread's first message lives in the parent channel, except in a forum."""
     place = post.place
@@ -124,12 +119,12 @@ def _calls(pings: dict[str, list[str]]) -> str:
 
 def _pointer(client: discord.Client, post: Post) -> str:
     """To the person and the question that it answers, where that is not plain."""
-    aside = goes_aside(post)
-    person = f"→ {escape(post.to.name[:_NAME_LENGTH])}: " if post.to and not aside else ""
-    if not (post.answers and (post.late or aside)):
+    person = f"→ {escape(post.to.name[:_NAME_LENGTH])}: " if post.to and not post.aside else ""
+    if not (post.answers and (post.late or post.aside)):
         return person
     question = f"{post.place.workspace or '@me'}/{channel_of_question(client, post)}/{post.answers}"
-    return f"{person}([{'only for you' if aside else 'follow-up'}](https://discord.com/channels/{question})) "
+    label = "only for you" if post.aside else "follow-up"
+    return f"{person}([{label}](https://discord.com/channels/{question})) "
 
 
 def _signature(bot: Profile | None) -> str:

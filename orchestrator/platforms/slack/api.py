@@ -101,6 +101,11 @@ class Api:
             raise ApiError("unreadable answer", uncertain=True) from None
         return response
 
+    async def post(self, method: str, **arguments: Any) -> str:
+        if not (ts := (await self.call(method, **arguments)).get("ts")):
+            raise ApiError("no message id", uncertain=True)
+        return str(ts)
+
     async def open_direct(self, user: str) -> str:
         """The id of the hub's conversation with someone."""
         direct: Payload = (await self.call("conversations_open", users=user)).get("channel") or {}

@@ -7,14 +7,16 @@ plan hides all that are past a certain age. So an old one counts only where a st
 import asyncio
 import logging
 import re
-from collections.abc import Sequence
+from collections.abc import AsyncIterator, Sequence
 from decimal import Decimal
 
 from tenacity import retry, retry_if_exception, stop_after_attempt
 
 from orchestrator.platforms.catch_up.deletions import Pace, unlisted
 from orchestrator.platforms.slack.api import Api, ApiError, Listing, Payload, failure
+from orchestrator.platforms.slack.rendering import thread_of
 from orchestrator.platforms.slack.translation import TICK, moment
+from orchestrator.turns.messages import Place
 
 log = logging.getLogger(__name__)
 
@@ -32,8 +34,8 @@ class Deletions:
         self._lock = asyncio.Lock()
         self._history, self._replies = Pace(CALLS_PER_MINUTE), Pace(CALLS_PER_MINUTE)
 
-    async def among(self, channel: str, thread: str, ids: Sequence[str]) -> list[str]:
-        now = self._api.clock.now()
+    async def among(self, place: Place, ids: Sequence[str]) -> AsyncIterator[str]:
+        channel, thread, now = place.channel, thread_of(place), self._api.clock.now()
         wanted = sorted(
             Decimal(id) for id in ids if _MESSAGE_ID.fullmatch(id) and now - float(id) > LAG_SECONDS
         )
@@ -46,18 +48,18 @@ class Deletions:
                     raise
                 # Young replies may be hidden along with an old root.
                 judged_by, shows = dict.fromkeys(wanted, Decimal(thread)), False
-            if not judged_by:
-                return []
             # An empty channel vouches for nothing: a real one shows at least that the app has joined it.
-            if not shows and not (await self._page(channel)).messages:
-                return []
+            if not judged_by or not (shows or (await self._page(channel)).messages):
+                return
             horizon = Decimal(now - SURELY_SHOWN_SECONDS)
             if old := sorted(each for each in set(judged_by.values()) if each < horizon):
                 horizon = await self._first_shown(channel, old) or horizon
         except ApiError as error:
             log.info("Slack would not say what was deleted in channel %s (%s).", channel, error)
-            return []
-        return [str(each) for each in sorted(judged_by) if judged_by[each] >= horizon]
+            return
+        for each in sorted(judged_by):
+            if judged_by[each] >= horizon:
+                yield str(each)
 
     async def _absent(self, channel: str, thread: str, wanted: list[Decimal]) -> tuple[list[Decimal], bool]:
         """Those not shown, and whether anything was."""

@@ -15,7 +15,7 @@ from orchestrator.platforms.slack.access import members_among
 from orchestrator.platforms.slack.api import Api, ApiError, Listing, Payload, as_slack_asks
 from orchestrator.platforms.slack.deletions import Deletions
 from orchestrator.platforms.slack.mrkdwn import TEXT_LIMIT, split, to_mrkdwn
-from orchestrator.platforms.slack.posting import Poster, is_aside
+from orchestrator.platforms.slack.posting import Poster
 from orchestrator.platforms.slack.reactions import Reactions
 from orchestrator.platforms.slack.rendering import Renderer, thread_of
 from orchestrator.platforms.slack.streams import Stop, Streams
@@ -62,7 +62,7 @@ class SlackPlatform:
         self._translator = translator
         self._reactions = reactions
         self._connected = connected
-        self._deletions = Deletions(api)
+        self.missing = Deletions(api).among
         self._renderer = Renderer(translator.installation.url)
         self._poster = Poster(api, translator.files, self._renderer)
         self._streams = Streams(api, translator, self._renderer, stop)
@@ -93,7 +93,7 @@ class SlackPlatform:
 
     async def find(self, post: Post) -> Sequence[str]:
         with _outcome(f"show the history of {post.place.channel}"):
-            return await (self._find_aside(post) if is_aside(post) else self._find(post))
+            return await (self._find_aside(post) if post.aside else self._find(post))
 
     async def thread_history(self, place: Place) -> Sequence[Message]:
         if not thread_of(place):
@@ -104,10 +104,6 @@ class SlackPlatform:
             log.warning("Could not read a thread in Slack channel %s (%s).", place.channel, error)
             return []
         return await self._translator.messages(place, payloads[:1] + payloads[1:][-THREAD_MESSAGES:])
-
-    async def missing(self, place: Place, ids: Sequence[str]) -> AsyncIterator[str]:
-        for id in await self._deletions.among(place.channel, thread_of(place), ids):
-            yield id
 
     async def readers(self, place: Place, people: Sequence[str]) -> Sequence[str]:
         if not (users := list(filter(USER_ID.fullmatch, people))):

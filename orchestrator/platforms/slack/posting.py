@@ -17,11 +17,6 @@ _SENT_DIRECTLY = "I've sent you the files in a direct message."
 _IN_DOUBT = "My private answer may not have reached you. If you cannot see it, check before you ask again."
 
 
-def is_aside(post: Post) -> bool:
-    """Whether it must be kept from others who can read its place."""
-    return post.content.private and not post.place.direct
-
-
 class Poster:
     def __init__(self, api: Api, files: Files, renderer: Renderer) -> None:
         self._api = api
@@ -29,7 +24,7 @@ class Poster:
         self._renderer = renderer
 
     async def send(self, post: Post) -> str:
-        if is_aside(post):
+        if post.aside:
             return await self._send_aside(post)
         return await (self._upload(post) if post.content.attachments else self._say(post))
 
@@ -57,7 +52,7 @@ class Poster:
         return sent
 
     async def _say(self, post: Post) -> str:
-        answer = await self._api.call(
+        return await self._api.post(
             "chat_postMessage",
             channel=post.place.channel,
             thread_ts=thread_of(post.place) or None,
@@ -68,9 +63,6 @@ class Poster:
             unfurl_media=False,
             metadata=metadata(post),
         )
-        if not answer.get("ts"):
-            raise ApiError("no message id", uncertain=True)
-        return str(answer["ts"])
 
     async def _upload(self, post: Post) -> str:
         files = post.content.attachments

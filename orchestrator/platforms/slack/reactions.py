@@ -9,7 +9,7 @@ import logging
 import time
 from collections import Counter, deque
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 
 from tenacity import RetryCallState, retry, stop_after_attempt
 
@@ -73,9 +73,7 @@ class Reactions:
         self._closing = True
         for over in self._shown.values():
             over.set()
-        with suppress(TimeoutError):
-            await asyncio.wait_for(self._tasks.wait(), CLOSE_SECONDS)
-        await self._tasks.cancel()
+        await self._tasks.finish(CLOSE_SECONDS)
 
     def _is_own(self, reaction: Payload) -> bool:
         return reaction.get("name") == EMOJI and self._own_user in (reaction.get("users") or ())

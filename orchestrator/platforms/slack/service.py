@@ -5,7 +5,7 @@ import logging
 import math
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from contextlib import AsyncExitStack, asynccontextmanager
 from functools import partial
 from typing import NamedTuple
 
@@ -145,7 +145,7 @@ class _Workspace:
         try:
             yield _Handling(_acknowledging(handle), catch_up, platform)
         finally:
-            await asyncio.gather(_finish(tasks), reactions.close())
+            await asyncio.gather(tasks.finish(_FINISH_SECONDS), reactions.close())
             await events.close()
 
     def begin(self, handling: _Handling) -> None:
@@ -216,10 +216,3 @@ def _acknowledging(handle: Callable[[Payload], Awaitable[None]]) -> Receiver:
         return False
 
     return receive
-
-
-async def _finish(tasks: Tasks) -> None:
-    """A moment for the last answers. Training is not waited for."""
-    with suppress(TimeoutError):
-        await asyncio.wait_for(tasks.wait(), _FINISH_SECONDS)
-    await tasks.cancel()

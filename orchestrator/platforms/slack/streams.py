@@ -84,7 +84,7 @@ class Streams:
         if not (allowed and asker and USER_ID.fullmatch(asker.id) and self._stops.owe(post.id)):
             return None
         try:
-            answer = await self._api.call(
+            return await self._api.post(
                 "chat_startStream",
                 channel=place.channel,
                 thread_ts=place.thread,
@@ -104,9 +104,6 @@ class Streams:
             self._refused_until = {channel: at for channel, at in self._refused_until.items() if at > now}
             self._refused_until[place.channel] = now + (error.retry_seconds or REFUSED_SECONDS)
             return None
-        if not answer.get("ts"):
-            raise ApiError("no message id", uncertain=True)
-        return str(answer["ts"])
 
     async def _append(self, post: Post, ts: str, chunks: list[Payload]) -> bool:
         """False if the stream takes no more. Slack ends one by itself after some minutes."""

@@ -19,6 +19,7 @@ from orchestrator.platforms.terminal.files import LocalFiles, save_here
 from orchestrator.runtime.text import well_formed
 from orchestrator.store import approvals
 from orchestrator.store.outages import StoreUnavailable
+from orchestrator.store.records import channel_from
 from orchestrator.turns.addressing import normal
 from orchestrator.turns.messages import LOCAL, TERMINAL, Author, Message, Place
 
@@ -143,7 +144,7 @@ class Terminal(LocalPlatform):
         if (index := _VERDICTS.get(word)) is None:
             return None
         due = await approvals.due(self._hub.store)
-        waiting = [each for each in due if each.outcome == "open" and approvals.place_of(each) == PLACE]
+        waiting = [each for each in due if each.outcome == "open" and channel_from(each) == PLACE]
         if not waiting:
             return None
         post_id = f"{max(waiting, key=lambda each: each.asked_at).reply}.0"

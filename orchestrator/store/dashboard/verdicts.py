@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from sqlalchemy import ColumnElement, delete, func, insert, select
+from sqlalchemy import ColumnElement, func, select
 
 from orchestrator.store import tables as t
 from orchestrator.store.dialects import batches
-from orchestrator.store.lessons import hold
+from orchestrator.store.lessons import put
 from orchestrator.store.message_queries import Found
 from orchestrator.store.store import Store
 
@@ -88,10 +88,7 @@ async def corrected(store: Store, count: int) -> list[Verdict]:
 
 async def record(store: Store, message: Found, draw: Draw, at: float) -> None:
     async with store.transaction() as connection:
-        if await hold(connection, message):
-            await connection.execute(delete(t.reviews).filter_by(message=message.key, draw=draw))
-            row = {"message": message.key, "draw": draw, "at": max(at, message.at)}
-            await connection.execute(insert(t.reviews).values(row))
+        await put(connection, t.reviews, message, {"at": max(at, message.at)}, draw=draw)
 
 
 async def _matching(store: Store, which: ColumnElement[bool]) -> dict[str, Verdict]:

@@ -12,8 +12,8 @@ from orchestrator.store.archive import IMPORTED
 from orchestrator.store.dashboard import live
 from orchestrator.store.dashboard.entries import PAGE
 from orchestrator.store.dashboard.live import Scope, Stretch
+from orchestrator.store.records import channel_from
 from orchestrator.turns.gate import Controls
-from orchestrator.turns.messages import Place
 from orchestrator.web.endpoints import Json, Nothing, Position, Word, endpoint
 from orchestrator.web.entries import entries
 from orchestrator.web.pages.messages import Named
@@ -46,7 +46,7 @@ async def _channels(hub: Hub, _: Nothing) -> Json:
     stored, rows, found = await hub.store.controls(), await live.channels(hub.store), []
     names = await channel_names.read(hub.store, {row.channel for row in rows})
     for row in rows:
-        controls = stored.get(Place(row.platform, row.workspace, row.channel), Controls())
+        controls = stored.get(channel_from(row), Controls())
         more = {
             "channel_name": names.of(row.platform, row.channel),
             "imported": row.platform.startswith(IMPORTED),
