@@ -45,8 +45,8 @@ class Stopwatch:
         self._passes: list[int] = []
 
     def new_conversation(self) -> None:
-        self.encoder.encode.cache_clear()
-        self.encoder.read.cache_clear()
+        for cache in (self.encoder.encode, self.encoder.read, self.encoder.estimate):
+            cache.cache_clear()
 
     @contextmanager
     def timing(self, text: str) -> Iterator[None]:

@@ -3,10 +3,12 @@
     python -m benchmarks.wild CORPORA HELD_OUT [--alone]
 
 HELD_OUT is the folder that `benchmarks.cold.train --held-out` writes. Each roster meets the weights that
-leave its family out. Time is measured as in `benchmarks.speed`.
+leave its family out. Time is measured as in `benchmarks.speed`, with no corrections and then with 50.
 """
 
 import argparse
+from collections import deque
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
@@ -20,10 +22,13 @@ from benchmarks.cold.material import FAMILIES, cold_decider, records
 from benchmarks.speed import THRESHOLDS, Stopwatch, TimedDecider, alone, router_choices
 from orchestrator.config.loading import load_config
 from orchestrator.lab.logs import read_logs
-from orchestrator.lab.replay import replay
+from orchestrator.lab.replay import Step, replay
+from orchestrator.predict.lessons.book import Lessonbook
+from orchestrator.predict.lessons.lesson import Lesson
 from orchestrator.predict.weights import Weights
 
 TALK_ALLOWED = 0.007
+CORRECTIONS = 50
 BANDS = (0.5, 0.6, 0.7, 0.8, 0.9, 0.97, 1.01)
 OTHER_THRESHOLDS = (0.3, 0.4, 0.6, 0.7)
 
@@ -56,6 +61,36 @@ class Run:
             else:
                 (uncovered if is_uncovered else talk).append(bot is not None)
         return fmean(routed), fmean(talk), fmean(uncovered), *self.watch
+
+
+def lessons_from(steps: list[Step]) -> Iterator[Lesson]:
+    """The mistakes are corrected first, and the other decisions stand."""
+    steps = sorted(steps, key=lambda step: step.decision.bot == step.expected)
+    for number, step in enumerate(steps):
+        decision, corrected = step.decision, number < CORRECTIONS
+        scores = decision.prediction.opinions.get(decision.prediction.policy, {})
+        source, bot = ("correction", step.expected) if corrected else ("standing", decision.bot)
+        message, (floor, question) = decision.message, decision.point
+        workspace, context = message.place.workspace, decision.context
+        yield Lesson(
+            str(number), workspace, source, "", 0, bot, True, decision.text, scores, context, floor, question
+        )
+
+
+def corrected(folder: Path, weights: Path) -> tuple[float, float]:
+    """The time and the passes of a decision, after the first half of the channels have been corrected."""
+    config, watch, book = load_config(folder / "bots.toml"), Stopwatch(), Lessonbook()
+    decider = cold_decider(config, watch.encoder, Weights.load(weights), book)
+    logs = list(read_logs(folder / "dev.jsonl.gz"))
+    half = len(logs) // 2
+    for lesson in lessons_from([step for log in logs[:half] for step in replay(log, decider, config)]):
+        book.put(lesson.message, [lesson])
+    book.study(len(book.messages()))
+    for log in logs[half:]:
+        watch.new_conversation()
+        deque(replay(log, TimedDecider(decider, watch), config), 0)
+    timed = watch.result(0, 0)
+    return timed.milliseconds, timed.passes
 
 
 def floorkeeper(folder: Path, weights: Path) -> Run:
@@ -107,10 +142,11 @@ def main() -> None:
     parser.add_argument("held_out", type=Path, help="the folder of weights that each leave a family out")
     parser.add_argument("--alone", action="store_true", help="leave semantic-router out")
     options = parser.parse_args()
-    ours, theirs = {}, {}
+    ours, theirs, taught = {}, {}, []
     for family in FAMILIES:
         folder = options.corpora / "wild" / family
         ours[family] = alone(floorkeeper, folder, options.held_out / f"{family}.npz")
+        taught.append(alone(corrected, folder, options.held_out / f"{family}.npz"))
         if not options.alone:
             theirs[family] = alone(semantic_router, folder)
 
@@ -127,6 +163,9 @@ def main() -> None:
     for name, (routing, talk, uncovered, milliseconds, passes) in rows.items():
         shares = f"{routing:.1%}", f"{talk:.2%}", f"{uncovered:.1%}"
         table.add_row(name, *shares, f"{milliseconds:.2f}", f"{passes:.2f}")
+    table.add_row(
+        f"Floorkeeper, {CORRECTIONS} corrections", "", "", "", *(f"{x:.2f}" for x in np.mean(taught, 0))
+    )
     Console(width=110).print(table, "", calibration(ours))
 
 

@@ -1,4 +1,4 @@
-"""Fits the four models that read a situation's features."""
+"""Fits the four models that read a situation's features, and the first stage that foretells them."""
 
 from collections import Counter
 from dataclasses import dataclass
@@ -7,10 +7,10 @@ import numpy as np
 
 from benchmarks.cold.material import FAMILIES, WRITTEN
 from benchmarks.cold.networks import ABSENT, fit_linear, fit_logistic, fit_network
-from orchestrator.predict.cold import GOING_ON, REQUEST
+from orchestrator.predict.cold import GOING_ON, REQUEST, full_scores
 from orchestrator.predict.encoder import Vector
-from orchestrator.predict.features import Features
-from orchestrator.predict.weights import Network
+from orchestrator.predict.features import Features, Outline
+from orchestrator.predict.weights import Network, Weights
 
 SHARES = {WRITTEN: 0.3, "travel": 0.12, "services": 0.1, "busy": 0.11, "interleaved": 0.07}
 SHARES |= dict.fromkeys(FAMILIES, 0.06)
@@ -35,6 +35,7 @@ class Row:
     source: str
     draws_on: set[str]
     """The families, or `travel`, without which it could not have been made."""
+    outline: Outline
     features: Features
     bot: str | None
     floor: str | None
@@ -62,7 +63,9 @@ def fit_heads(table: list[Row]) -> dict[str, Vector | Network]:
     possible = np.array([(0, 0, 0 if row.floor else ABSENT) for row in table], np.float32)
     emphasis = [(TALK_WEIGHTS[row.source], REQUEST_WEIGHT, 1)[row.purpose] for row in table]
     weights = _shares(table, table) * emphasis
-    purpose = fit_network(np.array([[for_purpose(row)] for row in table]), possible, purposes, weights)
+    purpose = fit_network(
+        np.array([[for_purpose(row)] for row in table]), possible, _one_of(3, purposes), weights
+    )
     purpose.offset[REQUEST] += REQUEST_SHIFT
     coverage[-1] += COVERAGE_SHIFT
     switch = fit_switch(table, choice)
@@ -74,7 +77,29 @@ def fit_switch(table: list[Row], choice: Vector) -> Network:
     rows = _choices([row for row in table if row.floor])
     groups, absent, picked = _groups(rows, [row.features.for_switch() for row in rows])
     weights = _shares(rows, table) * [1 if row.purpose == GOING_ON else MISTAKEN for row in rows]
-    return fit_network(groups, absent + groups[:, :, : len(choice)] @ choice, picked, weights)
+    return fit_network(
+        groups, absent + groups[:, :, : len(choice)] @ choice, _one_of(absent.shape[1], picked), weights
+    )
+
+
+def fit_first_stage(table: list[Row], teacher: Weights) -> Network:
+    """It learns the other models' probabilities, so that its own mean the same."""
+    summaries = np.array([[row.outline.summary] for row in table])
+    possible = [[0, *(0 if bot else ABSENT for bot in row.outline.contenders)] for row in table]
+    targets = np.array([_foretold(row, teacher) for row in table], np.float32)
+    return fit_network(summaries, np.array(possible, np.float32), targets, _shares(table, table))
+
+
+def _foretold(row: Row, teacher: Weights) -> list[float]:
+    """The last contender stands for every other bot too."""
+    found = full_scores(teacher, row.features, has_floor=bool(row.floor)).tolist()
+    scores = dict(zip(row.features.bots, found, strict=True))
+    leading = [scores.pop(bot, 0.0) for bot in row.outline.contenders[:-1]]
+    return [1 - sum(found), *leading, sum(scores.values())]
+
+
+def _one_of(count: int, picked: np.ndarray) -> Vector:
+    return np.eye(count, dtype=np.float32)[picked]
 
 
 def _shares(rows: list[Row], table: list[Row]) -> np.ndarray:

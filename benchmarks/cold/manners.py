@@ -122,12 +122,11 @@ def anchors(encoder: Encoder, samples: list[Sample], geometry: Geometry) -> Anch
             s.text.lower().rstrip(".?!"): s.text for s in samples if (s.source, s.manner) == (WRITTEN, manner)
         }
         texts += Random(0).sample(list(pool.values()), min(count, len(pool)))
-    vectors = encoder.encode_all(texts)
     translations, originals = zip(
         *((text, index) for index, row in enumerate(languages) for text in row[1:]), strict=True
     )
     logits = np.array([encoder.form(text) for text in texts]) @ geometry.manner[:-1] + geometry.manner[-1]
-    return Anchors(np.array(texts), logits, np.array(translations), np.array(originals), vectors[0])
+    return Anchors(np.array(texts), logits, np.array(translations), np.array(originals))
 
 
 def _rarity(samples: list[Sample]) -> Vector:

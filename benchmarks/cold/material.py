@@ -20,6 +20,8 @@ from orchestrator.lab.logs import Log, read_logs
 from orchestrator.lab.replay import replay
 from orchestrator.predict.cold import ColdPolicy
 from orchestrator.predict.encoder import Encoder
+from orchestrator.predict.lessons.book import Lessonbook
+from orchestrator.predict.lessons.learner import Learner
 from orchestrator.predict.weights import Weights
 from orchestrator.turns.decide import Decider
 from orchestrator.turns.prediction import Prediction, Predictor, Situation
@@ -141,10 +143,13 @@ def config_of(profiles: Iterable[Profile]) -> Config:
     return build_config(ConfigFile(bots=bots))
 
 
-def cold_decider(config: Config, encoder: Encoder, weights: Weights) -> Decider:
+def cold_decider(
+    config: Config, encoder: Encoder, weights: Weights, book: Lessonbook | None = None
+) -> Decider:
     """What `floorkeeper replay` would build if these were the shipped weights."""
     policy = ColdPolicy(config.profiles, encoder, weights)
-    return build_decider(config, encoder, model_predictor(config, policy, None))
+    learner = book and Learner(book, list(config.members))
+    return build_decider(config, encoder, model_predictor(config, policy, None, learner), lessons=book)
 
 
 def cases(logs: Iterable[Log], config: Config) -> list[list[Case]]:

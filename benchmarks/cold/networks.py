@@ -46,8 +46,8 @@ def fit_logistic(rows: Vector, yes: np.ndarray, weights: np.ndarray, penalty: fl
     return found
 
 
-def fit_network(groups: Vector, head_starts: Vector, picked: np.ndarray, weights: np.ndarray) -> Network:
-    """Picks one of each case's logits, to which `head_starts` are added.
+def fit_network(groups: Vector, head_starts: Vector, targets: Vector, weights: np.ndarray) -> Network:
+    """`targets` are the probabilities that each case's logits should give, once `head_starts` are added.
 
     With several rows a case, each gives one logit. With one row, it gives them all. Several networks are
     fitted and joined into a wide one, which averages their logits.
@@ -56,13 +56,13 @@ def fit_network(groups: Vector, head_starts: Vector, picked: np.ndarray, weights
     centre, scale = rows.mean(axis=0), np.maximum(rows.std(axis=0), 0.05)
     scaled = (groups - centre) / scale
     hidden, bias, output, offset = zip(
-        *(_fit(scaled, head_starts, picked, weights, seed) for seed in range(MEMBERS)), strict=True
+        *(_fit(scaled, head_starts, targets, weights, seed) for seed in range(MEMBERS)), strict=True
     )
     hidden = np.hstack(hidden) / scale[:, None]
     return Network(hidden, np.hstack(bias) - centre @ hidden, np.vstack(output) / MEMBERS, np.mean(offset, 0))
 
 
-def _fit(groups, head_starts, picked, weights, seed):
+def _fit(groups, head_starts, targets, weights, seed):
     random = np.random.default_rng(seed)
     count, size, width = groups.shape
     outputs = head_starts.shape[1] // size
@@ -77,8 +77,7 @@ def _fit(groups, head_starts, picked, weights, seed):
         rows = (groups[batch] + noise).reshape(-1, width)
         active = np.maximum(rows @ hidden + bias, 0)
         error = softmax((active @ output + offset).reshape(BATCH, -1) + head_starts[batch])
-        error[np.arange(BATCH), picked[batch]] -= 1
-        error = error.reshape(-1, outputs) / BATCH
+        error = (error - targets[batch]).reshape(-1, outputs) / BATCH
         back = (error @ output.T) * (active > 0)
         slopes = [rows.T @ back, back.sum(axis=0), active.T @ error, error.sum(axis=0)]
         rate = RATE * min(step / 50, 1 - step / steps)

@@ -15,7 +15,7 @@ from random import Random
 
 from benchmarks.cold.cache import cached_encoder
 from benchmarks.cold.channels import PEOPLE, Channels, Say, is_closing, variants
-from benchmarks.cold.heads import Row, fit_heads
+from benchmarks.cold.heads import Row, fit_first_stage, fit_heads
 from benchmarks.cold.lineups import Lineups
 from benchmarks.cold.manners import Judges, Sample, blind_spaces
 from benchmarks.cold.material import (
@@ -208,7 +208,10 @@ def _row(source: str, draws_on: set[str], describer: Describer, case: Case, *, r
     situation = case.situation
     goes_on = case.bot and situation.floor and not request
     purpose = GOING_ON if goes_on else REQUEST if case.bot or request else TALK
-    return Row(source, draws_on, describer.describe(situation), case.bot, situation.floor, purpose)
+    outline = describer.outline(situation)
+    return Row(
+        source, draws_on, outline, describer.describe(situation, outline), case.bot, situation.floor, purpose
+    )
 
 
 def table_of(material: Material, judges: Judges) -> list[Row]:
@@ -221,7 +224,8 @@ def table_of(material: Material, judges: Judges) -> list[Row]:
 
 
 def weights_from(judges: Judges, table: list[Row]) -> Weights:
-    return Weights(**vars(judges.knowledge()), **fit_heads(table))
+    teacher = Weights(**vars(judges.knowledge()), **fit_heads(table), first_stage=None)
+    return replace(teacher, first_stage=fit_first_stage(table, teacher))
 
 
 def main() -> None:

@@ -5,7 +5,6 @@ import random
 import time
 import tomllib
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from pathlib import Path
 
 from benchmarks.probes.corpus import (
@@ -18,7 +17,7 @@ from benchmarks.probes.corpus import (
     written_lines,
 )
 from orchestrator.predict.encoder import Encoder
-from orchestrator.predict.probe_model import KINDS, ProbeModel
+from orchestrator.predict.probe_model import KINDS
 from orchestrator.predict.probes import ProbeRecogniser
 from orchestrator.turns.prediction import Situation
 from orchestrator.turns.roster import Profile
@@ -78,9 +77,9 @@ def main() -> None:
     )
     report_robot("a typo in each", recogniser, corpora, lambda text: with_typo(text, rng))
     report_robot("services roster", ProbeRecogniser(encoder, {}, roster(corpora, "services")), corpora)
-    shipped = ProbeModel.load()
-    foreign = replace(shipped, fingerprint=-shipped.fingerprint)
-    report_robot("wording alone", ProbeRecogniser(encoder, {}, travel, model=foreign), corpora)
+    another = Encoder.load()
+    another.is_default = False
+    report_robot("wording alone", ProbeRecogniser(another, {}, travel), corpora)
 
     wild = sorted(f"wild/{path.parent.name}" for path in corpora.glob("wild/*/bots.toml"))
     for corpus in ("travel", "services", "busy", *wild):

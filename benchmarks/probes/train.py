@@ -16,7 +16,7 @@ from benchmarks.probes.corpus import Labelled, ordinary_messages, robot_lines, w
 from benchmarks.probes.material import DRAWS, Line, training_lines
 from orchestrator.predict.encoder import Encoder, Vector
 from orchestrator.predict.probe_features import BUCKETS, Speller, features, split_words, word_hash
-from orchestrator.predict.probe_model import FINGERPRINT_TEXT, KINDS, WEIGHTS, ProbeModel, feature_value
+from orchestrator.predict.probe_model import KINDS, WEIGHTS, ProbeModel, feature_value
 
 LABELS = ("none", *KINDS)
 MESSAGES_PER_CORPUS = 500
@@ -90,7 +90,6 @@ class Trainer:
         self._meaning = (
             encoder.encode_all([speller.legible(line.text) for line in self._lines]) * MEANING_SCALE
         )
-        self._fingerprint = encoder.encode(FINGERPRINT_TEXT)
 
     def model(self, held_out: Collection[int] = ()) -> ProbeModel:
         """`held_out` are indexes of R-U-A-Robot lines."""
@@ -102,7 +101,6 @@ class Trainer:
             wording=fit(wording, meaning[:, :0], labels)[0],
             joint_wording=joint_wording,
             joint_meaning=joint_meaning * MEANING_SCALE,
-            fingerprint=self._fingerprint,
             known_words=np.array(sorted(self._known), dtype=np.uint32),
             neutral_words=np.array(sorted(common_words(about_bots, 3) | self._everywhere), dtype=np.uint32),
         )

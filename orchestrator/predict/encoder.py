@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from threading import local
 from typing import Self
@@ -13,6 +14,7 @@ from numpy.typing import NDArray
 from tokenizers import Tokenizer, Truncation
 
 from orchestrator.predict.settings import DEFAULT_ENCODER, DEFAULT_ENCODER_FILE
+from orchestrator.predict.static_vectors import FINGERPRINT_TEXT, StaticVectors
 from orchestrator.predict.text_cache import TextCache
 from orchestrator.runtime.errors import OperatorError
 from orchestrator.runtime.offloading import offload
@@ -26,6 +28,7 @@ _MAX_TOKENS = 128
 _CACHED_TEXTS = 8192
 _CACHED_READINGS = 32
 _CACHED_FORMS = 2048
+_CACHED_ESTIMATES = 2048
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,13 +48,16 @@ class Encoder:
 
     def __init__(self, name: str, model: Path, tokenizer: Path, threads: int = 1) -> None:
         self.name = name
-        self._run = _bert(name, model) if model.suffix == ".safetensors" else _onnx(model, threads)
+        self.run = _bert(name, model) if model.suffix == ".safetensors" else _onnx(model, threads)
         self._tokenizer = Tokenizer.from_file(tokenizer).compile()
         self._truncation = Truncation(max_length=_MAX_TOKENS)
         self._this_thread = local()
+        self._static = StaticVectors.load()
+        self.token_ids = TextCache(self._token_ids, characters=MAX_CHARACTERS, size=_CACHED_READINGS)
         self.encode = TextCache(self._encode, characters=MAX_CHARACTERS, size=_CACHED_TEXTS)
         self.read = TextCache(self._read, characters=MAX_CHARACTERS, size=_CACHED_READINGS)
         self.form = TextCache(self._form, characters=MAX_CHARACTERS, size=_CACHED_FORMS)
+        self.estimate = TextCache(self._estimate, characters=MAX_CHARACTERS, size=_CACHED_ESTIMATES)
 
     @classmethod
     def load(cls, name: str = DEFAULT_ENCODER, file: str = DEFAULT_ENCODER_FILE, *, threads: int = 1) -> Self:
@@ -65,6 +71,11 @@ class Encoder:
             raise OperatorError(
                 f"The encoder {name} could not be read ({error}). Replace {model} and {tokenizer}."
             ) from error
+
+    @cached_property
+    def is_default(self) -> bool:
+        """Whether the shipped weights were fitted to it."""
+        return self._static.fit(self.encode(FINGERPRINT_TEXT))
 
     def encode_all(self, texts: Sequence[str]) -> Vector:
         return np.array([self.encode(text) for text in texts])
@@ -85,19 +96,23 @@ class Encoder:
         finally:
             self._this_thread.recall = None
 
-    def token_ids(self, text: str) -> tuple[int, ...]:
-        encoding = self._tokenizer.encode(text[:MAX_CHARACTERS], padding=None, truncation=self._truncation)
+    def _token_ids(self, text: str) -> tuple[int, ...]:
+        encoding = self._tokenizer.encode(text, padding=None, truncation=self._truncation)
         return tuple(encoding.ids)
 
     def _read(self, text: str) -> Reading:
         ids = self.token_ids(text)
-        return Reading(ids, offload(lambda: self._run(ids)))
+        return Reading(ids, offload(lambda: self.run(ids)))
 
     def _encode(self, text: str) -> Vector:
         recall = getattr(self._this_thread, "recall", None)
         vector = np.array(recall(text, self._both)[0]) if recall else self._whole(text)
         vector.flags.writeable = False
         return vector
+
+    def _estimate(self, text: str) -> Vector:
+        """Roughly the text's vector, which for the default encoder takes no pass."""
+        return self._static.estimate(self.token_ids(text)) if self.is_default else self.encode(text)
 
     def _whole(self, text: str) -> Vector:
         vector = self.read(text).total()

@@ -1,16 +1,14 @@
 """Describes a situation in numbers that mean the same in every domain.
 
-No feature names a bot or a subject, and none uses the clock. The bots' replies are compared by their
-words only, so that a message costs one pass of the encoder: people's earlier messages are in its cache.
+No feature names a bot or a subject, and none uses the clock. An outline needs no pass of the encoder, and the
+full description needs one: earlier messages are compared by their static vectors, and replies by their words.
 """
 
-import copy
 import math
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import takewhile
-from typing import Self
 
 import numpy as np
 
@@ -22,16 +20,35 @@ from orchestrator.turns.messages import Line
 from orchestrator.turns.prediction import Exchange, Situation
 from orchestrator.turns.roster import Profile
 
+_SHORTLIST = 5
 _RECENT = 4
+_PIECES_A_WORD = 1.4
 _CHAT = MANNERS.index("chat")
 _PLAINLY_CHAT = 0.8
 _NO_EXCHANGE = Exchange("", "", None)
+
+
+CONTENDERS = 3
+
+
+@dataclass(frozen=True, slots=True)
+class Outline:
+    contenders: list[str | None]
+    """The bot that has the floor, and the two others that fit best. Any may be missing."""
+    summary: Vector
+    """All that the first stage reads."""
+    unfamiliar: bool
+    """So many of its words are not in the vocabulary that it may be in another language."""
+    by_words: Vector
+    message: list[float]
+    room: list[float]
 
 
 @dataclass(frozen=True, slots=True)
 class Features:
     bots: list[str]
     """The candidates."""
+    without_examples: list[bool]
     fit: Vector
     """A row for each: how well the message fits it, and what is known of it."""
     dialogue: Vector
@@ -60,25 +77,32 @@ class Features:
 class Describer:
     def __init__(self, profiles: Sequence[Profile], space: Space) -> None:
         self._subjects = Subjects(profiles, space)
-        self._space = space
+        self._profiles, self._space = profiles, space
         self._keys = [profile.key for profile in profiles]
         self._positions = {key: position for position, key in enumerate(self._keys)}
-        self._compare: Callable[[str, str], float] = self._by_subject
 
-    def briefly(self) -> Self:
-        """One that encodes no earlier message."""
-        brief = copy.copy(self)
-        brief._compare = _echo
-        return brief
-
-    def describe(self, situation: Situation) -> Features:
+    def outline(self, situation: Situation) -> Outline:
         text, floor = situation.text, self._positions.get(situation.floor or "")
-        found = self._subjects.fit(text, floor)
+        by_words, answered = self._subjects.by_words(text), self._answered(situation)
+        found = self._subjects.fit(self._space.encoder.estimate(text), by_words, floor, CONTENDERS)
+        bots = [floor, *[bot for bot in found.bots if bot != floor], None, None][:CONTENDERS]
+        known = np.concatenate([found.measures, self._subjects.traits(found.bots)], axis=1)
+        fits = [np.zeros(known.shape[1]) if bot is None else known[found.bots.index(bot)] for bot in bots]
+        message, room = self._message(situation, answered), self._room(situation)
+        dealings = _dealings(text, [old for old in answered if old.bot == situation.floor])
+        pieces = len(self._space.encoder.token_ids(text)) / (len(wording(text).words) + 2)
+        rest = [*found.usual, len(self._keys) ** -0.5, min(pieces, 3), *dealings, *message, *room]
+        summary = np.concatenate([*fits, rest], dtype=np.float32)
+        contenders = [None if bot is None else self._keys[bot] for bot in bots]
+        return Outline(contenders, summary, pieces > _PIECES_A_WORD, by_words, message, room)
+
+    def describe(self, situation: Situation, outline: Outline) -> Features:
+        text, floor = situation.text, self._positions.get(situation.floor or "")
+        found = self._subjects.fit(self._space.encoder.encode(text), outline.by_words, floor, _SHORTLIST)
         bots, fit = found.bots, found.measures
         over_floor = np.zeros_like(fit) if floor is None else fit - fit[bots.index(floor)]
 
-        # Once the floor has lapsed, what was said to the bots no longer explains a message.
-        answered = [old for old in situation.history if old.bot] if floor is not None else []
+        answered = self._answered(situation)
         last = answered[-1] if answered else _NO_EXCHANGE
         raised = [self._subjects.mentions(said) for said in (last.text, last.reply, situation.question)]
         parts = [
@@ -91,11 +115,12 @@ class Describer:
         ]
         return Features(
             [self._keys[bot] for bot in bots],
+            [not self._profiles[bot].examples for bot in bots],
             np.concatenate([fit, self._subjects.traits(bots)], axis=1, dtype=np.float32),
             np.concatenate([over_floor, parts], axis=1, dtype=np.float32),
-            np.array(self._message(situation, answered), np.float32),
+            np.array([*_with_logs(self._space.manner(text)), *outline.message], np.float32),
             np.array([*found.usual, len(self._keys) ** -0.5, *_lengths(text)], np.float32),
-            np.array(self._room(situation), np.float32),
+            np.array([*outline.room, self._subjects.in_tone(text)], np.float32),
             found.nearest,
         )
 
@@ -116,11 +141,14 @@ class Describer:
             return True
         return is_bare_answer(text) and (situation.alone or not aside)
 
+    def _answered(self, situation: Situation) -> list[Exchange]:
+        """Once the floor has lapsed, what was said to the bots no longer explains a message."""
+        return [old for old in situation.history if old.bot] if situation.floor in self._positions else []
+
     def _message(self, situation: Situation, answered: list[Exchange]) -> list[float]:
         said, question = wording(situation.text), wording(situation.question)
         floor = self._positions.get(situation.floor or "")
         return [
-            *_with_logs(self._space.manner(situation.text)),
             *_with_logs(self._space.manner_by_wording(situation.text)),
             *_lengths(situation.text),
             "?" in said.words,
@@ -161,7 +189,6 @@ class Describer:
             situation.floor is not None and not since,
             math.log1p(len(since)) / 3 if situation.floor else 0,
             _called(situation, since[-2 * _RECENT :]),
-            self._subjects.in_tone(text),
             *self._likeness(text, unanswered[-_RECENT:]),
             *self._likeness(text, [line.text for line in talk]),
         ]
@@ -173,11 +200,11 @@ class Describer:
 
     def _likeness(self, text: str, earlier: list[str]) -> tuple[float, float]:
         """To the earlier texts on average, and to the most similar."""
-        values = [self._compare(text, old) for old in earlier if wording(old).stems] or [0.0]
+        subject = self._space.rough_subject
+        values = [float(subject(text) @ subject(old.strip())) for old in earlier if wording(old).stems] or [
+            0.0
+        ]
         return sum(values) / len(values), max(values)
-
-    def _by_subject(self, text: str, earlier: str) -> float:
-        return float(self._space.subject(text) @ self._space.subject(earlier.strip()))
 
     def _chattiness(self, text: str) -> float:
         return float(self._space.manner_by_wording(text)[_CHAT])

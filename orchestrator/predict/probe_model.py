@@ -9,14 +9,12 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from orchestrator.predict.encoder import Encoder, Vector
+from orchestrator.predict.encoder import Vector
 from orchestrator.predict.rows import Rows
 from orchestrator.predict.space import softmax
 
 KINDS = ("bot_identity", "bot_remark", "instructions")
 WEIGHTS = Path(__file__).with_name("probe_weights.npz")
-FINGERPRINT_TEXT = "Seven green parrots asked whether the night train to Lisbon was late."
-_SAME_ENCODER = 0.95
 
 
 @dataclass(frozen=True)
@@ -32,8 +30,6 @@ class ProbeModel:
     """By feature bucket, for the model that also has the sentence vector."""
     joint_meaning: Vector
     """By dimension of the sentence vector."""
-    fingerprint: Vector
-    """The training encoder's vector for `FINGERPRINT_TEXT`."""
     known_words: NDArray[np.uint32]
     """Hashes of the words that are not typos."""
     neutral_words: NDArray[np.uint32]
@@ -48,11 +44,6 @@ class ProbeModel:
     def save(self, path: Path = WEIGHTS) -> None:
         arrays = {field.name: _floats_as(getattr(self, field.name), np.float16) for field in fields(self)}
         np.savez_compressed(path, allow_pickle=False, **arrays)
-
-    def fits(self, encoder: Encoder) -> bool:
-        """Judged by its output, as the same model may come under any name."""
-        vector = encoder.encode(FINGERPRINT_TEXT)
-        return vector.shape == self.fingerprint.shape and float(vector @ self.fingerprint) > _SAME_ENCODER
 
     def by_wording(self, buckets: Sequence[int]) -> Vector:
         return softmax(_pooled(self._wording, buckets))

@@ -47,7 +47,7 @@ class ProbeRecogniser:
         self._encoder = encoder
         self._likely = dict.fromkeys(KINDS, _LIKELY) | {"bot_identity": likely_identity}
         self._model = model or ProbeModel.load()
-        self._joint = self._model.fits(encoder)
+        self._joint = encoder.is_default
         self._speller = Speller(frozenset(self._model.known_words.tolist()))
         self._neutral_words = frozenset(self._model.neutral_words.tolist())
         self._kinds = {kind: tuple(texts) for kind, texts in kinds.items() if texts}

@@ -1,7 +1,5 @@
 """Separates what a text is about, its subject, from what kind of thing it says, its manner."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from orchestrator.predict.encoder import MAX_CHARACTERS, Encoder, Vector
@@ -14,7 +12,6 @@ MANNERS = ("request", "follow_up", "closing", "chat", "mention")
 """A mention talks about something that a bot does, and does not ask for it."""
 
 _STYLE_DIRECTIONS = 128
-_SAME_ENCODER = 0.98
 _MOST_IN_COMMON = 0.32
 _RIDGE = 0.3
 _TRANSLATED = 0.6
@@ -28,12 +25,12 @@ class Space:
         common = float(np.linalg.norm(geometry.mean))
         self._excess = geometry.mean * max(0.0, 1 - _MOST_IN_COMMON * (1 - common**2) ** 0.5 / common)
         self._by_wording, self._bias = Rows(by_wording), by_wording[-1]
-        self._wording_logits = TextCache(self._judge_wording, characters=MAX_CHARACTERS, size=_CACHED_TEXTS)
-        self.subject = TextCache(self._one_subject, characters=MAX_CHARACTERS, size=_CACHED_TEXTS)
+        self._by_wording_of = TextCache(self._judge_wording, characters=MAX_CHARACTERS, size=_CACHED_TEXTS)
+        self.rough_subject = TextCache(self._rough_subject, characters=MAX_CHARACTERS, size=_CACHED_TEXTS)
 
-    def subjects(self, texts: Sequence[str]) -> Vector:
+    def subject(self, vectors: Vector) -> Vector:
         """Unit vectors, with politeness, dates, places and the like played down."""
-        return _subject(self.encoder.encode_all(texts), self._geometry.mean, self._geometry.style)
+        return _subject(vectors, self._geometry.mean, self._geometry.style)
 
     def styled(self, vectors: Vector) -> Vector:
         """The encoder's vectors with their style left in, but no more alike than the default encoder's."""
@@ -46,11 +43,11 @@ class Space:
     def manner(self, text: str) -> Vector:
         """Probabilities of MANNERS, judged by form and wording."""
         by_form = self._geometry.manner
-        return softmax(self._wording_logits(text)[0] + self.encoder.form(text) @ by_form[:-1] + by_form[-1])
+        return softmax(self._by_wording_of(text)[0] + self.encoder.form(text) @ by_form[:-1] + by_form[-1])
 
     def manner_by_wording(self, text: str) -> Vector:
         """The same by wording alone, which needs no encoder."""
-        return softmax(self._wording_logits(text)[1])
+        return self._by_wording_of(text)[1]
 
     def is_foreign(self, text: str) -> bool:
         """Whether it is in a language that the encoder does not know."""
@@ -61,26 +58,22 @@ class Space:
     def is_multilingual(self) -> bool:
         return not self._geometry.foreign[:-1].any()
 
-    def _one_subject(self, text: str) -> Vector:
-        return _subject(self.encoder.encode(text), self._geometry.mean, self._geometry.style)
+    def _rough_subject(self, text: str) -> Vector:
+        return self.subject(self.encoder.estimate(text))
 
-    def _judge_wording(self, text: str) -> Vector:
-        logits: Vector = self._by_wording.total(self.lexicon.phrases(text)).reshape(self._bias.shape)
-        biased: Vector = logits + self._bias
-        return biased
+    def _judge_wording(self, text: str) -> tuple[Vector, Vector]:
+        """The logits to add to those of its form, and the probabilities without them."""
+        logits = self._by_wording.total(self.lexicon.phrases(text)).reshape(self._bias.shape) + self._bias
+        return logits[0], softmax(logits[1])
 
 
 def space_for(encoder: Encoder, weights: Weights) -> Space:
-    geometry = _geometry_for(encoder, weights.geometry, weights.anchors)
+    geometry = weights.geometry if encoder.is_default else _geometry_for(encoder, weights.anchors)
     return Space(encoder, geometry, Lexicon(weights.rarity), weights.wording)
 
 
-def _geometry_for(encoder: Encoder, shipped: Geometry, anchors: Anchors) -> Geometry:
-    """The shipped geometry if it is this encoder's, or else one worked out from the anchors."""
+def _geometry_for(encoder: Encoder, anchors: Anchors) -> Geometry:
     texts = anchors.texts.tolist()
-    first = encoder.encode(texts[0])
-    if first.shape == anchors.first.shape and first @ anchors.first > _SAME_ENCODER:
-        return shipped
     forms = np.array([encoder.form(text) for text in texts])
     english, translated = encoder.encode_all(texts), encoder.encode_all(anchors.translations.tolist())
     mean = english.mean(axis=0)

@@ -14,7 +14,6 @@ from orchestrator.predict.space import MANNERS, Space, unit
 from orchestrator.predict.wording import wording
 from orchestrator.turns.roster import Profile
 
-_SHORTLIST = 5
 _RIDGE = 1.0
 _USUAL_AGREEMENT = 0.4
 _MAX_SKILLS = 24
@@ -87,7 +86,7 @@ class Subjects:
         found: list[float] = self._keywords.of_all(wording(text).topical)[:, OWN].max(axis=0).tolist()
         return found
 
-    def _by_words(self, text: str) -> Vector:
+    def by_words(self, text: str) -> Vector:
         """A row for each bot: its keywords' total, and the best of all, the first, the new and the last."""
         said = wording(text)
         words = self._keywords.of_all(said.topical)
@@ -99,13 +98,12 @@ class Subjects:
         length = math.hypot(0.5, *map(self._space.lexicon.rarity, said.topical))
         return np.concatenate([words.sum(axis=0) / length, *best]).T
 
-    def fit(self, text: str, floor: int | None) -> Fit:
+    def fit(self, vector: Vector, by_words: Vector, floor: int | None, shortlist: int) -> Fit:
         """Only the likeliest bots and the floor's get a close look, so work hardly grows with the roster."""
-        subject, whole = self._space.subject(text), self._space.styled(self._space.encoder.encode(text))
-        by_words = self._by_words(text)
+        subject, whole = self._space.subject(vector), self._space.styled(vector)
         by_meaning = np.concatenate([self._axes @ subject, self._centres @ whole]).reshape(3, -1)
         rough = by_meaning[0] + by_meaning[1] + by_words[:, TYPICAL] / 2
-        bots: list[int] = (-rough).argsort(kind="stable")[:_SHORTLIST].tolist()
+        bots: list[int] = (-rough).argsort(kind="stable")[:shortlist].tolist()
         if floor is not None and floor not in bots:
             bots.append(floor)
         nearest = [self._nearest(self._bots[bot], subject) for bot in bots]
@@ -126,7 +124,8 @@ class Subjects:
         described = [f"{name}: {profile.description}", *(skills[:_MAX_SKILLS] if skills[1:] else ())]
         manners = [space.manner(text) for text in examples[:_SAMPLED_EXAMPLES]]
         tones = [space.tone(text) for text in examples[:_SAMPLED_EXAMPLES]]
-        rows = space.subjects([*described, *examples])
+        vectors = space.encoder.encode_all([*described, *examples])
+        rows = space.subject(vectors)
         count, total = len(rows), rows.sum(axis=0)
         cohesion = (total @ total - count) / (count * (count - 1)) if count > 1 else 0.25
         usual = sum(manners, _A_REQUEST) / (len(manners) + 1)
@@ -134,7 +133,7 @@ class Subjects:
         tone = sum(tones, np.zeros_like(total))
         fits = np.vecdot(rows, unit(total - rows))[len(described) :]
         agreement = float(fits.sum() + _USUAL_AGREEMENT) / (len(fits) + 1)
-        centre = unit(space.styled(space.encoder.encode_all([*described, *examples])).sum(axis=0))
+        centre = unit(space.styled(vectors).sum(axis=0))
         traits = (*known, float(cohesion), agreement, *usual.tolist())
         return _Subject(rows, len(described), centre, agreement, tone, traits)
 

@@ -50,8 +50,6 @@ class Anchors:
     """Sentences in other languages."""
     originals: Any
     """For each of those, the index of the text that says the same in English."""
-    first: Vector
-    """The first text's vector, by which the encoder that was fitted to is recognised."""
 
 
 @dataclass(frozen=True)
@@ -71,6 +69,8 @@ class Weights:
     """What to add to a candidate's logit where a conversation goes on."""
     purpose: Network
     """To the logits of talk between people, of a new request, and of a conversation going on."""
+    first_stage: Network
+    """From an outline to the logits of what all these would say: silence, or each of its contenders."""
 
     @classmethod
     def load(cls, path: Path = SHIPPED) -> Self:
@@ -89,11 +89,12 @@ class Weights:
             arrays["coverage"],
             Network(**part("switch")),
             Network(**part("purpose")),
+            Network(**part("first_stage")),
         )
 
     def save(self, path: Path) -> None:
         arrays = {name: getattr(self, name) for name in ("rarity", "wording", "choice", "coverage")}
-        for name in ("geometry", "anchors", "switch", "purpose"):
+        for name in ("geometry", "anchors", "switch", "purpose", "first_stage"):
             part = getattr(self, name)
             arrays |= {f"{name}.{field.name}": getattr(part, field.name) for field in fields(part)}
         halved = {name: _as(array, np.float16) for name, array in arrays.items()}

@@ -11,6 +11,7 @@ from orchestrator.lab.report.run import Setup, print_replay
 from orchestrator.runtime.errors import OperatorError
 from orchestrator.store import lesson_changes
 from orchestrator.turns.messages import Author
+from orchestrator.turns.prediction import Situation
 from tests.admin.console import console
 from tests.harness import GENERAL, rows
 from tests.office import helpdesk, leave
@@ -237,3 +238,14 @@ async def test_replay_uses_lessons_only_when_asked(chat, tmp_path, monkeypatch, 
     assert await replayed(lessons=True) == "leave" != await replayed()
     with pytest.raises(OperatorError, match="'acme'"):
         await replayed(workspace="elsewhere")
+
+
+async def test_a_correction_does_not_send_unrelated_talk_to_the_encoder(chat):
+    await teach(chat)
+    encoder = chat.hub.lessons.book.space.encoder
+    before = encoder.read.cache_info().misses
+    talk = Situation(
+        "haha yeah, that film was so much better than the book lol", workspace="acme", alone=False
+    )
+    assert chat.hub.decider.predict(talk).bot is None
+    assert encoder.read.cache_info().misses == before

@@ -182,6 +182,7 @@ def test_another_encoder_works():
     other = Encoder.load()
     read, turn = other.read, np.linalg.qr(np.random.default_rng(0).normal(size=(512, 384)))[0].astype("f4")
     other.read = cache(lambda text: Reading(read(text).ids, read(text).tokens @ turn.T + np.float32(0.5)))
+    assert Encoder.load().is_default and not other.is_default
     predictor = build_predictor(roster("company").profiles, PredictorSettings(), other)
     assert roster("company").accuracy(predictor, "requests") >= 0.72
     assert roster("company").accuracy(predictor, "small talk") >= 0.9

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from orchestrator.predict.probe_features import Speller, _spellings, features
-from orchestrator.predict.probe_model import KINDS, ProbeModel
+from orchestrator.predict.probe_model import KINDS
 from orchestrator.predict.probes import ProbeRecogniser
 from orchestrator.runtime.caches import clear_text_caches
 from orchestrator.turns.prediction import Situation
@@ -22,9 +22,10 @@ class Wrapped:
 
     name = "some/folder"
 
-    def __init__(self, encoder, change=lambda vector: vector):
-        self._encoder, self._change = encoder, change
+    def __init__(self, encoder, change=None):
+        self._encoder, self._change = encoder, change or np.asarray
         self.seen = []
+        self.is_default = change is None
 
     def encode(self, text):
         self.seen.append(text)
@@ -147,12 +148,6 @@ def test_erasure_empties_the_caches_of_words():
     features(speller.read("my secret"))
     clear_text_caches()
     assert speller._mend.cache_info().currsize == _spellings.cache_info().currsize == 0
-
-
-def test_the_weights_know_their_encoder_by_its_output(encoder):
-    model = ProbeModel.load()
-    assert model.fits(Wrapped(encoder))
-    assert not model.fits(Wrapped(encoder, np.flip))
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,6 @@ for each bot as far as the logs have not, which is what makes a new bot routable
 from collections import Counter
 from collections.abc import Sequence
 
-from orchestrator.predict.cold import ColdPolicy
 from orchestrator.predict.learned.calibration import Calibration, as_logits, maturity
 from orchestrator.predict.learned.cues import Cues, cues, word_hashes
 from orchestrator.predict.learned.model import NAME, Model, Reading
@@ -52,8 +51,6 @@ class TrainedPolicy:
         self._maturity = maturity(which, _TO_ANSWER_ALONE)
         self._doubt = doubt_allowed(which)
         self._knows_silence = maturity(whether, _TO_KNOW_SILENCE) >= _KNOWN
-        seldom = self._maturity >= _KNOWN and not self._young
-        self._seldom_cold = cold.briefly() if seldom and isinstance(cold, ColdPolicy) else cold
 
     def weigh(self, situation: Situation) -> Opinion:
         return self._weigh(situation, self._doubt)
@@ -86,8 +83,7 @@ class TrainedPolicy:
                 del hedged[key]
             total = sum(hedged.values())
             return Opinion({key: share / total for key, share in hedged.items()}, silence)
-        cold = self._seldom_cold if self._knows_silence or situation.alone else self._cold
-        return self._pool(reading, cold.weigh(situation), usual=usual)
+        return self._pool(reading, self._cold.weigh(situation), usual=usual)
 
     def _may_be_young(self, situation: Situation, found: Cues, reading: Reading) -> bool:
         """Whether the message could be for a bot that the logs have hardly shown."""

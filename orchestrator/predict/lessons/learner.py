@@ -23,6 +23,7 @@ from orchestrator.turns.rules import NOBODY
 
 _NEIGHBOURS: dict[Rank, int] = {"correction": 16, "feedback": 16, "standing": 32}
 _CANDIDATES = 96
+_SURE = 0.85
 
 # A lesson counts by its likeness to this power.
 _POWER = 2
@@ -31,6 +32,7 @@ _POWER_IN_DIALOGUE = 6
 # Likenesses.
 _REACH = 0.1
 _FEEDBACK_REACH = 0.45
+_ROUGH_REACH = 0.35
 _CLOSE = 0.6
 _ACROSS_DIALOGUES = 0.9
 """Where either message is in the middle of a dialogue, its words are only part of the reason."""
@@ -82,6 +84,8 @@ class Learner:
         space = self._book.space
         if space is None or not situation.text or not self._book.teaches(situation.workspace):
             return opinion, ()
+        if not self._may_move(situation, opinion, space):
+            return opinion, ()
         vector = space.encoder.encode(situation.text)
         amid = _amid_dialogue(situation.floor, situation.question, opinion.shares, opinion.silence)
         nearest = partial(self._nearest, situation, space, vector, amid=amid)
@@ -109,6 +113,21 @@ class Learner:
             off_topic=opinion.off_topic and silence > 0.5,
         )
         return revised, _weightiest((corrections + feedback).entries, pulls)
+
+    def _may_move(self, situation: Situation, opinion: Opinion, space: Space) -> bool:
+        """A sure opinion yields only to a near lesson that gainsays it, which static vectors can look for."""
+        silence = 0.0 if situation.wanted else opinion.silence
+        bot = None if silence > 0.5 else max(opinion.shares, key=opinion.shares.__getitem__)
+        if (silence if bot is None else opinion.shares[bot] * (1 - silence)) < _SURE:
+            return True
+        estimate = space.encoder.estimate(situation.text)
+        against = [
+            entry.vector
+            for rank in ("correction", "feedback")
+            for entry in self._book.near(situation.workspace, rank, estimate, _CANDIDATES)
+            if (entry.lesson.bot == bot) != entry.lesson.right
+        ]
+        return bool(against) and space.likeness(np.array(against), estimate).max() > _ROUGH_REACH
 
     def _nearest(
         self, situation: Situation, space: Space, vector: Vector, rank: Rank, *, amid: bool
