@@ -34,7 +34,8 @@ def build_decider(
 ) -> Decider:
     """With no `model` it starts cold. `lessons` is read afresh for every message."""
     encoder = encoder or Encoder.load(config.predictor.encoder, config.predictor.encoder_file)
-    with saved_vectors(encoder, config.vectors_file, update=save_vectors):
+    texts = (text for bot in config.profiles for text in (bot.description, *bot.examples) if text)
+    with saved_vectors(encoder, config.vectors_file, texts, update=save_vectors):
         return _decider(config, encoder, predictor, model, lessons)
 
 

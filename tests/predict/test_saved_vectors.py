@@ -62,6 +62,18 @@ def test_the_file_loses_old_texts_and_never_gets_another_threads(tmp_path):
     assert count(path) == 1
 
 
+def test_expected_texts_are_encoded_ahead_once_each_and_to_the_same_bits(tmp_path, read):
+    texts = [f"order number {number} is late" for number in range(20)]
+    alone = encode(tmp_path / "alone.npz", *texts)
+    read.clear()
+    with saved_vectors(encoder := Encoder.load(), path := tmp_path / "v.npz", texts * 2, update=True):
+        assert set(texts) <= set(read)
+        assert np.array_equal(encoder.encode_all(texts), alone)
+    with saved_vectors(encoder := Encoder.load(), path, texts):
+        assert np.array_equal(encoder.encode_all(texts), alone)
+    assert [read.count(text) for text in texts] == [1] * len(texts)
+
+
 def test_another_encoder_or_a_damaged_file_is_not_believed(tmp_path, read, monkeypatch):
     right = encode(path := tmp_path / "v.npz", "one", "two")
     path.write_bytes(path.read_bytes()[:-100])
