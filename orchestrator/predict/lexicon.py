@@ -3,6 +3,9 @@
 from itertools import pairwise
 from zlib import crc32
 
+import numpy as np
+from numpy.typing import NDArray
+
 from orchestrator.predict.encoder import Vector
 from orchestrator.predict.wording import GRAMMAR, wording
 from orchestrator.runtime.caches import text_cache
@@ -25,13 +28,13 @@ class Lexicon:
         self.rarity = text_cache(_CACHED_WORDS)(self._look_up)
         self._shape = text_cache(_CACHED_WORDS)(self._blank)
 
-    def phrases(self, text: str) -> list[int]:
+    def phrases(self, text: str) -> NDArray[np.intp]:
         """Hashed n-grams. A word that belongs to a few subjects shows only its ending."""
         shape = [*map(self._shape, wording(text).words)]
         marked = ("^", *shape, "$")
         grams = {*shape, *map(" ".join, pairwise(marked)), " ".join(marked[:3]), " ".join(marked[:4])}
         grams.add(f"length {len(shape).bit_length()}")
-        return sorted({crc32(gram.encode()) % PHRASE_BUCKETS for gram in grams})
+        return np.array(sorted({crc32(gram.encode()) % PHRASE_BUCKETS for gram in grams}), np.intp)
 
     def _look_up(self, word: str) -> float:
         return float(self._rarity[bucket(word)])

@@ -9,6 +9,9 @@ from collections.abc import Container, Sequence
 from itertools import chain
 from zlib import crc32
 
+import numpy as np
+from numpy.typing import NDArray
+
 from orchestrator.runtime.caches import text_cache
 
 BUCKETS = 1 << 16
@@ -130,8 +133,8 @@ def word_classes(words: Sequence[str]) -> list[str]:
     return [_CLASS_OF.get(word, word) for word in words]
 
 
-def features(words: Sequence[str]) -> list[int]:
-    """The distinct buckets of the words, their pairs, and runs of up to four word classes.
+def features(words: Sequence[str]) -> NDArray[np.intp]:
+    """The buckets of the distinct words, their pairs, and runs of up to four word classes.
 
     A CRC can be carried on, so "a b" is hashed as " b" after "a", and no run is ever spelt out.
     """
@@ -149,7 +152,8 @@ def features(words: Sequence[str]) -> list[int]:
         literal[1:-1],
         map(crc32, spaced[2:-1], literal[1:]),
     )
-    return list({each % BUCKETS for each in hashes})
+    distinct = set(hashes)
+    return np.fromiter(distinct, np.intp, len(distinct)) % BUCKETS
 
 
 @text_cache(_CACHED_WORDS)

@@ -1,6 +1,5 @@
 """The shipped weights that tell the built-in kinds of probe from other messages."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from functools import cached_property
 from pathlib import Path
@@ -45,10 +44,10 @@ class ProbeModel:
         arrays = {field.name: _floats_as(getattr(self, field.name), np.float16) for field in fields(self)}
         np.savez_compressed(path, allow_pickle=False, **arrays)
 
-    def by_wording(self, buckets: Sequence[int]) -> Vector:
+    def by_wording(self, buckets: NDArray[np.intp]) -> Vector:
         return softmax(_pooled(self._wording, buckets))
 
-    def by_both(self, buckets: Sequence[int], vector: Vector) -> Vector:
+    def by_both(self, buckets: NDArray[np.intp], vector: Vector) -> Vector:
         return softmax(_pooled(self._joint_wording, buckets) + vector @ self.joint_meaning)
 
     @cached_property
@@ -65,7 +64,7 @@ def feature_value(count: int) -> float:
     return float(count**-0.25)
 
 
-def _pooled(weights: Rows, buckets: Sequence[int]) -> Vector:
+def _pooled(weights: Rows, buckets: NDArray[np.intp]) -> Vector:
     return weights.total(buckets) * feature_value(len(buckets))
 
 

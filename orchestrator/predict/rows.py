@@ -4,8 +4,6 @@ NumPy releases it to gather rows, and beside a busy event loop it can take 5 ms 
 to gather up to 500 single items, so each row is viewed as one.
 """
 
-from collections.abc import Sequence
-
 import numpy as np
 from numpy.typing import NDArray
 
@@ -18,9 +16,8 @@ class Rows:
         self._width = flat.shape[1]
         self._items = flat.view((np.void, flat[0].nbytes))[:, 0]
 
-    def total(self, chosen: Sequence[int]) -> Vector:
-        count = len(chosen)
-        return self.weighted(np.fromiter(chosen, np.intp, count), np.ones(count, np.float32))
+    def total(self, chosen: NDArray[np.intp]) -> Vector:
+        return self.weighted(chosen, np.ones(len(chosen), np.float32))
 
     def weighted(self, chosen: NDArray[np.intp], weights: Vector) -> Vector:
         return weights @ self._items[chosen].view(np.float32).reshape(-1, self._width)
