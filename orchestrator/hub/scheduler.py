@@ -16,7 +16,7 @@ from orchestrator.turns.decision import Decision
 from orchestrator.turns.messages import Message
 
 _THREADS = 2
-_AT_ONCE = 16
+_AT_ONCE = 64
 """Decisions begun in one pass of the event loop."""
 _ORDINARY_CHARACTERS = 200
 """A longer message uses up its channel's turn for longer."""
@@ -74,7 +74,9 @@ class Scheduler:
         if not self._new.queue:
             self._home.loop.call_soon(self._admit)
         await self._submit(self._new, message, decide)
-        return await self._suspender.run(decide, in_thread)
+        decision = await self._suspender.run(decide, in_thread)
+        await asyncio.sleep(0)  # the batch's other decisions go first, while the model is in the CPU's cache
+        return decision
 
     def close(self) -> None:
         for _ in range(_THREADS):
