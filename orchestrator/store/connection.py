@@ -12,6 +12,9 @@ from orchestrator.store.prepared import Query
 
 Rows = Sequence[Sequence[Any]]
 
+_FOR_GROUPS = "PRAGMA temp_store=MEMORY; PRAGMA wal_autocheckpoint=4000"
+"""A group changes hundreds of pages. By default it would be journalled to a file, and soon checkpointed."""
+
 
 class Connection(Protocol):
     async def run(self, queries: Sequence[Query], *, writing: bool = False) -> Rows:
@@ -67,6 +70,7 @@ class SqliteConnection:
         if (connection := self._connection) is None:
             connection = sqlite3.connect(self._path, cached_statements=64)
             configure_sqlite(connection)
+            connection.executescript(_FOR_GROUPS)
             self._connection = connection
         with connection:
             if writing:
