@@ -62,12 +62,12 @@ class Delivery:
             changes = []
             stale = index < len(posts) and posts[index].content not in (post.content, Content())
             if stale and not post.content.private and await self._update(post, index, patient):
-                changes = [writes.edit(self._logged(posts[index]), self._clock.now())]
+                changes = [writes.edit(logged := self._logged(posts[index]), self._clock.now())]
             elif index == len(posts):
                 posts.append(Posted(await self._post(post, patient), post.content))
-                changes = [writes.message(self._logged(posts[-1]), reply=self._reply, part=index)]
+                changes = [writes.message(logged := self._logged(posts[-1]), reply=self._reply, part=index)]
             if changes and not post.content.partial:
-                await self._add_line(self._logged(posts[index]))
+                await self._add_line(logged)
             if changes := [*changes, *then] if post is parts[-1] else changes:
                 await self._store.commit(changes)
 

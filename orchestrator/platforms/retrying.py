@@ -1,5 +1,6 @@
 """How the platforms try again."""
 
+import asyncio
 import logging
 from collections.abc import Awaitable, Callable
 
@@ -19,11 +20,22 @@ def error_of(attempt: RetryCallState) -> BaseException | None:
     return attempt.outcome.exception() if attempt.outcome else None
 
 
+async def keep_trying(job: Job) -> None:
+    """The platform will not offer this again, so it waits for the database however long that takes.
+
+    Every event comes through here, and only one that has failed pays for tenacity.
+    """
+    try:
+        await retry_outages(job)
+    except Exception:
+        await asyncio.sleep(0.2)
+        await _try_again(job)
+
+
 @retry(
-    stop=stop_after_attempt(4),
-    wait=wait_exponential(0.2, exp_base=5),
+    stop=stop_after_attempt(3),
+    wait=wait_exponential(1, exp_base=5),
     retry_error_callback=lambda attempt: log.error("Gave up on an event", exc_info=error_of(attempt)),
 )
-async def keep_trying(job: Job) -> None:
-    """The platform will not offer this again, so it waits for the database however long that takes."""
+async def _try_again(job: Job) -> None:
     await retry_outages(job)

@@ -33,6 +33,7 @@ MOST_IN_THE_BACKGROUND = 25
 """Requests in a second: half of what Discord takes on all routes together."""
 
 _PROBE_SECONDS = 0.1
+_SWEEP_SECONDS = 10
 _OWNER = re.compile(r"/(?:channels|guilds)/\d+|/webhooks/\d+/[^/]+|")
 """Each channel, server and webhook has limits of its own."""
 
@@ -85,6 +86,9 @@ class _Bucket:
     resets_at: float = 0.0
     in_flight: int = 0
 
+    def counts_at(self, now: float) -> bool:
+        return bool(self.in_flight) or self.resets_at > now
+
 
 class Api:
     def __init__(self, session: aiohttp.ClientSession, base_url: str, token: str) -> None:
@@ -95,7 +99,7 @@ class Api:
         self._bucket_names: dict[str, str] = {}
         """By route. Routes to which Discord gives one name share a limit."""
         self._background: deque[float] = deque(maxlen=MOST_IN_THE_BACKGROUND)
-        self._all_blocked_until = 0.0
+        self._all_blocked_until = self._swept_at = 0.0
 
     async def request(
         self,
@@ -159,8 +163,11 @@ class Api:
     def _reserve(self, key: tuple[str, str], background: bool) -> _Bucket:
         """Defers a request that would earn a 429, since too many of those get the address banned."""
         now = time.monotonic()
-        self._buckets = {key: b for key, b in self._buckets.items() if b.in_flight or b.resets_at > now}
-        bucket = self._buckets.setdefault(key, _Bucket())
+        if now > self._swept_at + _SWEEP_SECONDS:
+            self._buckets = {key: each for key, each in self._buckets.items() if each.counts_at(now)}
+            self._swept_at = now
+        if not ((bucket := self._buckets.get(key)) and bucket.counts_at(now)):
+            bucket = self._buckets[key] = _Bucket()
         spent = bucket.remaining <= (bucket.limit * 2 // 3 if background else 0)
         waits = [self._all_blocked_until, bucket.resets_at if spent else 0]
         if background and bucket.in_flight and bucket.resets_at <= now:  # its answer will say what is left

@@ -68,7 +68,7 @@ class Ensemble:
         lessons: tuple[str, ...] = ()
         if self._learner:
             revised, lessons = self._learner.revise(situation, opinion, winner.weigh_part)
-            winner = replace(winner, opinion=revised)
+            winner = winner if revised is opinion else replace(winner, opinion=revised)
         trained = winner.name == TrainedPolicy.name
         one_subject = trained and max(opinion.shares.values()) >= _ONE_SUBJECT
         # Lessons are on whole messages, so the policy's view of the parts must not undo them.
