@@ -64,14 +64,14 @@ def simulate(
             Plan(dialogues, seed, people, model or current_model(loaded.models_folder)),
         )
     report = summarise(simulation, limit)
-    if as_json:
-        typer.echo(json.dumps(report))
-    else:
-        display.show(Console(), report)
     if html:
         run.write(html, display.page(report))
     if export:
         run.export(simulation, export)
+    if as_json:  # after the files, since a reader such as `head` may end the command
+        typer.echo(json.dumps(report))
+    else:
+        display.show(Console(), report)
     if missed := [*run.shortfalls(report, min_success, max_wrong_bot, max_interruptions, max_violations)]:
         typer.echo(f"Failed: {'; '.join(missed)}.", err=True)
         raise typer.Exit(THRESHOLD_MISSED)
