@@ -101,7 +101,7 @@ class _Stage:
 
     @asynccontextmanager
     async def hub(self, database: Path) -> AsyncIterator[Hub]:
-        learner = Learner(book := Lessonbook(), list(self.config.members))
+        learner = Learner(book := Lessonbook(), self.config.profiles, self.encoder)
         predictor = model_predictor(self.config, self._cold, None, learner)
         decider = build_decider(self.config, self.encoder, predictor, lessons=book)
         url = f"sqlite:///{database}"

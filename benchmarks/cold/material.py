@@ -148,7 +148,7 @@ def cold_decider(
 ) -> Decider:
     """What `floorkeeper replay` would build if these were the shipped weights."""
     policy = ColdPolicy(config.profiles, encoder, weights)
-    learner = book and Learner(book, list(config.members))
+    learner = book and Learner(book, config.profiles, encoder)
     return build_decider(config, encoder, model_predictor(config, policy, None, learner), lessons=book)
 
 

@@ -49,7 +49,7 @@ def _decider(
     learner = None
     if lessons:
         lessons.use(encoder)
-        learner = Learner(lessons, list(config.members)) if config.learning.memoize else None
+        learner = Learner(lessons, config.profiles, encoder) if config.learning.memoize else None
     predictor = predictor or model_predictor(config, cold_policy(config, encoder), model, learner)
     if any(profile.counter_examples for profile in config.profiles):
         predictor = CounterExamples(predictor, config.profiles, encoder)

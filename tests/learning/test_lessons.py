@@ -69,6 +69,20 @@ async def test_a_correction_to_nobody_silences_similar_messages(chat):
     assert await chat.who("cy", "reset my password") == ["helpdesk"]
 
 
+@pytest.mark.parametrize(
+    ("remark", "requests"),
+    [
+        ("the vpn is fixed", ["vpn keeps dropping", "the vpn is broken", "can you fix the vpn?"]),
+        ("don't reset my password", ["I forgot my password", "I'm locked out of my account"]),
+    ],
+)
+async def test_silencing_a_remark_leaves_requests_on_its_subject_answered(chat, remark, requests):
+    await teach(chat, remark, "nobody")
+    assert await chat.who("bob", remark) == []
+    for number, request in enumerate(requests):
+        assert await chat.who(f"person{number}", request) == ["helpdesk"], request
+
+
 async def test_another_process_follows_and_so_does_a_restart(tmp_path, database_url, monkeypatch):
     async with console(tmp_path, database_url=database_url) as chat:
         hub = chat.hub

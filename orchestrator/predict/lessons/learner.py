@@ -12,33 +12,40 @@ from typing import Self
 
 import numpy as np
 
-from orchestrator.predict.encoder import Vector
+from orchestrator.predict.encoder import Encoder, Vector
 from orchestrator.predict.lessons import residual
 from orchestrator.predict.lessons.book import Entry, Lessonbook, Rank, Space, names_no_subject
 from orchestrator.predict.lessons.lesson import Lesson
 from orchestrator.predict.lessons.residual import Array
 from orchestrator.predict.policy import Opinion
 from orchestrator.turns.prediction import Situation
+from orchestrator.turns.roster import Profile
 from orchestrator.turns.rules import NOBODY
 
 _NEIGHBOURS: dict[Rank, int] = {"correction": 16, "feedback": 16, "standing": 32}
+_NEAREST_EXAMPLES = 8
 _CANDIDATES = 96
 _SURE = 0.85
+_ON_SUBJECT = 0.9
+"""A bot's score, from which a message is taken to have been on its subject."""
 
 # A lesson counts by its likeness to this power.
 _POWER = 2
-_POWER_IN_DIALOGUE = 6
+_NARROW_POWER = 6
+"""Where the subject is not the reason, since likeness is mostly of subject."""
 
 # Likenesses.
 _REACH = 0.1
 _FEEDBACK_REACH = 0.45
 _ROUGH_REACH = 0.35
 _CLOSE = 0.6
+_NEARLY_THE_SAME = 0.9
 _ACROSS_DIALOGUES = 0.9
 """Where either message is in the middle of a dialogue, its words are only part of the reason."""
 
 # Strengths: the most by which a lesson can move a score. Scores lie between -4 and 2.
 _CORRECTION = 30.0
+_EXAMPLE = 30.0
 _STANDING = 15.0
 _PERSON = 0.5
 """All of one person's feedback together."""
@@ -72,10 +79,12 @@ class _Neighbours:
 
 
 class Learner:
-    def __init__(self, book: Lessonbook, bots: Sequence[str]) -> None:
+    def __init__(self, book: Lessonbook, profiles: Sequence[Profile], encoder: Encoder) -> None:
         self._book = book
-        self._bots = tuple(bots)
-        self._columns = {bot: column for column, bot in enumerate((*bots, None))}
+        self._bots = tuple(profile.key for profile in profiles)
+        self._columns = {bot: column for column, bot in enumerate((*self._bots, None))}
+        self._examples = [_as_lesson(bot.key, text) for bot in profiles for text in bot.examples]
+        self._example_vectors = encoder.encode_all([example.text for example in self._examples])
 
     def revise(
         self, situation: Situation, opinion: Opinion, weigh: Callable[[Situation], Opinion]
@@ -94,13 +103,15 @@ class Learner:
         feedback = _heard(nearest("feedback"), corrections)
         if not corrections.entries and not feedback.entries:
             return opinion, ()
-        power = _POWER_IN_DIALOGUE if _follows_dialogue(situation, opinion, weigh) else _POWER
+        power = _NARROW_POWER if _follows_dialogue(situation, opinion, weigh) else _POWER
         pulls = np.zeros((0, len(self._columns)))
         if corrections.entries:
             standing = self._unopposed(nearest("standing"), corrections, space)
-            strengths = [_CORRECTION] * len(corrections.entries) + [_STANDING] * len(standing.entries)
-            pulls = self._pulls(corrections + standing, strengths, space, power)
-            corrections += standing
+            examples = self._nearest_examples(vector, corrections, space)
+            kinds = ((corrections, _CORRECTION), (standing, _STANDING), (examples, _EXAMPLE))
+            strengths = [strength for kind, strength in kinds for _ in kind.entries]
+            corrections += standing + examples
+            pulls = self._pulls(corrections, strengths, space, power)
         if feedback.entries:
             strengths = _shared_out(feedback, situation.speaker)
             pulls = np.vstack([pulls, self._pulls(feedback, strengths, space, power)])
@@ -157,6 +168,17 @@ class Learner:
         order = order[: _NEIGHBOURS[rank]]
         return _Neighbours([entries[at] for at in order], likeness[order])
 
+    def _nearest_examples(self, vector: Vector, corrections: _Neighbours, space: Space) -> _Neighbours:
+        """They are an operator's word too, so only a correction of nearly the same words overrules one."""
+        if not self._examples:
+            return _Neighbours([], np.zeros(0))
+        likeness = space.likeness(self._example_vectors, vector)
+        order = (-likeness).argsort(kind="stable")[:_NEAREST_EXAMPLES]
+        entries = [Entry(self._examples[at], self._example_vectors[at]) for at in order.tolist()]
+        nearest = _Neighbours(entries, likeness[order])
+        overruled = space.likeness(nearest.vectors, corrections.vectors).max(axis=1) > _NEARLY_THE_SAME
+        return nearest.only((~overruled & (nearest.likeness > _REACH)).tolist())
+
     def _unopposed(self, standing: _Neighbours, corrections: _Neighbours, space: Space) -> _Neighbours:
         """A decision left standing is no evidence once the same mistake has been corrected nearby."""
         if not standing.entries:
@@ -172,13 +194,16 @@ class Learner:
         vectors, rows = neighbours.vectors, [self._rows(entry) for entry in neighbours.entries]
         scores, allowed = np.array([each[0] for each in rows]), np.array([each[1] for each in rows])
         margins = np.array([_MARGIN * (each.lesson.source != "standing") for each in neighbours.entries])
+        likeness = space.likeness(vectors, vectors)
+        powers = np.where(_remarks(neighbours.entries, likeness), _NARROW_POWER, power)
         weights = residual.fit(
-            space.likeness(vectors, vectors) ** power,
+            likeness**powers,
             scores - margins[:, None] * allowed,
             allowed,
             np.array(strengths),
         )
-        return neighbours.likeness[:, None] ** power * weights
+        pulls: Array = (neighbours.likeness**powers)[:, None] * weights
+        return pulls
 
     def _rows(self, entry: Entry) -> tuple[Array, Array]:
         """The scores that the lesson's message had, and which answers may have been right."""
@@ -193,6 +218,22 @@ class Learner:
             named = np.arange(len(scores)) == self._columns[lesson.bot]
             rows = entry.rows = self._bots, scores, (named if lesson.right else ~named).astype(float)
         return rows[1:]
+
+
+def _as_lesson(bot: str, example: str) -> Lesson:
+    """A bot's example counts as a sure decision that was left standing, on no message."""
+    return Lesson("", "", "standing", "", 0.0, bot, True, example, {bot: 0.98, NOBODY: 0.02})
+
+
+def _remarks(entries: Sequence[Entry], likeness: Array) -> list[bool]:
+    """Which were on a bot's subject and yet corrected to silence, as "the printer is fixed" might be."""
+    near_an_example = (likeness[:, [not each.lesson.message for each in entries]] > _CLOSE).any(axis=1)
+    return [
+        lesson.source == "correction"
+        and lesson.bot is None
+        and (near or any(score >= _ON_SUBJECT for bot, score in lesson.scores.items() if bot != NOBODY))
+        for lesson, near in zip((each.lesson for each in entries), near_an_example.tolist(), strict=True)
+    ]
 
 
 def _amid_dialogue(floor: str | None, question: str, shares: Mapping[str, float], silence: float) -> bool:
