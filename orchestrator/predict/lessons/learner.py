@@ -227,12 +227,16 @@ def _as_lesson(bot: str, example: str) -> Lesson:
 
 def _remarks(entries: Sequence[Entry], likeness: Array) -> list[bool]:
     """Which were on a bot's subject and yet corrected to silence, as "the printer is fixed" might be."""
-    near_an_example = (likeness[:, [not each.lesson.message for each in entries]] > _CLOSE).any(axis=1)
+    lessons = [entry.lesson for entry in entries]
+    to_examples = likeness[:, [not lesson.message for lesson in lessons]]
     return [
         lesson.source == "correction"
         and lesson.bot is None
-        and (near or any(score >= _ON_SUBJECT for bot, score in lesson.scores.items() if bot != NOBODY))
-        for lesson, near in zip((each.lesson for each in entries), near_an_example.tolist(), strict=True)
+        and (
+            (row > _CLOSE).any()
+            or any(score >= _ON_SUBJECT for bot, score in lesson.scores.items() if bot != NOBODY)
+        )
+        for lesson, row in zip(lessons, to_examples, strict=True)
     ]
 
 
