@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from random import Random
 
+from benchmarks.cold.answers import made_up_answers, mistyped
 from benchmarks.cold.lineups import Lineup
 from benchmarks.cold.material import WRITTEN, Skill, rows
 from orchestrator.lab.logs import Entry, Log
@@ -53,7 +54,8 @@ class Channels:
         """`strangers` are stray remarks from a corpus."""
         self._chat, self._strangers = rows("chat.txt"), strangers
         self._replies = {row[0]: row[1:] for row in rows("replies.txt")}
-        self._questions = [said for said in self._replies if said not in RESULTS]
+        self._made_up = made_up_answers(self._replies)
+        self._questions = [said for said in self._replies | self._made_up if said not in RESULTS]
         self._random = Random(seed)
 
     def crowd(self, lineup: Lineup, talk: Sequence[Entry]) -> Log:
@@ -127,6 +129,12 @@ class Channels:
     def _typed(self, text: str, *, request: bool = False) -> str:
         return self._random.choice([text, *variants(text, request=request)])
 
+    def _answer(self, question: str) -> str:
+        random = self._random
+        kinds = [answers for kind in (self._replies, self._made_up) if (answers := kind.get(question))]
+        text = self._typed(random.choice(random.choice(kinds)))
+        return mistyped(text) if random.random() < 0.1 else text
+
     def _request(self, skill: Skill) -> str:
         if skill.asks and self._random.random() < (0.2 if skill.source == WRITTEN else 0.05):
             return self._random.choice(skill.asks)
@@ -166,10 +174,10 @@ class Channels:
         if bot.source == WRITTEN and other.family != "host" and random.random() < 0.02:
             text = f"{request.rstrip('.?')} and {random.choice(other.requests)}"
         says = []
-        while random.random() < 0.3:
+        while random.random() < 0.4:
             question = random.choice(self._questions)
             says.append(Say(text, bot.key, question))
-            text = self._typed(random.choice(self._replies[question]))
+            text = self._answer(question)
         result = random.choice(RESULTS)
         says.append(Say(text, bot.key, result))
         if random.random() < 0.2:

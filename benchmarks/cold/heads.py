@@ -18,7 +18,7 @@ SHARES |= dict.fromkeys(FAMILIES, 0.06)
 UNCOVERED = 0.25
 """The share of new requests that no bot covers. It is made the same in every source, since otherwise
 the model learns to tell the sources apart."""
-TALK_WEIGHTS = dict.fromkeys(SHARES, 0.7) | {"busy": 2.5, "interleaved": 2.5}
+TALK_WEIGHTS = dict.fromkeys(SHARES, 0.85) | {"busy": 2.5, "interleaved": 2.5}
 """The made-up channels hold far more talk on the bots' own subjects than real ones do."""
 REQUEST_WEIGHT = 1.6
 """A request has still to pass for covered, which most talk that slips through does not."""

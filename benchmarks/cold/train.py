@@ -180,7 +180,8 @@ def made_up_rows(material: Material, fold: int, space: Space, manners: dict[str,
             describer = Describer(lineup.profiles, space)
             draws_on = {FAMILIES[fold], *(["travel"] if lineup.families & NEAR_TRAVEL else [])}
             for case in (case for log in cases(logs, config_of(lineup.profiles)) for case in log):
-                manner = manners.get(case.situation.text, "request" if case.bot else "chat")
+                answers = case.situation.question and case.bot == case.situation.floor
+                manner = manners.get(case.situation.text, "request" if case.bot and not answers else "chat")
                 yield _row(source, draws_on, describer, case, request=manner == "request")
 
 
