@@ -19,7 +19,7 @@ from benchmarks.load.report import delays, percentiles, show
 from benchmarks.load.stages import LOOPBACKS, Discord, Stage
 from bots.floor import FloorClient
 
-TARGET_MS = (10, 25)
+TARGET_MS = (8, 25)
 PATIENCE_SECONDS = 120
 FLOOR_BOT = "hotel_bot"
 MODELS = {"cold": None, "trained": "busy"}

@@ -19,7 +19,10 @@ from benchmarks.load.stages import LOOPBACKS, InMemory
 from benchmarks.speed import alone
 from orchestrator.runtime.interpreter import run_loop
 
-TARGET_RATIO = 2
+TARGET_RATIO = 2.5
+"""In the worst round."""
+TARGET_ELSEWHERE = 1.5
+"""In company, and through a platform."""
 MODELS = ("travel", "busy")
 PEER_TEAMS = (1, 8, 64)
 PEER_TRIAL = 64
@@ -122,9 +125,17 @@ def main(options) -> None:
             "Ratio, round by round",
             spread(ratios, ".2f"),
             f"at least {TARGET_RATIO}",
-            median(ratios) >= TARGET_RATIO,
+            min(ratios) >= TARGET_RATIO,
         )
-    for corpus in options.company:
-        show_rounds(f"In company, {corpus} model", [alone(one_round, options, dialogues, None, None, corpus)])
-    for platform in options.platforms:
-        show_rounds(f"Through {platform.title()}", [alone(one_round, options, dialogues, platform)])
+    others = {f"In company, {corpus} model": (None, None, corpus) for corpus in options.company}
+    others |= {f"Through {platform.title()}": (platform,) for platform in options.platforms}
+    for what, setting in others.items():
+        show_rounds(what, [played := alone(one_round, options, dialogues, *setting)])
+        if theirs:
+            ratio = played.rate / median(theirs)
+            show(
+                "  of AutoGen's rate",
+                f"{ratio:.2f}",
+                f"at least {TARGET_ELSEWHERE}",
+                ratio >= TARGET_ELSEWHERE,
+            )
