@@ -66,10 +66,7 @@ class Approvals:
     async def _check(self) -> None:
         due = [each for each in await approvals.due(self._store) if self._serves(each)]
         for approval in due:
-            overdue = approval.outcome == "approved" and self._clock.now() >= approval.expires_at
-            if overdue and approval.reply not in self._concluding:
-                await self._decide(approval, "expired", None)
-            elif approval.outcome != "open":
+            if approval.outcome != "open":
                 self._begin_concluding(approval)
         for approval in due:
             reply = await self._store.reply(approval.reply) if approval.outcome == "open" else None
@@ -132,6 +129,9 @@ class Approvals:
         async with session.stored.claim:
             generation, reply = self._current.generation, await self._store.reply(asking.id)
             approval = await approvals.find(self._store, asking.id)
+            if approval and approval.outcome == "approved" and self._clock.now() >= approval.expires_at:
+                await self._decide(approval, "expired", None)
+                approval = await approvals.find(self._store, asking.id)
             if not approval or not reply or approval.request is None:
                 return
             outcome, message, bot = approval.outcome, reply.message, approval.bot
@@ -155,8 +155,9 @@ class Approvals:
             by = "" if outcome == "expired" else approval.by
             own = reply.content.approval and replace(reply.content.approval, by=by)
             request, interjection = approvals.request_of(approval), await self._interjection(reply, bot)
+            until = approval.expires_at if outcome == "approved" else None
             await self._responder.resume(
-                work, bot, request, own, history, approved=outcome == "approved", interjection=interjection
+                work, bot, request, own, history, approved_until=until, interjection=interjection
             )
 
     async def _interjection(self, asking: Reply, bot: str) -> str:

@@ -41,6 +41,8 @@ class Brief:
     """The bot's own, which has now been decided."""
     cleared: bool = False
     """A bot that `needs_approval` may be called."""
+    approved_until: float | None = None
+    """When the approval on which the bot is to act expires."""
     confided: bool = False
     """The text is a private bot's, which the answer may repeat."""
 

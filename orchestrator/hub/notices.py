@@ -37,6 +37,7 @@ PRIVATE = Content("*(A private reply.)*", private=True)
 """Stands in the log, and in other bots' history, for what only the asker may read."""
 PRIVATE_QUESTION = "Could you answer the question that I sent you privately?"
 APPROVE, DENY = Choice("Approve", "approved"), Choice("Deny", "denied")
+_TOO_LATE = "It expired before it could be carried out."
 
 _ANY_KIND = ""
 _PROBE_REPLIES: dict[Colour, dict[str, tuple[str, ...]]] = {
@@ -213,7 +214,7 @@ def verdict(outcome: str, by: str) -> str:
     return {
         "approved": f"Approved by {_code(by)}.",
         "denied": f"Denied by {_code(by)}.",
-        "expired": "It expired before it could be carried out." if by else "Nobody approved it in time.",
+        "expired": _TOO_LATE if by else "Nobody approved it in time.",
         "void": "The request was changed or withdrawn.",
     }[outcome]
 
@@ -226,6 +227,10 @@ def approval_closed(asking: Content, outcome: str, by: str) -> Content:
 
 def not_approved(name: str, outcome: str, by: str) -> str:
     return f"{name} will not go ahead. {verdict(outcome, by)}"
+
+
+def approved_too_late(name: str) -> str:
+    return f"{name} will not go ahead. {_TOO_LATE}"
 
 
 def unapprovable(name: str, cause: str) -> str:

@@ -110,7 +110,16 @@ class Relay:
             started = (writes.turn(attempt.record) for attempt in self._attempts.values())
             await self._outbox.checkpoint(work, *started, *self._progress())
         for attempt in () if self.stopped else self._attempts.values():
-            attempt.call = self._calls.start(work, attempt, brief, self._on_report)
+            if brief.approved_until and work.clock.now() >= brief.approved_until:
+                self._expire(attempt)  # storing the turn waits out an outage of any length
+            else:
+                attempt.call = self._calls.start(work, attempt, brief, self._on_report)
+
+    def _expire(self, attempt: Attempt) -> None:
+        work, bot, attempt.outcome = self._work, attempt.record.bot, "refused"
+        work.end_turn(attempt.record, "refused", "its approval had expired")
+        work.notice(notices.approved_too_late(work.config.name(bot)))
+        self._release(bot)
 
     async def _listen(self, seconds: float) -> None:
         """A bot that shows how it is getting on has its deadline anew, for as long as a late one may take."""

@@ -85,11 +85,12 @@ class Responder:
         approval: Approval | None,
         history: Sequence[Said],
         *,
-        approved: bool,
+        approved_until: float | None,
         interjection: str,
     ) -> None:
         """The turn that follows a verdict. With no `approval` of the bot's, it has yet to see the request."""
         conversation, member = work.session.conversation, work.config.members[bot]
+        approved = approved_until is not None
         ruling = Ruling("approval", "its approval was decided", conversation.state, {bot: "obligation"})
         decision = Decision(work.message, request.text, ruling, Prediction(bot), (bot,), wanted=approved)
         response = begin(work, [decision], history, self._channels.controls(work.session.place).rules)
@@ -98,7 +99,12 @@ class Responder:
         if approval:
             handler = code.approved if approved else code.denied
         response.brief = replace(
-            response.brief, content=request, handler=handler, approval=approval, cleared=True
+            response.brief,
+            content=request,
+            handler=handler,
+            approval=approval,
+            cleared=True,
+            approved_until=approved_until,
         )
         response.awaited = None
         with self._following_up(response):

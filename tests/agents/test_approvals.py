@@ -95,6 +95,27 @@ async def test_an_approval_that_an_outage_kept_from_its_bot_until_it_expired_lap
     ]
 
 
+@pytest.mark.parametrize("config", [OWN, IMPOSED])
+@pytest.mark.parametrize("slow", ["reply", "commit"])
+async def test_an_approval_lapses_while_the_database_keeps_it_waiting(tmp_path, monkeypatch, config, slow):
+    bot = deployer()
+    async with channel_with(tmp_path, bot, config=config) as channel:
+        await channel.say("ada", "deploy: the api")
+        store, calls, waits = channel.hub.store, len(bot.turns), [3601]
+        usual = getattr(store, slow)
+
+        async def after_an_outage(*arguments):
+            if waits and rows(tmp_path, "select 1 from approvals where outcome = 'approved'"):
+                channel.hub.clock.skip(waits.pop())
+            return await usual(*arguments)
+
+        monkeypatch.setattr(store, slow, after_an_outage)
+        assert await press(channel, "olga", APPROVE) is None
+    assert channel.texts[1:] == ["deploy will not go ahead. It expired before it could be carried out."]
+    assert len(bot.turns) == calls
+    assert not rows(tmp_path, "select 1 from messages where progress is not null")
+
+
 @pytest.mark.parametrize("by", ["olga", "ada"])
 async def test_a_denial_reaches_the_person_and_the_bot(tmp_path, by):
     bot = deployer()
