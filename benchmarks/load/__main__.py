@@ -6,11 +6,11 @@ from pathlib import Path
 
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 
-from benchmarks.load import flood, latency, memory, million, throughput
+from benchmarks.load import agents, flood, latency, memory, million, throughput
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks.load", description=__doc__)
 parts = parser.add_subparsers(required=True)
-for part in (throughput, latency, memory, million, flood):
+for part in (throughput, latency, memory, million, flood, agents):
     own = parts.add_parser(part.__name__.rpartition(".")[2], help=part.__doc__, description=part.__doc__)
     own.add_argument("corpora", type=Path, help="the folder with travel/ and busy/")
     own.add_argument(

@@ -14,6 +14,7 @@ from tests.loopback.slack_server import SlackServer
 
 UNLIMITED = 10**9
 """The platforms' own limits on posting are lifted, or they would be all that is measured."""
+FILE_NAME = "data.bin"
 
 
 class Stage:
@@ -32,9 +33,10 @@ class Stage:
         self.channels += (opened := [self._channel(len(self.channels) + n) for n in range(count)])
         return opened
 
-    def say(self, channel: str, person: str, text: str) -> str:
+    def say(self, channel: str, person: str, text: str, file: bytes = b"") -> str:
+        """Only a loopback takes a file."""
         now = time.perf_counter()
-        self.sent[message := self._say(channel, person, text)] = now
+        self.sent[message := self._say(channel, person, text, file)] = now
         return message
 
     def _posted(self, channel: str, post: str, text: str) -> None:
@@ -66,7 +68,7 @@ class InMemory(Stage, LocalPlatform):
     def _channel(self, number: int) -> str:
         return f"channel{number}"
 
-    def _say(self, channel: str, person: str, text: str) -> str:
+    def _say(self, channel: str, person: str, text: str, file: bytes) -> str:
         place, author = Place(self.name, TEAM, channel), Author(person, person)
         message = Message(place, f"m{next(self._ids)}", author, Content(text), time.time())
         self._receiving.add(task := asyncio.create_task(self._hub.inbox.receive(message)))
@@ -111,11 +113,17 @@ class Discord(_Loopback):
     def environ(self) -> dict[str, str]:
         return self.server.environ
 
+    @property
+    def uploads(self) -> list[int]:
+        """The size of each file that the hub has sent."""
+        return [len(file.data) for post in self.server.posts for file in post.files]
+
     def _channel(self, number: int) -> str:
         return self.server.channel(f"channel{number}").id
 
-    def _say(self, channel: str, person: str, text: str) -> str:
-        return self.person(channel, person).say(self.server.channels[channel], text).id
+    def _say(self, channel: str, person: str, text: str, file: bytes) -> str:
+        files = {FILE_NAME: file} if file else None
+        return self.person(channel, person).say(self.server.channels[channel], text, files=files).id
 
 
 class Slack(_Loopback):
@@ -133,13 +141,18 @@ class Slack(_Loopback):
     def environ(self) -> dict[str, str]:
         return self.server.environ("socket")
 
+    @property
+    def uploads(self) -> list[int]:
+        return [len(file.content) for file in self.server.files]
+
     def _channel(self, number: int) -> str:
         self.server.channels[channel := f"C{number:08}"] = "channel"
         return channel
 
-    def _say(self, channel: str, person: str, text: str) -> str:
+    def _say(self, channel: str, person: str, text: str, file: bytes) -> str:
         escaped = text.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
-        event = self.server.write(self.person(channel, person), escaped, channel=channel)
+        files = {"files": [self.server.file(FILE_NAME, file, "application/octet-stream")]} if file else {}
+        event = self.server.write(self.person(channel, person), escaped, channel=channel, **files)
         self.server.deliver(event)
         return event["ts"]
 
