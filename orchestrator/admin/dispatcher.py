@@ -14,6 +14,7 @@ from orchestrator.hub.hub import Hub
 from orchestrator.runtime.errors import OperatorError
 from orchestrator.runtime.section import suggest
 from orchestrator.runtime.text import well_formed
+from orchestrator.store.outages import UNAVAILABLE
 from orchestrator.turns.addressing import normal
 from orchestrator.turns.messages import Place
 from orchestrator.turns.rules import NOBODY
@@ -71,6 +72,9 @@ class Admin:
             answer = await command.run(Context(self._hub, self._export, _checked(request, command.spec)))
         except OperatorError as error:
             return Answer(str(error))
+        except UNAVAILABLE as error:
+            log.warning("/floor %s met a database outage (%s).", request.name, getattr(error, "orig", error))
+            return Answer("The hub cannot use its database just now. Try again, or tell its operator.")
         except Exception:
             log.exception("/floor %s failed", request.name)
             return Answer("That failed in the hub, whose log has the cause. Try again, or tell its operator.")

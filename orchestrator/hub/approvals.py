@@ -3,7 +3,6 @@
 No call waits for one, and all that is known of it is in the store, so it outlasts a restart.
 """
 
-import asyncio
 from dataclasses import dataclass, field, replace
 
 from orchestrator.hub import notices
@@ -41,8 +40,6 @@ class Approvals:
     _outbox: Outbox
     _concluding: set[str] = field(default_factory=set)
     _deciding: set[str] = field(default_factory=set)
-    _writing: asyncio.Lock = field(default_factory=asyncio.Lock)
-    """Or a burst of presses would fight over SQLite's write lock, and starve the one writer."""
 
     async def press(self, approval: Found, person: Author, index: int) -> str | None:
         """Returns why it does not count."""
@@ -107,8 +104,7 @@ class Approvals:
             return False
         self._deciding.add(approval.reply)
         try:
-            async with self._writing:
-                decided = await approvals.decide(self._store, approval, verdict, by, self._clock.now())
+            decided = await approvals.decide(self._store, approval, verdict, by, self._clock.now())
         finally:
             self._deciding.discard(approval.reply)
         if decided and self._serves(approval):  # a press can come before its platform can post

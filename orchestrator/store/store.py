@@ -1,7 +1,8 @@
 """The store's queries, and the way in to its writer."""
 
+import asyncio
 from collections.abc import AsyncIterator, Sequence
-from contextlib import AbstractAsyncContextManager
+from contextlib import asynccontextmanager, nullcontext
 from dataclasses import replace
 from typing import Any, Self
 
@@ -56,7 +57,12 @@ class Store:
         self._engine = engine
         self.connection = connection_to(url)
         """The connection that the hub writes with."""
-        self._writer = Writer(self.connection)
+        lock = asyncio.Lock if backend(url) == "sqlite" else nullcontext
+        self._write_lock = lock()
+        """SQLite has no queue for its own, so a busy writer on a slow disk would keep transactions out."""
+        self._next_transaction = lock()
+        """One at a time asks for the write lock, so that a burst of them does not keep the writer out."""
+        self._writer = Writer(self.connection, self._write_lock)
         self.try_commit, self.commit = self._writer.try_commit, self._writer.commit
         self.load = Loader(connection_to(url))
         self.message, self.latest = self.load.message, self.load.latest
@@ -75,9 +81,12 @@ class Store:
         await self.try_commit([])
         return await self.message(place, message_id)
 
-    def transaction(self) -> AbstractAsyncContextManager[AsyncConnection]:
+    @asynccontextmanager
+    async def transaction(self) -> AsyncIterator[AsyncConnection]:
         """For rare changes. It holds the write lock, so keep it short and await nothing else inside."""
-        return self._engine.execution_options(writing=True).begin()
+        connecting = self._engine.execution_options(writing=True).connect()
+        async with self._next_transaction, connecting as connection, self._write_lock, connection.begin():
+            yield connection
 
     async def last_seen(
         self, platform: str, channels: Sequence[str], since: float

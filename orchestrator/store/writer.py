@@ -3,6 +3,7 @@
 import asyncio
 from collections import defaultdict
 from collections.abc import Sequence
+from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
 
 from sqlalchemy import select
@@ -31,8 +32,9 @@ class _Job:
 
 
 class Writer:
-    def __init__(self, connection: Connection) -> None:
+    def __init__(self, connection: Connection, write_lock: AbstractAsyncContextManager[None]) -> None:
         self._connection = connection
+        self._write_lock = write_lock
         self._groups: Batches[_Job, set[str]] = Batches(self._commit, _MOST_JOBS, _rest)
         self._owed: list[_Job] = []
         """Patient jobs that met an outage. They lead the next group, or they would undo later changes."""
@@ -53,7 +55,8 @@ class Writer:
     async def _commit(self, jobs: list[_Job]) -> list[set[str] | Exception]:
         due = [job for job in dict.fromkeys([*self._owed, *jobs]) if job.outcome is None]
         try:
-            await self._settle(due)
+            async with self._write_lock:
+                await self._settle(due)
             outage = StoreUnavailable()
         except StoreUnavailable as error:
             outage = error

@@ -1,10 +1,12 @@
 """Commands that change what the bots do."""
 
+import contextlib
+import sqlite3
 from dataclasses import replace
 
 import pytest
 
-from tests.admin.console import OPERATOR, console
+from tests.admin.console import OPERATOR, caller, console
 from tests.harness import GENERAL, rows, speakers
 from tests.office import helpdesk, leave
 from tests.store.commands import logged
@@ -128,6 +130,18 @@ async def test_a_correction_applies_at_once_in_its_workspace_alone_and_lasts(tmp
         assert await chat.who("cy", VPN) == []
         assert await chat.who("cy", f"helpdesk: {VPN}") == ["helpdesk"]
         assert "rules beat corrections" in await chat.floor("adam", "correct last leave")
+
+
+async def test_a_command_that_meets_a_locked_database_says_so_and_works_afterwards(tmp_path):
+    async with console(tmp_path) as chat:
+        await chat.say("ann", VPN)
+        with contextlib.closing(sqlite3.connect(tmp_path / "hub.db")) as other:
+            other.execute("begin immediate")
+            answer = await chat.hub.inbox.commands.run_text(
+                "r", GENERAL, caller("adam"), "correct last leave"
+            )
+        assert "cannot use its database" in answer.text
+        assert (await chat.floor("adam", "correct last leave")).startswith("Corrected.")
 
 
 async def test_a_bad_config_on_reload_leaves_the_old_one_running(chat, tmp_path):

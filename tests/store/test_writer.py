@@ -1,7 +1,10 @@
 """Group commits, on both databases."""
 
 import asyncio
+import time
 from dataclasses import replace
+from functools import partial
+from itertools import groupby
 
 from sqlalchemy import select
 
@@ -10,6 +13,7 @@ from bots.content import Content, Quote
 from orchestrator.store import erasure, tables, writes
 from orchestrator.store.outages import StoreUnavailable
 from orchestrator.store.records import Namespace
+from orchestrator.store.store import Store
 from orchestrator.turns.conversation import Conversation
 from orchestrator.turns.messages import Author, Message, Place
 
@@ -81,6 +85,30 @@ async def test_a_commit_that_waited_out_an_outage_does_not_undo_a_later_one(stor
         {namespace: {"a": "new"}},
         {"desk": 1},
     )
+
+
+async def test_on_a_slow_disk_transactions_and_steady_commits_take_turns(tmp_path):
+    store, order = await Store.open(f"sqlite:///{tmp_path}/hub.db"), []
+    await store.commit([writes.message(said(0))])
+    slow_down = partial(store.connection._connection.set_trace_callback, lambda _: time.sleep(0.01))
+    await asyncio.wrap_future(store.connection._thread.submit(slow_down))
+
+    async def chatter():
+        while order.count("transaction") < 10:
+            await store.commit([writes.call("desk", 1)])
+            order.append("commit")
+
+    async def change(number):
+        await erasure.record(store, "person", f"test/acme/{number}", 1)
+        order.append("transaction")
+
+    try:
+        async with asyncio.TaskGroup() as tasks:
+            for work in (chatter(), *map(change, range(10))):
+                tasks.create_task(work)
+    finally:
+        await store.close()
+    assert max(len(list(run)) for kind, run in groupby(order) if kind == "transaction") <= 2
 
 
 async def test_a_sweep_drops_ended_conversations_with_their_data_and_keeps_memory(store):
