@@ -18,6 +18,8 @@ BOUNDS_MS = (5, 10, 25, 50, 100, 250, 500, 1000, 2500, 5000, 10_000, 30_000)
 Kind = Literal["decision", "turn", "probe", "correction", "unposted"]
 
 _SHOWN_BOTS = 15
+_ANSWERED = ("answered", "late")
+"""Outcomes of a turn. After a race or a hand-off, they belong to another bot than the decision's."""
 _t = tallies.c
 _TOTAL = cast(func.sum(_t.total), BigInteger)  # PostgreSQL's sum is a Decimal
 
@@ -74,11 +76,15 @@ class Stats:
             f"**{total:,} message{'s' * (total != 1)}**: {total - silent:,} went to a bot, "
             f"and {silent:,} ({silent / total:.0%}) to nobody."
         ]
+        answers = _added((each.bot, each.total) for each in self.of("turn") if each.detail in _ANSWERED)
+        bots = sorted({*given, *answers}, key=lambda bot: (-answers[bot], -given[bot], bot))
         lines += [
-            f"- {name(bot)}: {count:,} ({count / total:.0%})" for bot, count in given.most_common(_SHOWN_BOTS)
+            f"- {name(bot)}: {answers[bot]:,} answered, "
+            f"first choice for {given[bot]:,} ({given[bot] / total:.0%})"
+            for bot in bots[:_SHOWN_BOTS]
         ]
-        if len(given) > _SHOWN_BOTS:
-            lines.append(f"- and {len(given) - _SHOWN_BOTS} more")
+        if len(bots) > _SHOWN_BOTS:
+            lines.append(f"- and {len(bots) - _SHOWN_BOTS} more")
         headings: Mapping[Kind, str] = {
             "turn": "Turns",
             "probe": "Answers to probes",
@@ -114,10 +120,12 @@ async def overall(store: Store, span: int = EVER, start: int = 0, kind: Kind | N
 
 
 async def series(store: Store, span: int, start: int) -> dict[str, dict[str, dict[int, int]]]:
-    """By kind, then by bot for decisions and by detail for the rest, then by the start of the period."""
-    name = case((_t.kind == "decision", _t.bot), else_=_t.detail)
+    """Answered turns by bot, decisions for nobody, and probes by level, each by the start of the period."""
+    name = case((_t.kind == "probe", _t.detail), else_=_t.bot)
+    answers = (_t.kind == "turn") & _t.detail.in_(_ANSWERED)
+    silences = (_t.kind == "decision") & (_t.bot == "")
     query = select(_t.kind, name, _t.start, _TOTAL).where(
-        _t.span == span, _t.start >= start, _t.kind.in_(["decision", "probe"])
+        _t.span == span, _t.start >= start, answers | silences | (_t.kind == "probe")
     )
     found: dict[str, dict[str, dict[int, int]]] = {}
     for kind, label, period, total in await store.rows(query.group_by(_t.start, _t.kind, name)):

@@ -7,6 +7,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from bots.content import Content
 from orchestrator.store import writes
 from orchestrator.store.database import backend
+from orchestrator.store.reporting import stats
 from orchestrator.turns.messages import Author, Message, Place
 from tests import harness
 from tests.office import helpdesk, leave
@@ -112,7 +113,8 @@ async def test_charts_and_metrics_count_what_happened(tmp_path, database_url):
             charts = await site.get("traffic", period=period)
             totals = {kind: {k: sum(v) for k, v in lines.items()} for kind, lines in charts["series"].items()}
             assert totals == {
-                "decision": {"helpdesk": 3, "leave": 1, "": 1},
+                "turn": {"helpdesk": 3},
+                "decision": {"": 1},
                 "probe": {"green": 1},
                 "correction": {"changed": 1},
             }
@@ -210,6 +212,10 @@ async def test_a_race_is_credited_to_the_bot_that_won_it(tmp_path):
         assert await site.channel.who("ana", "vpn") == ["leave"]
         assert (await site.get("messages", **GENERAL))["messages"][0]["decision"]["bots"] == ["leave"]
         assert (await site.found(bot="leave"), await site.found(bot="helpdesk")) == (["vpn"], [])
+        assert list((await site.get("traffic"))["series"]["turn"]) == ["leave"]
+        hub = site.channel.hub
+        words = (await stats(hub.store, "test", "acme", hub.clock.now())).describe(str)
+        assert "leave: 1 answered, first choice for 0" in words and "helpdesk: 0 answered" in words
 
 
 async def test_a_channels_name_is_kept_while_the_channel_is(site):

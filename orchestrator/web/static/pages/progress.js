@@ -103,8 +103,7 @@ function traffic({ span, starts, series, latency }, period) {
       colour: colour(key),
       values,
     }));
-  const decisions = lines("decision", botColour, botName);
-  const [turns, silences] = [decisions.filter((line) => line.key), decisions.filter((line) => !line.key)];
+  const [turns, silences] = ["turn", "decision"].map((kind) => lines(kind, botColour, botName));
   const corrections = lines("correction", (key) => (key === "changed" ? "var(--bot-1)" : "var(--accent)"));
   const order = [...LEVELS.keys()];
   const probes = lines(
@@ -117,7 +116,7 @@ function traffic({ span, starts, series, latency }, period) {
   const periods = tabs(PERIODS, period, (period) => link("progress", { view: "traffic", period }));
   return [
     h("div.tools.wide", periods),
-    h("div.wide", chart("Traffic per bot", times, turns)),
+    h("div.wide", chart("Answers per bot", times, turns)),
     chart("Silences", times, silences),
     chart("Corrections", times, corrections),
     chart("Probe levels", times, probes),
