@@ -112,22 +112,33 @@ async def open_hub(
         buttons = Buttons(current, clock, store, state)
         lessons = Lessons(book, current, clock, store, state, channels, connections)
         feedback = Feedback(current, clock, store, lifecycle, lessons)
-        eraser = Eraser(clock, store, state, floor, calls, lessons)
 
         # The steps, from the last to the first.
         outbox = Outbox(clock, store, state, channels, connections, files)
+        eraser = Eraser(current, clock, store, state, floor, calls, lessons, outbox, lifecycle.background)
         relay = partial(Relay, calls, channels, connections, files, health, lifecycle, outbox)
         availability, settler = Availability(channels, health, calls), Settler(channels, connections, outbox)
         hearing = Hearing(availability, calls, health, outbox, lifecycle.background)
         responder = Responder(channels, availability, settler, floor, outbox, hearing, feedback, relay)
         context = Context(current, clock, store, channels, connections, eraser)
-        dispatcher = Dispatcher(
-            current, clock, store, state, channels, scheduler, context, buttons, floor, responder, outbox
-        )
-        queues = Queues(current, clock, channels, connections, lifecycle, dispatcher, stopper)
         approvals = Approvals(
             current, clock, store, state, connections, lifecycle, context, responder, outbox
         )
+        dispatcher = Dispatcher(
+            current,
+            clock,
+            store,
+            state,
+            channels,
+            scheduler,
+            context,
+            buttons,
+            floor,
+            approvals,
+            responder,
+            outbox,
+        )
+        queues = Queues(current, clock, channels, connections, lifecycle, dispatcher, stopper)
         app_posts = AppPosts(current, clock, store, state, floor, queues, lifecycle.turns)
         inbox = Intake(
             clock,

@@ -60,8 +60,9 @@ def rename_bot(
 @db.command()
 def erase(
     channel: Annotated[str, typer.Option("--channel", metavar="ID", help="The channel's id.")],
+    config: ConfigOption = None,
 ) -> None:
     """Erase all that is logged of a channel and its threads, for good. The hub may be running."""
     from orchestrator.setup.maintenance import run_erase
 
-    typer.echo(run_erase(channel.strip()))
+    typer.echo(run_erase(channel.strip(), config))

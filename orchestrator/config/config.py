@@ -22,6 +22,7 @@ from orchestrator.predict.settings import PredictorSettings
 from orchestrator.turns.addressing import normal
 from orchestrator.turns.messages import TERMINAL, Place
 from orchestrator.turns.probes import Ladder, ProbeSettings
+from orchestrator.turns.receivers import ReceiverFinder
 from orchestrator.turns.roster import Profile
 
 REMOTE_DAILY_CALLS = 2000
@@ -135,6 +136,10 @@ class Config:
     def keys_by_name(self) -> dict[str, str]:
         """By every name that a bot has, in its `normal` form."""
         return {normal(name): profile.key for profile in self.profiles for name in profile.names}
+
+    @cached_property
+    def receiver_finder(self) -> ReceiverFinder:
+        return ReceiverFinder(self.profiles)
 
     @cached_property
     def keys_by_account(self) -> dict[str, str]:

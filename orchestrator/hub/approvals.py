@@ -13,6 +13,7 @@ from orchestrator.hub.lifecycle import Lifecycle
 from orchestrator.hub.outbox import Outbox, amending
 from orchestrator.hub.responder import Responder
 from orchestrator.hub.state import State
+from orchestrator.hub.stopping import Stop, is_about
 from orchestrator.hub.unit_of_work import UnitOfWork
 from orchestrator.runtime.clock import Clock
 from orchestrator.store import approvals, message_queries, writes
@@ -21,7 +22,7 @@ from orchestrator.store.message_queries import Found
 from orchestrator.store.outages import retry_outages
 from orchestrator.store.records import Reply, channel_from, conversation_key, message_key
 from orchestrator.store.store import Store
-from orchestrator.turns.messages import Author
+from orchestrator.turns.messages import Author, Message
 
 CHECK_SECONDS = 3
 _CLOSED = "That request is no longer open."
@@ -53,6 +54,15 @@ class Approvals:
         if refusal := self._refusal(approval.bot, reply, person, verdict):
             return refusal
         return None if await self._decide(approval, verdict, person) else _CLOSED
+
+    async def withdraw(self, message: Message, stop: Stop) -> bool:
+        """Void what its author has waiting for approval there. False if there is nothing."""
+        voided = False
+        for approval in await approvals.open_in(self._store, message.place):
+            reply = await self._store.reply(approval.reply) if stop.covers(approval.bot) else None
+            if reply and is_about(message, reply.message, reply.place.thread, [reply]):
+                voided |= await self._decide(approval, "void", None)
+        return voided
 
     async def follow(self) -> None:
         """Close those that have lapsed, and act on those that were decided just before a crash."""

@@ -17,7 +17,7 @@ from orchestrator.hub.state import Cell, State
 from orchestrator.hub.unit_of_work import UnitOfWork
 from orchestrator.store import writes
 from orchestrator.store.loader import Namespaces
-from orchestrator.store.records import Namespace, Outcome, Status, TurnRecord
+from orchestrator.store.records import Namespace, Outcome, Reply, Status, TurnRecord
 from orchestrator.turns.gate import Refusal
 from orchestrator.turns.rules import Mode
 
@@ -69,6 +69,8 @@ class Attempt:
     """Returns False if it is too late."""
     answered_in: str = ""
     """The thread, if any."""
+    replies: Sequence[Reply] = ()
+    """To its message, so far."""
     status: Status = "queued"
     """Of its replies when they are stored."""
 

@@ -17,7 +17,7 @@ from orchestrator.store import writes
 from orchestrator.store.store import Store
 from orchestrator.turns.conversation import LINES, Conversation, Room, elapsed
 from orchestrator.turns.decision import Decision
-from orchestrator.turns.messages import Line, Message, Place
+from orchestrator.turns.messages import HUB, Line, Message, Place
 
 _FETCH_SECONDS = 3
 
@@ -87,7 +87,20 @@ class Context:
         inside = message.place.thread not in ("", message.id)
         if inside and all(old.reply_of(lead.bot) is None for old in conversation.history):
             found += await self._root(lead, lead.bot, [each.id for each in found])
+        if message.reply_to and all(each.id != message.reply_to for each in found):
+            found += await self._pointed_at(message, message.reply_to, lead.bot)
         return found
+
+    async def _pointed_at(self, message: Message, post_id: str, bot: str) -> list[Message]:
+        """A bot's post that it replies to, unless that is this bot's own answer to this person."""
+        post = await self._store.message(message.place, post_id)
+        if post is None or (author := post.message.author).role != "bot" or not post.message.text:
+            return []
+        if author.id == HUB or (author.id, post.person) == (bot, message.author.id):
+            return []
+        return [
+            replace(post.message, content=Content(quotes=(Quote(author.name, post.message.text, post_id),)))
+        ]
 
     async def _root(self, lead: Decision, bot: str, known: Sequence[str]) -> list[Message]:
         """What a thread is about, for a bot's first turn there. A colleague's needs the bot addressed."""

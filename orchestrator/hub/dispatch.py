@@ -11,6 +11,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 
 from orchestrator.hub import notices
+from orchestrator.hub.approvals import Approvals
 from orchestrator.hub.buttons import Buttons
 from orchestrator.hub.channels import Channels
 from orchestrator.hub.context import Context
@@ -20,6 +21,7 @@ from orchestrator.hub.outbox import Outbox
 from orchestrator.hub.responder import Responder
 from orchestrator.hub.scheduler import Scheduler
 from orchestrator.hub.state import Session, State
+from orchestrator.hub.stopping import Stop
 from orchestrator.hub.unit_of_work import UnitOfWork
 from orchestrator.runtime.clock import Clock
 from orchestrator.runtime.errors import without_message
@@ -31,11 +33,15 @@ from orchestrator.turns.conversation import Conversation
 from orchestrator.turns.decide import Decider
 from orchestrator.turns.decision import Decision
 from orchestrator.turns.messages import Author, Message, Place
+from orchestrator.turns.prediction import Silence
+from orchestrator.turns.stopping import STOPPED, WITHDRAWN
 from orchestrator.turns.transitions import Attached, Heard, Lapsed, Supposed, advance
 
 log = logging.getLogger(__name__)
 
 _MAX_JOINED = 20
+_FAILED = Silence("given-up", "the hub failed on this message")
+_OVERTAKEN = Silence(_FAILED.rule, "the bot has asked something else since")
 
 
 @dataclass(slots=True)
@@ -47,6 +53,9 @@ class Waiting:
     edited: bool = False
     sent_to: str = ""
     """The bot, where an admin has sent it a message that went elsewhere."""
+    stop: Stop | None = None
+    """What it asks, if it asks to stop and found no turn under way."""
+    followed_by: Stop | None = None
 
 
 @dataclass(slots=True)
@@ -78,6 +87,7 @@ class Dispatcher:
     _context: Context
     _buttons: Buttons
     _floor: Floor
+    _approvals: Approvals
     _responder: Responder
     _outbox: Outbox
 
@@ -125,9 +135,12 @@ class Dispatcher:
         async with session.stored.claim:  # in a channel that answers in threads, two queues can meet in one
             session.stored.value = await self._resumed(generation.decider, message, session)
             if await self._buttons.overtaken(message, session.conversation):
-                await self._give_up(message, notices.CHOICE_GONE, "the bot has asked something else since")
+                await self._give_up(message, notices.CHOICE_GONE, _OVERTAKEN)
                 return
-            if not message.text and not message.to_hub and not self._awaits_files(session):
+            if item.stop and await self._has_stopped(message, item.stop, session.conversation):
+                await self.pass_over(message, STOPPED.rule, STOPPED.reason)
+                return
+            if not message.text and not message.to_hub and not self._awaits_files(session, message):
                 await self._hold(message, session)
                 return
             lead = await self._decide(generation, message, session, session.conversation)
@@ -142,15 +155,29 @@ class Dispatcher:
             ):
                 queue.waiting.extendleft(reversed(taken))  # edited or deleted meanwhile, so decide again
                 return
+            if (stop := item.followed_by) and lead.sole_bot and stop.covers(lead.sole_bot):
+                queue.waiting.extendleft(reversed(taken[1:]))
+                await self._withdraw(lead, lead.sole_bot, stop)
+                return
             await self._responder.respond(
                 UnitOfWork(generation, session, message, self._clock, item.sent_to), decisions, history, files
             )
         if message.place.thread and lead.bot and not lead.beside_the_task:
             await self._close_parents_question(session, message, lead.bot)
 
-    def _awaits_files(self, session: Session) -> bool:
+    async def _has_stopped(self, message: Message, stop: Stop, conversation: Conversation) -> bool:
+        """While a bot's question is open, the message is an answer to it or an interjection."""
+        return stop.done or (not conversation.question and await self._approvals.withdraw(message, stop))
+
+    async def _withdraw(self, lead: Decision, bot: str, stop: Stop) -> None:
+        """The rest of a request that has been stopped needs no notice of its own."""
+        notice = notices.not_passed_on(self._current.config.name(bot))
+        told, stop.bot, stop.done = stop.done and not lead.wanted, bot, True
+        await self._give_up(lead.message, None if told else notice, WITHDRAWN)
+
+    def _awaits_files(self, session: Session, message: Message) -> bool:
         automatic = self._channels.controls(session.place).mode != "mentions"
-        return (automatic or session.place.direct) and session.conversation.awaits_files
+        return (automatic or session.place.direct) and session.conversation.awaits_files(message.at)
 
     async def _hold(self, message: Message, session: Session) -> None:
         await self._store.commit(self._state.changes(session.key, session.stored, Attached(message)))
@@ -207,7 +234,13 @@ class Dispatcher:
         question = conversation.question if conversation.floor == bot else ""
         while bot and queue.waiting and len(decisions) < _MAX_JOINED:
             item, last = queue.waiting[0], decisions[-1]
-            if item.edited or item.sent_to or not item.message.text or item.place != session.place:
+            if (
+                item.edited
+                or item.sent_to
+                or item.stop
+                or not item.message.text
+                or item.place != session.place
+            ):
                 break
             conversation = advance(advance(conversation, Heard(last)), Supposed(last, question))
             decision = await self._decide(generation, item.message, session, conversation)
@@ -236,12 +269,10 @@ class Dispatcher:
         purpose = f"cut off {secrets.token_hex(8)}"
         return UnitOfWork(self._current.generation, session, message, self._clock, purpose)
 
-    async def _give_up(
-        self, message: Message, notice: str | None, reason: str = "the hub failed on this message"
-    ) -> None:
+    async def _give_up(self, message: Message, notice: str | None, cause: Silence = _FAILED) -> None:
         work = await self._afterwards(message, self._channels.answer_place(message))
         if notice:
             work.notice(notice)
         if not await retry_outages(lambda: self._store.explain(message.place, message.id)):
-            work.writes.append(writes.unanswered(message, "given-up", reason, self._clock.now()))
+            work.writes.append(writes.unanswered(message, cause.rule, cause.reason, self._clock.now()))
         await self._outbox.commit(work, writes.progress(message, None))

@@ -4,21 +4,25 @@ import asyncio
 import logging
 from collections.abc import Callable, Sequence
 from contextlib import AsyncExitStack
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 
+from orchestrator.hub import notices
 from orchestrator.hub.bot_calls import BotCalls
 from orchestrator.hub.floor import Floor
+from orchestrator.hub.generation import Current
 from orchestrator.hub.lessons import Lessons
+from orchestrator.hub.outbox import Outbox
 from orchestrator.hub.state import State
 from orchestrator.runtime.caches import clear_text_caches
 from orchestrator.runtime.clock import Clock
 from orchestrator.runtime.errors import OperatorError
-from orchestrator.store import channel_names, erasure, tables, writes
+from orchestrator.runtime.tasks import Tasks
+from orchestrator.store import approvals, channel_names, erasure, tables, writes
 from orchestrator.store.archive import IMPORTED
 from orchestrator.store.dialects import BATCH, batches
-from orchestrator.store.erasure import Traces
 from orchestrator.store.records import message_from, message_key, person_key
 from orchestrator.store.store import Store
+from orchestrator.store.traces import Traces, trace
 from orchestrator.turns.erasure import Erasure, without_quotes
 from orchestrator.turns.messages import Author, Message, Place
 
@@ -30,24 +34,25 @@ _CLOCKS_APART_SECONDS = 5
 """So that what someone writes straight after `forget-me` is not taken for something older."""
 
 
+@dataclass
 class Eraser:
-    def __init__(
-        self, clock: Clock, store: Store, state: State, floor: Floor, calls: BotCalls, lessons: Lessons
-    ) -> None:
-        self._clock = clock
-        self._store = store
-        self._state = state
-        self._floor = floor
-        self._calls = calls
-        self._lessons = lessons
-        self._forgotten: dict[str, float] = {}
-        self._channels: dict[str, float] = {}
-        """Those that a command outside the hub has erased, and when."""
-        self._quotes: dict[str, dict[str, frozenset[str]]] = {}
-        """By message, for an erasure that is to be done again: its row no longer holds the words."""
-        self._cutting = asyncio.Lock()
-        self.journal_is_cut = False
-        """SQLite's write-ahead file keeps the old pages of a changed row until then."""
+    _current: Current
+    _clock: Clock
+    _store: Store
+    _state: State
+    _floor: Floor
+    _calls: BotCalls
+    _lessons: Lessons
+    _outbox: Outbox
+    _background: Tasks
+    _forgotten: dict[str, float] = field(default_factory=dict)
+    _channels: dict[str, float] = field(default_factory=dict)
+    """Those that a command outside the hub has erased, and when."""
+    _earlier: dict[str, Traces] = field(default_factory=dict)
+    """By message, for an erasure that is to be done again: its row no longer holds the words."""
+    _cutting: asyncio.Lock = field(default_factory=asyncio.Lock)
+    journal_is_cut: bool = False
+    """SQLite's write-ahead file keeps the old pages of a changed row until then."""
 
     async def load(self) -> None:
         self._forgotten = dict(await erasure.forgotten(self._store))
@@ -69,6 +74,9 @@ class Eraser:
         elif enabled:
             await erasure.bar(self._store, place, message_id, self._clock.now())
 
+    async def before_edit(self, message: Message) -> list[writes.Write]:
+        return await erasure.before_edit(self._store, self._current.config, message, self._clock.now())
+
     async def delete_place(self, place: Place) -> None:
         await self._store.try_commit([])
         await self._erase(await erasure.keys_in(self._store, place.channel, place.thread, place.platform))
@@ -89,7 +97,7 @@ class Eraser:
             self._forgotten[key] = now = self._clock.now()  # first, or a catch-up could store more meanwhile
             await store.commit([])
             rows = await erasure.rows_of(store, place, person.id)
-            traced = [await erasure.trace(store, some) for some in batches([row.key for row in rows])]
+            traced = [await self._trace(some) for some in batches([row.key for row in rows])]
             owners = {key, *(cell.value.id for cell in cells if cell.value and cell.value.id)}
             owners.update(*(traces.quotes for traces in traced))
             if any(traces.unfinished for traces in traced) or self._calls.uses_data_of(owners):
@@ -116,7 +124,7 @@ class Eraser:
         await erasure.close_history(self._store, before)
         total = 0
         while keys := await erasure.keys_before(self._store, before):
-            await self._apply(traces := await erasure.trace(self._store, keys), keep_rows=False)
+            await self._apply(traces := await self._trace(keys), keep_rows=False)
             total += len(traces.rows) - len(traces.unfinished)
             if traces.unfinished >= set(keys):
                 break
@@ -160,17 +168,24 @@ class Eraser:
 
     async def _erase(self, keys: Sequence[str]) -> None:
         for some in batches(keys):
-            await self._apply(await erasure.trace(self._store, some))
+            await self._apply(await self._trace(some))
             await asyncio.sleep(_PAUSE_SECONDS * (len(keys) > BATCH))
         await self.cut_journal()
+
+    async def _trace(self, keys: Sequence[str]) -> Traces:
+        earlier = {self._earlier[key] for key in keys if key in self._earlier}
+        return await trace(self._store, self._current.config, keys, earlier)
 
     async def _apply(self, traces: Traces, *, keep_rows: bool = True) -> None:
         """The hub's own copies go second: one that was loaded meanwhile is then among them."""
         for row in traces.rows:
-            for owner, quotes in self._quotes.pop(row.key, {}).items():
-                traces.quotes[owner] |= quotes
-        self._quotes |= dict.fromkeys(traces.unfinished, traces.quotes)
+            self._earlier.pop(row.key, None)
+        self._earlier |= dict.fromkeys(traces.unfinished, traces)
+        asking = await approvals.open_posts(self._store, traces.replies)
         await erasure.erase(self._store, traces, self._clock.now(), keep_rows=keep_rows)
+        for reply in asking:
+            void = replace(reply, content=notices.APPROVAL_ERASED)
+            self._background.spawn(self._outbox.amend(void, self._current.config), reply.place)
         by_channel = {
             place.channel: each
             for place, each in traces.channels.items()

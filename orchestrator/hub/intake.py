@@ -120,6 +120,7 @@ class Intake:
             )  # a preview may come late
             if withdrawn or _meaning(new) != _meaning(stored.message):
                 changes = [
+                    *await self._eraser.before_edit(stored.message),
                     writes.edit(new, self.clock.now()),
                     writes.no_choices(new),
                     *await self._reword(new),

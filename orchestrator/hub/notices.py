@@ -182,6 +182,10 @@ def stopped(name: str, *, harmless: bool) -> str:
     return f"I've stopped {name}." + ("" if harmless else " It may already have acted, so check.")
 
 
+def not_passed_on(name: str) -> str:
+    return f"I haven't passed that on to {name}, since you asked to stop."
+
+
 def cut_off(draft: Content, mark: str = CUT_OFF) -> Content:
     return Content(f"{with_fence_closed(draft.text)}\n\n*({mark})*".lstrip("\n"))
 
@@ -217,6 +221,9 @@ def verdict(outcome: str, by: str) -> str:
         "expired": _TOO_LATE if by else "Nobody approved it in time.",
         "void": "The request was changed or withdrawn.",
     }[outcome]
+
+
+APPROVAL_ERASED = Content("**Approval is no longer needed.** The request, or a part of it, was deleted.")
 
 
 def approval_closed(asking: Content, outcome: str, by: str) -> Content:

@@ -61,7 +61,7 @@ class Outbox:
     async def amend(self, reply: Reply, config: Config) -> None:
         """Change the post of a reply that `amending` has stored, if the platform will."""
         if reply.posts:
-            if self._connections.at(reply.place).edits:
+            if (platform := self._connections.get(reply.place)) and platform.edits:
                 with contextlib.suppress(NotPosted):
                     await self.delivery(reply, config).show()
             await self._store.commit([writes.reply_status(reply, "posted")])

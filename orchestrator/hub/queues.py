@@ -15,7 +15,7 @@ from orchestrator.hub.dispatch import Dispatcher, Queue, Waiting
 from orchestrator.hub.generation import Current
 from orchestrator.hub.lifecycle import Lifecycle
 from orchestrator.hub.recovery import Unfinished
-from orchestrator.hub.stopping import Stopper
+from orchestrator.hub.stopping import Stop, Stopper
 from orchestrator.runtime.clock import Clock
 from orchestrator.runtime.errors import without_message
 from orchestrator.store.records import conversation_key
@@ -49,7 +49,10 @@ class Queues:
 
     def add(self, message: Message) -> None:
         """Queue a person's stored message, or store why it gets no turn."""
-        if self._stopper.by_message(message):
+        if stop := self._stopper.by_message(message):
+            for item in self._undecided(message):
+                item.followed_by = stop
+        if stop and stop.done:
             self.pass_over(message, STOPPED.rule, STOPPED.reason)
         elif self._lifecycle.is_draining(message.place):
             return  # it is for whoever serves here next
@@ -59,7 +62,7 @@ class Queues:
             self.pass_over(message, "too-old", "the message was too old to answer when the hub reached it")
         elif not self._channels.listens(message.place):
             self.pass_over(message, "disabled", "the channel is no longer enabled")
-        elif not self._insert(message, message.at or 0):
+        elif not self._insert(message, message.at or 0, stop=stop):
             self.pass_over(message, "flood", "too many messages were already waiting")
 
     def add_edited(self, message: Message) -> None:
@@ -86,8 +89,7 @@ class Queues:
 
     def reword(self, message: Message) -> bool:
         """Change a message that is still waiting. False if it no longer is."""
-        queue = self._queues.get(conversation_key(message.place, message.author.id), Queue())
-        found = [item for item in (*queue.taken, *queue.waiting) if item.message.id == message.id]
+        found = [item for item in self._undecided(message) if item.message.id == message.id]
         for item in found:
             item.message = message
         return bool(found)
@@ -98,7 +100,19 @@ class Queues:
     def pass_over(self, message: Message, rule: str, reason: str) -> None:
         self._lifecycle.turns.spawn(self._dispatcher.pass_over(message, rule, reason))
 
-    def _insert(self, message: Message, at: float, *, edited: bool = False, sent_to: str = "") -> bool:
+    def _undecided(self, beside: Message) -> list[Waiting]:
+        queue = self._queues.get(conversation_key(beside.place, beside.author.id), Queue())
+        return [*queue.taken, *queue.waiting]
+
+    def _insert(
+        self,
+        message: Message,
+        at: float,
+        *,
+        edited: bool = False,
+        sent_to: str = "",
+        stop: Stop | None = None,
+    ) -> bool:
         """False if too many are waiting already."""
         place = message.place
         room = MAX_WAITING_IN_CHANNEL if self._waiting < MAX_WAITING_IN_ALL else _ASSURED_IN_CHANNEL
@@ -110,7 +124,7 @@ class Queues:
         if (elsewhere := self._channels.answer_place(message)) is not place:
             place = queue.answering_in or elsewhere
         # A platform can deliver out of order, and whatever is still waiting can be put right.
-        insort(queue.waiting, Waiting(message, place, at, edited, sent_to), key=_AT)
+        insort(queue.waiting, Waiting(message, place, at, edited, sent_to, stop), key=_AT)
         self._recount(queue, message.place)
         return True
 

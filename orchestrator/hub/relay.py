@@ -96,7 +96,7 @@ class Relay:
         for bot in bots:
             attempt = self._attempts[bot] = Attempt(work.begin_turn(bot, brief.norm))
             attempt.stop = self._stop
-            attempt.answered_in = work.session.place.thread
+            attempt.answered_in, attempt.replies = work.session.place.thread, work.replies
             self._calls.reserve(work, attempt)
             self._running.add(bot)
             await self._calls.load(work, attempt)

@@ -36,6 +36,7 @@ class UnitOfWork:
         self.approval = ""
         """The id of the approval that this work follows on from."""
         self.writes: list[Write] = []
+        self.replies: list[Reply] = []
         self.unposted: list[Reply] = []
         self._purpose = purpose
         self._numbers = count()
@@ -46,7 +47,7 @@ class UnitOfWork:
         """For what goes on after this one's last commit."""
         work = UnitOfWork(self.generation, self.session, self.message, self.clock, purpose + self.approval)
         work.conversation_id, work.asked, work.began = self.conversation_id, self.asked, self.began
-        work.approval = self.approval
+        work.approval, work.replies = self.approval, self.replies
         return work
 
     def say(self, bot: str, content: Content | str, *, over: Reply | None = None, **details: Any) -> Reply:
@@ -78,6 +79,7 @@ class UnitOfWork:
             **details,
         )
         self.writes.append(writes.reply(reply))
+        self.replies.append(reply)
         return reply
 
     def notice(self, text: str, *, notify: tuple[str, ...] = ()) -> None:

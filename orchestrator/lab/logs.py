@@ -46,7 +46,7 @@ class Details(BaseModel):
     quotes: tuple[tuple[_Text, _Text], ...] = ()
     """The author and the words of each message that it forwards."""
     stops: bool = False
-    """It stopped a turn that was under way."""
+    """It stopped a turn or withdrew a request, or was itself kept back by a stop."""
     waited: bool = False
     """It was typed while a bot worked for its author, and stands after that bot's answer."""
     joined: bool = False

@@ -95,13 +95,13 @@ def run_rename(old: str, new: str, config_path: Path | None) -> str:
     return "\n".join(lines)
 
 
-def run_erase(channel: str) -> str:
-    address = read_environment().database_url()
+def run_erase(channel: str, config_path: Path | None) -> str:
+    config, address = load_config(config_path), read_environment().database_url()
     asyncio.run(require(address, _WHERE))
 
     async def erase() -> int:
         async with opened(address, "is not yet erased, so run this again") as store:
-            return await erasure.erase_channel(store, channel)
+            return await erasure.erase_channel(store, config, channel)
 
     if not (count := asyncio.run(erase())):
         raise OperatorError(

@@ -55,6 +55,18 @@ async def due(store: Store) -> Sequence[Found]:
     return await store.rows(select(t.approvals).where(_a.request.is_not(None)).order_by(_a.expires_at))
 
 
+async def open_in(store: Store, place: Place) -> list[Found]:
+    """In its channel and all the threads there."""
+    here = (place.platform, place.channel, "open")
+    return [each for each in await due(store) if (each.platform, each.channel, each.outcome) == here]
+
+
+async def open_posts(store: Store, reply_ids: Collection[str]) -> list[Reply]:
+    """Those of these replies that still ask for approval."""
+    asking = {each.reply for each in await due(store) if each.outcome == "open"}.intersection(reply_ids)
+    return [reply for each in asking if (reply := await store.reply(each))]
+
+
 async def request_stands(store: Store, approval: Found, place: Place) -> bool:
     """Whether none of its messages has been edited or deleted since the bot was given them."""
     m, keys = t.messages.c, {message_key(place, each) for each in approval.messages}

@@ -5,101 +5,42 @@ leaves a blank row, or catching up or an import would bring it back. A row that 
 author marks an erasure to be done again, as the answer was still on its way.
 """
 
-import re
+import json
 import time
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
 from typing import Literal
 
 from sqlalchemy import Column, ColumnElement, delete, exists, insert, or_, select, update
 
 from bots.content import Content
+from orchestrator.config.config import Config
 from orchestrator.store import approvals, channel_names, lesson_changes, writes
 from orchestrator.store import tables as t
 from orchestrator.store.archive import IMPORTED, REAL_TIME
 from orchestrator.store.dialects import BATCH, batches, unindexed
 from orchestrator.store.message_queries import Found, conversation_keys
-from orchestrator.store.records import KINDS, Namespace, channel_from, channel_key, message_from, person_key
+from orchestrator.store.records import KINDS, Namespace, channel_key, message_key, person_key
 from orchestrator.store.store import Store
+from orchestrator.store.traces import Traces, old_words, trace
 from orchestrator.turns.erasure import Erasure, without_quotes
 from orchestrator.turns.messages import Author, Message, Place
 
-_MOST_JOINED = 20
-_ADDRESS = re.compile(r"^[^:,：，\n]{1,80}[:,：，]\s*|^@\S+\s*")
 _ANONYMOUS = {"author_id": "", "author_name": "", "reply_to": None, "reply": None, "person": None}
 
-_m, _d, _r, _data = t.messages.c, t.decisions.c, t.replies.c, t.bot_data.c
+_m, _r, _data = t.messages.c, t.replies.c, t.bot_data.c
 _UNUSED = _data.value.is_(None) | (
     (_data.kind != "memory") & ~exists().where(t.conversations.c.id == _data.owner)
 )
-
-
-@dataclass(slots=True)
-class Traces:
-    """Everywhere that some messages have left their words."""
-
-    rows: list[Found]
-    """The messages, with the answers to them."""
-    asked: list[str] = field(default_factory=list)
-    """The keys of the messages that those answer."""
-    replies: list[str] = field(default_factory=list)
-    unfinished: set[str] = field(default_factory=set)
-    """The keys of those that are still due a turn or a post."""
-    channels: dict[Place, Erasure] = field(default_factory=dict)
-    people: dict[Place, set[str]] = field(default_factory=lambda: defaultdict(set))
-    """By channel, whose conversations may hold them."""
-    quotes: dict[str, frozenset[str]] = field(default_factory=lambda: defaultdict(frozenset))
-    """What bots were told, by the owner of the data in which they may have kept it."""
-
-
-async def trace(store: Store, keys: Collection[str]) -> Traces:
-    """For up to a batch of messages. Each stands for its imported copy too."""
-    rows = await _rows(store, _m.key.in_([*keys, *(IMPORTED + key for key in keys)]))
-    found = [row.key for row in rows]
-    decisions = await store.rows(select(t.decisions).where(_d.message.in_(found), _d.bot.is_not(None)))
-    asked = [*rows, *await _rows(store, _m.key.in_(await _leads(store, decisions)))]
-    questions = {(row.platform, row.channel, row.id) for row in asked}
-    answers = await _rows(store, _m.reply_to.in_([row.id for row in asked]), _m.role == "bot")
-    rows += [row for row in answers if (row.platform, row.channel, row.reply_to) in questions]
-    replies = await store.rows(
-        select(t.replies).where(
-            _r.message.in_([row.key for row in asked]) | _r.id.in_([row.reply for row in rows if row.reply])
-        )
-    )
-    traces = Traces(list({row.key: row for row in rows}.values()))
-    traces.asked = list({row.message for row in replies})
-    traces.replies = [row.id for row in replies if row.status != "queued"]
-    if any(row.progress for row in asked) or len(traces.replies) < len(replies):
-        queued = {row.message for row in replies if row.status == "queued"}
-        waits = [row for row in asked if row.progress or row.key in queued]
-        traces.unfinished = {row.key for row in rows if any(_beside(row, other) for other in waits)}
-
-    by_channel: defaultdict[Place, list[Found]] = defaultdict(list)
-    for row in traces.rows:
-        by_channel[channel := channel_from(row)].append(row)
-        traces.people[channel].add(row.person or row.author_id)
-    for channel, some in by_channel.items():
-        posts = [row for row in some if row.role == "bot"]
-        traces.channels[channel] = Erasure(
-            frozenset(row.id for row in some),
-            frozenset(row.reply_to for row in posts),
-            (*(row.text for row in posts), *(row.text for row in replies)),
-        )
-    by_key = {row.key: row for row in rows}
-    for decision in decisions:
-        row = by_key[decision.message]
-        quote = _ADDRESS.sub("", row.text) if decision.addressed else row.text
-        for owner in (decision.conversation, person_key(message_from(row).place, row.author_id)):
-            traces.quotes[owner] |= {quote, row.text} - {""}
-    return traces
 
 
 async def erase(store: Store, traces: Traces, at: float, *, keep_rows: bool = True) -> None:
     """The messages go last, so that what an interrupted erasure leaves is found by the next."""
     for channel, erasure in traces.channels.items():
         await erase_from_conversations(store, channel, traces.people[channel], erasure)
-    await _erase_quotes(store, traces.quotes)
+    if changes := await _without_quotes(store, traces.quotes):
+        await store.commit(changes)
     for some in batches(traces.rows):
         keys = [row.key for row in some]
         finished = _m.key.in_([key for key in keys if key not in traces.unfinished])
@@ -135,15 +76,30 @@ async def erase_from_conversations(
                     await connection.execute(unchanged.values(writes.conversation(row.key, new).row))
 
 
-async def _erase_quotes(store: Store, quotes: Mapping[str, frozenset[str]]) -> None:
+async def before_edit(store: Store, config: Config, message: Message, at: float) -> list[writes.Write]:
+    """An edit leaves the bots' data alone, so a later erasure needs the old words to find their copies."""
+    if message.author.role != "person":
+        return []
+    traces = await trace(store, config, [key := message_key(message.place, message.id)])
+    if not traces.unfinished and not await _without_quotes(store, traces.quotes):
+        return []
+    person = person_key(message.place, message.author.id)
+    return [
+        writes.data(old_words(person), f"{key}#{at}.{number}", json.dumps(words))
+        for number, words in enumerate(traces.quotes[person])
+    ]
+
+
+async def _without_quotes(store: Store, quotes: Mapping[str, frozenset[str]]) -> list[writes.Write]:
     namespaces: defaultdict[Namespace, dict[str, str]] = defaultdict(dict)
     for owners in batches(list(quotes)):
         for row in await store.rows(select(t.bot_data).where(_owned_by(owners), _data.value.is_not(None))):
             namespaces[Namespace(row.kind, row.owner, row.bot)][row.key] = row.value
+    changes = []
     for namespace, old in namespaces.items():
         new = without_quotes(namespace.kind, old, quotes[namespace.owner])
-        if changes := writes.data_changes(namespace, old, new):
-            await store.commit(changes)
+        changes += writes.data_changes(namespace, old, new)
+    return changes
 
 
 async def bar(store: Store, place: Place, message_id: str, at: float) -> None:
@@ -200,11 +156,11 @@ async def forget(
         await lesson_changes.note(connection, keys)
 
 
-async def erase_channel(store: Store, channel: str) -> int:
+async def erase_channel(store: Store, config: Config, channel: str) -> int:
     """Returns the count. A running hub sees the record of it, and erases its own copies."""
     keys, now = await keys_in(store, channel), time.time()
     for some in batches(keys):
-        await erase(store, await trace(store, some), now)
+        await erase(store, await trace(store, config, some), now)
     await channel_names.erase(store, channel)
     await record(store, "channel", channel, now)
     await store.connection.cut_journal()
@@ -250,29 +206,8 @@ async def drop_unused_data(store: Store, owners: Sequence[str]) -> None:
         await connection.execute(delete(t.bot_data).where(_owned_by(owners), _UNUSED))
 
 
-async def _leads(store: Store, decisions: Iterable[Found]) -> list[str]:
-    """Lines that were typed in one breath share a turn, whose answers are stored under the first of them."""
-    has_turn = exists().where(t.turns.c.message == _d.message)
-    given = [each for each in decisions if not each.shadow and each.policy not in ("answer", "interjection")]
-    own = select(_d.message).where(_d.message.in_([each.message for each in given]), has_turn)
-    with_turns, leads = {row.message for row in await store.rows(own)}, []
-    for each in (each for each in given if each.message not in with_turns):
-        near = _d.seq.between(each.seq - _MOST_JOINED, each.seq) & (_d.conversation == each.conversation)
-        lead = select(_d.message).where(near, has_turn, _d.bot == each.bot).order_by(_d.seq.desc()).limit(1)
-        leads += [row.message for row in await store.rows(lead)]
-    return leads
-
-
-def _beside(row: Found, other: Found) -> bool:
-    return bool(row.author_id == other.author_id and row.channel == other.channel)
-
-
 def _owned_by(owners: Sequence[str]) -> ColumnElement[bool]:
     return _data.kind.in_(KINDS) & _data.owner.in_(owners)
-
-
-async def _rows(store: Store, *where: ColumnElement[bool]) -> list[Found]:
-    return list(await store.rows(select(t.messages).where(*where)))
 
 
 async def _keys(store: Store, *where: ColumnElement[bool], limit: int | None = None) -> list[str]:

@@ -79,15 +79,14 @@ class Conversation:
         return bool(self.question) and not is_optional(self.question)
 
     @property
-    def awaits_files(self) -> bool:
-        """The person is still talking with the floor, which has asked them something or asked for a file."""
-        talking = self.floor and self.floor == self.partner
-        return bool(talking and (self.mid_task or asks_for_a_file(last_reply(self.history))))
-
-    @property
     def offer(self) -> Deferred | None:
         """The deferred request that the person has just been asked about."""
         return self.deferred[0] if self.deferred and self.deferred[0].offered else None
+
+    def awaits_files(self, sent_at: float | None) -> bool:
+        """The bot being talked with has asked something or asked for a file, or was still at work then."""
+        talking, at_work = self.floor and self.floor == self.partner, elapsed(sent_at, self.answered_at) > 0
+        return bool(talking and (at_work or self.mid_task or asks_for_a_file(last_reply(self.history))))
 
     def question_of(self, bot: str) -> str:
         return self.question if self.floor == bot else ""

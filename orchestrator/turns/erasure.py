@@ -8,7 +8,7 @@ from typing import Any
 
 from orchestrator.turns.conversation import Conversation, Room, last_reply
 
-_LONG_QUOTE_CHARACTERS = 12
+LONG_QUOTE_CHARACTERS = 12
 """Anything shorter, such as "Friday", may well stand in a booking that was made with other words."""
 
 
@@ -67,7 +67,7 @@ def without_quotes(kind: str, data: Mapping[str, str], quotes: frozenset[str]) -
     values = {key: json.loads(value) for key, value in data.items()}
     if kind != "memory":
         return {} if _blanked(values, quotes) != values else dict(data)
-    long = frozenset(quote for quote in quotes if len(quote) >= _LONG_QUOTE_CHARACTERS)
+    long = frozenset(quote for quote in quotes if len(quote) >= LONG_QUOTE_CHARACTERS)
     kept = {key: value for key, value in values.items() if not (isinstance(value, str) and value in quotes)}
     return {key: json.dumps(value) for key, value in _blanked(kept, long).items()}
 

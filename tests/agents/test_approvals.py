@@ -127,7 +127,9 @@ async def test_a_denial_reaches_the_person_and_the_bot(tmp_path, by):
     assert bot.refused == [by] and len(bot.turns) == 1
 
 
-@pytest.mark.parametrize("cause", ["edit", "deletion", "expiry", "start over"])
+@pytest.mark.parametrize(
+    "cause", ["edit", "deletion", "expiry", "start over", "cancel", "never mind", "deploy: stop"]
+)
 async def test_it_lapses(tmp_path, cause):
     bot = deployer()
     async with channel_with(tmp_path, bot, config=OWN) as channel:
@@ -140,7 +142,7 @@ async def test_it_lapses(tmp_path, cause):
             channel.hub.clock.skip(3601)
             await soon(channel, lambda: len(channel.posts) == 2)
         else:
-            await channel.say("ada", "start over")
+            await channel.say("ada", cause)
         assert "no longer open" in await press(channel, "olga", APPROVE)
     assert not any(turn.approval for turn in bot.turns)
     assert "zebra" not in repr(rows(tmp_path, "select * from approvals"))
@@ -182,3 +184,26 @@ async def test_an_interjections_handler_waits_for_approval_and_then_runs(tmp_pat
         assert "Approval needed" in asking.text
         await press(channel, "olga", APPROVE)
     assert channel.texts[-1] == "Frozen." and not bot.turns
+
+
+@pytest.mark.parametrize("config", [OWN, IMPOSED])
+async def test_only_the_asker_withdraws_it_and_may_do_so_long_after(tmp_path, config):
+    bot = deployer()
+    async with channel_with(tmp_path, bot, config=config) as channel:
+        await channel.say("ada", "deploy: the api")
+        channel.hub.clock.skip(3000)
+        await channel.say("bob", "cancel")
+        await channel.say("ada", "cancel", thread="elsewhere")
+        assert rows(tmp_path, "select outcome from approvals") == [{"outcome": "open"}]
+        await channel.say("ada", "cancel", thread=next(iter(channel.posts)))
+    assert channel.texts[-1] == "deploy will not go ahead. The request was changed or withdrawn."
+    assert not any(post.content.choices for post in channel.posts.values())
+
+
+async def test_the_post_for_a_deleted_request_loses_its_buttons_and_its_words(tmp_path):
+    async with channel_with(tmp_path, deployer(), config=IMPOSED) as channel:
+        await channel.say("ada", "deploy: the zebra")
+        await channel.hub.inbox.delete(GENERAL, channel.last.id)
+        await soon(channel, lambda: "zebra" not in channel.texts[0])
+    [post] = channel.posts.values()
+    assert "deleted" in post.text and not post.content.choices

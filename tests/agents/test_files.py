@@ -6,7 +6,7 @@ import os
 from bots import Attachment, File
 from bots.files import MAX_FILE_BYTES
 from orchestrator.hub.ports import PostDeferred
-from tests.agents.script import soon
+from tests.agents.script import Puppet, soon
 from tests.harness import channel_with, until
 from tests.office import helpdesk
 
@@ -79,3 +79,15 @@ async def test_a_bot_that_is_called_into_a_thread_gets_the_file_that_it_hangs_fr
         for _ in range(2):
             await channel.say("ada", "helpdesk: what is wrong here", thread=root.id)
     assert channel.texts[-2:] == ["[b'timeout']", "[]"] and channel.texts.count("[b'timeout']") == 1
+
+
+async def test_a_file_that_is_sent_while_the_bot_works_is_its_next_turn(tmp_path):
+    puppet = Puppet(reads_files=False)
+    async with channel_with(tmp_path, puppet.bot) as channel:
+        await channel.send("ada", "helpdesk: what is wrong in this log")
+        await channel.send("ada", "", attachments=(LOG,))
+        for _ in range(2):
+            puppet.do(lambda turn: turn.say(f"{len(turn.attachments)} files."))
+            puppet.finish()
+        await channel.hub.settle()
+    assert channel.texts == ["0 files.", "1 files."]

@@ -58,3 +58,14 @@ async def test_a_reply_keeps_no_copy_of_its_original_once_it_has_been_answered(t
         await forward(channel, "helpdesk: fix this", "zebra", reply_to="m0")
     assert bot.turns[0].quotes[0].text == "zebra"
     assert "zebra" not in repr(rows(tmp_path, "select * from messages"))
+
+
+async def test_a_reply_to_a_bots_post_brings_it_along_unless_the_bot_has_just_said_it_to_them(tmp_path):
+    async with channel_with(tmp_path, bot := helpdesk(lambda turn: "Error 77."), other := leave()) as channel:
+        await channel.say("bob", "helpdesk: my vpn drops")
+        post = channel.last_post_id
+        await channel.say("bob", "what does that mean", reply_to=post)
+        await channel.say("ada", "what does that mean", reply_to=post)
+        await channel.say("bob", "hr: is this a reason for a day off", reply_to=post)
+    quoted = [Quote("Help Desk", "Error 77.", post)]
+    assert [list(turn.quotes) for turn in (*bot.turns[1:], *other.turns)] == [[], quoted, quoted]

@@ -8,7 +8,6 @@ from bots import File
 from bots.declining import sure_to_show
 from orchestrator.hub.ports import PostUncertain
 from orchestrator.turns.messages import Author
-from orchestrator.turns.stopping import says_stop
 from tests.agents.script import Puppet, soon
 from tests.harness import GENERAL, channel_with, rows, until
 from tests.office import helpdesk
@@ -191,18 +190,3 @@ def test_ordinary_words_are_held_back_only_briefly():
     for _ in range(200):
         text = "Well " + " ".join(rng.choices(words, k=12))
         assert text.startswith(shown := sure_to_show(text)) and len(text) - len(shown) < 16
-
-
-def test_only_a_bare_request_stops():
-    for text in (
-        "stop",
-        "STOP!!",
-        "please stop",
-        "wait, stop it",
-        "@deploy stop",
-        "cancel that",
-        "stop @deploy",
-    ):
-        assert says_stop(text, {"deploy"}), text
-    for text in ("don't stop", "bob: stop", "stop the api service", "nonstop", "which stop?", "stop @bob"):
-        assert not says_stop(text, {"deploy"}), text

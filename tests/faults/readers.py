@@ -70,7 +70,7 @@ class Readers:
         elif how == "meddle":
             await self._press(self._crowd.stranger, post, 0, "Stop by a stranger")
         elif how == "type":
-            said = self._chat.say(sent.person, "teller: stop", sent.channel, sent.thread)
+            said = self._chat.say(sent.person, f"{sent.bot}: stop", sent.channel, sent.thread)
             self._record.stops.append(
                 replace(sent, ticket=f"stop {said.id}", id=said.id, at=time.time(), route=None)
             )

@@ -103,7 +103,7 @@ class Translator:
         return [message for _, message in sorted(found.items()) if message and not is_empty(message)]
 
     async def _original(self, place: Place, reply: discord.Message) -> discord.Message | None:
-        """The message that it replies to, unless that is gone or is the hub's, which the bot knows."""
+        """The message that it replies to, unless that is gone or is the hub's, which has it in its log."""
         original = (reply.reference and reply.reference.resolved) or await self._referred_to(reply)
         if not isinstance(original, discord.Message) or await self._is_own(place, original):
             return None
