@@ -155,9 +155,9 @@ class Dispatcher:
             ):
                 queue.waiting.extendleft(reversed(taken))  # edited or deleted meanwhile, so decide again
                 return
-            if (stop := item.followed_by) and lead.sole_bot and stop.covers(lead.sole_bot):
+            if (stop := item.followed_by) and (bot := lead.sole_bot) and self._keeps_back(stop, bot, session):
                 queue.waiting.extendleft(reversed(taken[1:]))
-                await self._withdraw(lead, lead.sole_bot, stop)
+                await self._withdraw(lead, bot, stop)
                 return
             await self._responder.respond(
                 UnitOfWork(generation, session, message, self._clock, item.sent_to), decisions, history, files
@@ -168,6 +168,11 @@ class Dispatcher:
     async def _has_stopped(self, message: Message, stop: Stop, conversation: Conversation) -> bool:
         """While a bot's question is open, the message is an answer to it or an interjection."""
         return stop.done or (not conversation.question and await self._approvals.withdraw(message, stop))
+
+    def _keeps_back(self, stop: Stop, bot: str, session: Session) -> bool:
+        """Only from a bot that would be called, or a channel that is to be silent would get a notice."""
+        controls = self._channels.controls(session.place)
+        return stop.covers(bot) and controls.mode != "shadow" and not controls.refusal(bot)
 
     async def _withdraw(self, lead: Decision, bot: str, stop: Stop) -> None:
         """The rest of a request that has been stopped needs no notice of its own."""

@@ -1,10 +1,12 @@
 """A stop holds for the whole request, wherever and however its author says it."""
 
+import asyncio
+
 import pytest
 
 from orchestrator.turns.stopping import bot_to_stop
 from tests.agents.script import Puppet, soon
-from tests.harness import channel_with, rows, until
+from tests.harness import GENERAL, channel_with, rows, until
 from tests.office import helpdesk, leave
 
 NAMES = {"deploy": "deploy", "help desk": "helpdesk", "bus stop": "bus"}
@@ -71,3 +73,12 @@ async def test_with_nothing_to_stop_it_is_an_ordinary_message(tmp_path):
         await channel.say("ada", "helpdesk: my vpn drops")
         await channel.say("ada", "helpdesk: cancel")
     assert [turn.text for turn in bot.turns] == ["my vpn drops", "cancel"]
+
+
+@pytest.mark.parametrize(("controls", "notices"), [({}, 1), ({"mode": "shadow"}, 0), ({"paused": True}, 0)])
+async def test_one_that_comes_with_its_request_breaks_no_silence(tmp_path, controls, notices):
+    async with channel_with(tmp_path, bot := helpdesk()) as channel:
+        await channel.hub.channels.change(GENERAL, **controls)
+        await asyncio.gather(*(channel.send("ada", text) for text in ("my vpn keeps dropping", "never mind")))
+        await channel.hub.settle()
+    assert not bot.turns and len(channel.posts) == notices
