@@ -33,6 +33,14 @@ TABLE = "| a | b |\n|---|---|\n| 1 | 2 |"
         ("| a | b |\n|-|-|\n| 1 | [x](https://example.com) |", "**a: 1**\n- b: [x](https://example.com)"),
         ("> | a | b |\n> |-|-|\n> | 1 | 2 | 3 |", "> **a: 1**\n> - b: 2\n> - 3"),
         (f"```md\n{TABLE}\n```\n{TABLE}", f"```md\n{TABLE}\n```\n```\na  b\n-  -\n1  2\n```"),
+        *(
+            (f"| a |\n|-|\n| {cell} |", f"```\na\n{'-' * len(cell)}\n{cell}\n```")
+            for cell in ("2*3*4", "2**3**4", "__init__.py", r"C:\tmp\_x", "**/a/**", "*a*", "&amp;")
+        ),
+        (
+            "> a | b\n> -|-\n> __init__.py | 2*3 C:\\_x a_b `*` **c** https://x.example/_a_",
+            "> **a: \\_\\_init\\_\\_.py**\n> - b: 2\\*3 C:\\\\\\_x a_b `*` **c** https://x.example/_a_",
+        ),
         ("ls | wc\n---\n||spoiler||", "ls | wc\n---\n||spoiler||"),
     ],
 )

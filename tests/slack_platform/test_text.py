@@ -29,6 +29,16 @@ from tests.loopback.slack_server import pings_in
         ),
         ("[1]: https://x.example", "[1]: https://x.example"),
         ("| Inn | £ |\n|-|-|\n| Old Mill | 80 |", "```\nInn       £\nOld Mill  80\n```"),
+        *(
+            (f"| a |\n|-|\n| {cell} |", f"```\na\n{cell}\n```")
+            for cell in ("2*3*4", "2**3**4", "__init__.py", r"C:\tmp\_x", "**/a/**", "~~a~~")
+        ),
+        ("| a | b |\n|-|-|\n| `x | y` | **1** | 2 |", "```\na      b\nx | y  1  2\n```"),
+        (
+            "So:\n> | a |\n> |-|\n> | [b](https://c) |",
+            "So:\n\n&gt; ```\n&gt; a\n&gt; b (https://c)\n&gt; ```",
+        ),
+        ("- | a |\n  |-|\n  | 1 |", "•\n```\na\n1\n```"),
         ("```SELECT a\nFROM b\n```", "```\nSELECT a\nFROM b\n```"),
         ("```\na```\n\nafter", "```\na\n```\n\nafter"),
         ("Look: ```\nx\n```\nafter", "Look:\n\n```\nx\n```\n\nafter"),

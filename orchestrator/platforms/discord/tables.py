@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterator
 from itertools import zip_longest
 
-from markdown_it import MarkdownIt
 from rich.cells import cell_len
 
 from orchestrator.platforms.splitting import outside_code
+from orchestrator.platforms.table_cells import cells, escaped, plain
 
 _WIDEST = 56
 """In columns. A code block wraps what does not fit the window, which scrambles a grid."""
@@ -17,11 +17,8 @@ _MOST_REPEATED = 10_000
 
 _MARGIN = re.compile(r"[ \t>]*")
 _RULE = re.compile(r":?-+:?")
-_PIECE = re.compile(r"\\.|`[^`]*`|[^\\`|]+|.")
-_BREAK = re.compile(r"<br ?/?>", re.IGNORECASE)
 _LOST_IN_CODE = re.compile(r"\]\(|://|~~|```|\|\||<[@#:]|<[at]:")
 """Links, struck text, fences, spoilers, mentions, custom emoji and times."""
-_INLINE = MarkdownIt("zero").enable(["emphasis", "backticks", "escape", "entity"])
 
 Row = list[str]
 
@@ -36,7 +33,7 @@ def _redrawn(lines: list[str]) -> Iterator[str]:
         end = start
         while end < len(lines) and "|" in lines[end]:
             end += 1
-        rows = [_cells(line) for line in lines[start:end]]
+        rows = [cells(line.removeprefix(_margin(line))) for line in lines[start:end]]
         heads = [
             index
             for index, rule in enumerate(rows[1:])
@@ -59,32 +56,17 @@ def _margin(line: str) -> str:
     return match[0] if (match := _MARGIN.match(line)) else ""
 
 
-def _cells(line: str) -> Row:
-    line, cells = line.removeprefix(_margin(line)).rstrip(), [""]
-    for piece in _PIECE.findall(line.removeprefix("|")):
-        if piece == "|":
-            cells.append("")
-        else:
-            cells[-1] += piece.replace("\\|", "|")
-    if len(cells) > 1 and not cells[-1]:
-        cells.pop()
-    return [" ".join(_BREAK.sub("; ", cell).split()) for cell in cells]
-
-
 def _table(head: Row, rule: Row, body: list[Row], margin: str) -> list[str]:
     rows = [head, *body]
     fits = all(len(row) <= len(head) and sum(map(len, row)) <= 2 * _WIDEST for row in rows)
     if fits and not margin and not any(_LOST_IN_CODE.search(cell) for row in rows for cell in row):
-        plain = [[_plain(cell) for cell in row] for row in rows]
-        widths = [max(1, *map(cell_len, column)) for column in zip_longest(*plain, fillvalue="")]
+        grid = [list(map(plain, row)) for row in rows]
+        widths = [max(1, *map(cell_len, column)) for column in zip_longest(*grid, fillvalue="")]
         if sum(widths) + len(_GAP) * (len(widths) - 1) <= _WIDEST:
-            plain.insert(1, ["-" * width for width in widths])
-            return ["```", *(_GAP.join(map(_padded, row, widths, rule)).rstrip() for row in plain), "```"]
+            grid.insert(1, ["-" * width for width in widths])
+            return ["```", *(_GAP.join(map(_padded, row, widths, rule)).rstrip() for row in grid), "```"]
+    head, *body = (list(map(escaped, row)) for row in rows)
     return list(_listed(head, body))
-
-
-def _plain(cell: str) -> str:
-    return "".join(token.content for token in _INLINE.parseInline(cell)[0].children or ())
 
 
 def _padded(cell: str, width: int, rule: str) -> str:
@@ -103,5 +85,5 @@ def _listed(head: Row, body: list[Row]) -> Iterator[str]:
             for label, cell in zip_longest(head[: len(row)], row, fillvalue="")
         )
         if title or any(rest):
-            yield title if "*" in title else f"**{title or '…'}**"
+            yield title if "*" in title or title.endswith("\\") else f"**{title or '…'}**"
         yield from (f"- {each}" for each in rest if each)

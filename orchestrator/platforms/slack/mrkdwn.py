@@ -6,17 +6,34 @@ piece of text is escaped, and the only brackets written here are those around a 
 
 import re
 from collections.abc import Callable
+from itertools import zip_longest
 from urllib.parse import quote, unquote
 
 from markdown_it import MarkdownIt
+from markdown_it.rules_block import StateBlock, table
 from markdown_it.tree import SyntaxTreeNode
 
 from orchestrator.platforms.splitting import split_markdown, utf16_length
+from orchestrator.platforms.table_cells import cells, plain
 
 TEXT_LIMIT = 4000
 
+
+def _table_as_written(state: StateBlock, start: int, end: int, silent: bool) -> bool:
+    """The parser's own cells end at a pipe in code, and it drops those that have no heading."""
+    first = len(state.tokens)
+    if (found := table(state, start, end, silent)) and not silent:
+        del state.tokens[first + 1 : -1]
+        lines = (start, *range(start + 2, state.line))
+        state.tokens[first].meta["rows"] = [
+            cells(state.src[state.bMarks[line] + state.tShift[line] : state.eMarks[line]]) for line in lines
+        ]
+    return found
+
+
 # Link definitions stay as text: a split could part them from their uses, and they would vanish.
 _PARSER = MarkdownIt("js-default", {"maxNesting": 40}).disable("reference")
+_PARSER.block.ruler.at("table", _table_as_written, {"alt": ["paragraph"]})
 _ADDRESS = re.compile(r"(?:https?://|mailto:)\S", re.IGNORECASE)
 # Chat apps take a fence anywhere on a line, and words straight after one as code. CommonMark does neither.
 _PLAIN_LINE = re.compile(r"""(?:[A-Za-z][A-Za-z0-9 .,:;!?'"()/$%-]*(?<! ))?""")
@@ -116,8 +133,8 @@ def _list(node: SyntaxTreeNode) -> str:
 
 def _table(node: SyntaxTreeNode) -> str:
     """Slack has no tables, but a code block keeps columns in line."""
-    rows = [[_plain(cell) for cell in row.children] for part in node.children for row in part.children]
-    widths = [max(map(len, column)) for column in zip(*rows, strict=False)]
+    rows = [list(map(plain, row)) for row in node.meta["rows"]]
+    widths = [max(map(len, column)) for column in zip_longest(*rows, fillvalue="")]
     return _fence("\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows))
 
 
