@@ -3,6 +3,7 @@
 from bots.bot import Bot, BotError, Probe
 from bots.content import Approval, Attachment, Choice, Quote
 from bots.files import File
+from bots.growing import ModelStream
 from bots.interjection import Interjection
 from bots.turn import Act, Colleague, HandOff, Person, RunawayTurn, Said, Turn
 
@@ -17,6 +18,7 @@ __all__ = [
     "File",
     "HandOff",
     "Interjection",
+    "ModelStream",
     "Person",
     "Probe",
     "Quote",

@@ -11,6 +11,7 @@ from typing import Any, Literal
 from bots.content import Approval, Attachment, Choice, Content, Quote
 from bots.declining import sure_to_show, without_marker
 from bots.files import MAX_FILES, File
+from bots.reasoning import sure_answer, without_reasoning
 
 MAX_MESSAGES = 10
 MAX_CHOICES = 25
@@ -150,7 +151,10 @@ class Turn:
         )
 
     def stream(self, text: str, *, replace: bool = False) -> None:
-        """Add to a message that grows in one post, or `replace` all of it. The next `say` ends it."""
+        """Add to a message that grows in one post, or `replace` all of it. The next `say` ends it.
+
+        A model's reasoning is left out.
+        """
         self._streamed = text if replace else self._streamed + text
         if len(self._streamed) > MAX_CHARACTERS:
             raise ValueError(f"a message may hold at most {MAX_CHARACTERS:,} characters")
@@ -161,7 +165,7 @@ class Turn:
         """The growing message is whole. The end of the turn does this too."""
         if text := self._streamed:
             self._streamed = ""
-            self.say(text, choices=choices)
+            self.say(without_reasoning(text, opened=False), choices=choices)
 
     def progress(self, text: str) -> None:
         """Show one line on what is being done, in place of the last. It is no message, and is not kept."""
@@ -197,9 +201,10 @@ class Turn:
     @property
     def draft(self) -> Content | None:
         """What may be shown so far of the next message."""
-        text = "" if self.private else sure_to_show(self._streamed).lstrip("\n")
-        progress = "" if self.private else self._progress
-        return Content(text, partial=True, progress=progress) if text or progress else None
+        if self.private:
+            return None
+        text = self._streamed and sure_to_show(sure_answer(self._streamed, opened=False)).lstrip("\n")
+        return Content(text, partial=True, progress=self._progress) if text or self._progress else None
 
     @property
     def messages(self) -> list[str]:
@@ -220,7 +225,9 @@ class Turn:
 
     @property
     def declined(self) -> bool:
-        return not self.replies and not self.handing_off and not without_marker(self._streamed)
+        if self.replies or self.handing_off:
+            return False
+        return not without_marker(without_reasoning(self._streamed, opened=False))
 
     def _add(self, reply: Content) -> None:
         if len(self.replies) >= self.max_messages:

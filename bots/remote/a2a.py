@@ -13,6 +13,7 @@ from pydantic import Field
 from bots.bot import Failure
 from bots.content import Attachment
 from bots.files import MAX_FILE_BYTES
+from bots.growing import Habits, Streaming
 from bots.remote import a2a_rpc, adk
 from bots.remote.a2a_results import Results
 from bots.remote.a2a_rpc import FORGOTTEN, MOVED, NO_FILES, NO_STREAMS
@@ -22,7 +23,6 @@ from bots.remote.addresses import below, origin
 from bots.remote.base import RemoteBot
 from bots.remote.bodies import Base64
 from bots.remote.context import as_text, latest, metadata, spoken
-from bots.remote.growing import Habits, Streaming
 from bots.remote.replies import Refused, parse
 from bots.remote.settings import Address
 from bots.turn import Turn

@@ -9,12 +9,12 @@ from urllib.parse import unquote, urlsplit
 
 from bots.bot import Failure
 from bots.files import MAX_FILES, File
+from bots.growing import Habits
+from bots.reasoning import without_reasoning
 from bots.remote import adk
 from bots.remote.a2a_wire import Content, Part, Task
 from bots.remote.addresses import same_origin
-from bots.remote.growing import Habits
 from bots.remote.inbox import Inbox
-from bots.remote.reasoning import without_reasoning
 from bots.remote.replies import link_to, say_all
 from bots.turn import MAX_CHARACTERS, Turn
 
@@ -81,8 +81,8 @@ class Results:
         """Its files are kept for the post, or else are a line each."""
         if len(words := content.words) > _MAX_CHARACTERS:
             raise Failure(f"a message of its was over {MAX_CHARACTERS:,} characters")
+        lines = [without_reasoning(words, opened=self._habits.opened()).strip(), *content.data_blocks]
         self._habits.learn(words)
-        lines = [without_reasoning(words), *content.data_blocks]
         for pieces in _whole_files(content.files):
             part = pieces[0]
             if len(self._files) < MAX_FILES and (path := await self._stored(pieces)):

@@ -1,11 +1,11 @@
 """Puts an A2A task together from its events, and shows how it is getting on."""
 
 from bots.bot import Failure
+from bots.growing import GrowingAnswer, Habits
+from bots.reasoning import opened_in_prompt, sure_answer
 from bots.remote import adk
 from bots.remote.a2a_results import digest
 from bots.remote.a2a_wire import ArtifactUpdate, Content, Event, Part, Status, StatusUpdate, Task
-from bots.remote.growing import GrowingAnswer, Habits
-from bots.remote.reasoning import opened_in_prompt, sure_answer
 from bots.turn import Turn
 
 _RUNNING = ("submitted", "working")
@@ -85,9 +85,9 @@ class TaskWatch:
         # Some agents send a model's output as a run of such messages, reasoning and all.
         words = message.words
         self._notes += words if len(self._notes) <= _NOTES_CHARACTERS else ""
-        if opened_in_prompt(self._notes):
+        if opened_in_prompt(self._notes, before=self._habits.opened()):
             self._habits.learn(self._notes)
-        sure = sure_answer(self._notes, opened=bool(self._habits.opened()))
+        sure = sure_answer(self._notes, opened=self._habits.opened()).strip()
         line = words.strip() if sure.endswith(words.strip()) else ""
         self._turn.progress(line or adk.activity(message) or _WORKING)
 

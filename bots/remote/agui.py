@@ -11,6 +11,7 @@ from pydantic import Field
 from bots.bot import Failure
 from bots.content import Attachment
 from bots.files import MAX_FILES, File
+from bots.growing import Habits, Streaming
 from bots.remote import agui_interrupts as interrupts
 from bots.remote.agui_run import Run
 from bots.remote.agui_thread import MAX_CHARACTERS as THREAD_CHARACTERS
@@ -19,7 +20,6 @@ from bots.remote.agui_wire import VERSION, Event, Message
 from bots.remote.base import RemoteBot
 from bots.remote.bodies import Base64
 from bots.remote.context import as_text, metadata, missed
-from bots.remote.growing import Habits, Streaming
 from bots.remote.inbox import Inbox
 from bots.remote.narration import SILENT, Narration, add_unseen
 from bots.remote.prompt_files import inline_texts

@@ -7,9 +7,9 @@ from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
+from bots.reasoning import without_reasoning
 from bots.remote.agui_thread import Thread
 from bots.remote.agui_wire import Interrupt
-from bots.remote.reasoning import without_reasoning
 from bots.turn import MAX_CHOICES
 
 _TYPES: dict[str, type] = {"string": str, "integer": int, "number": float, "boolean": bool}
@@ -80,7 +80,7 @@ class Question:
 
     @property
     def text(self) -> str:
-        lead = without_reasoning(self.interrupt.message or "") if self.first else ""
+        lead = without_reasoning(self.interrupt.message or "").strip() if self.first else ""
         label = self.schema.get("description") or self.schema.get("title") or self.field
         return "\n".join(filter(None, [lead, label and f"{label}:"])) or "It needs an answer from you."
 

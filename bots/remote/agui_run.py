@@ -6,9 +6,9 @@ from typing import Any
 import jsonpatch
 
 from bots.bot import Failure
+from bots.growing import THINKING
 from bots.remote.agui_thread import MAX_CHARACTERS, Thread, new_id
 from bots.remote.agui_wire import Event, Function, Interrupt, Message, ToolCall
-from bots.remote.growing import THINKING
 from bots.remote.narration import Narration
 from bots.turn import Turn
 

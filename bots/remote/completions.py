@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any
 from pydantic import AliasChoices, BaseModel, Field, RootModel
 
 from bots.bot import Failure
+from bots.growing import GrowingAnswer
+from bots.reasoning import without_reasoning
 from bots.remote.addresses import below
-from bots.remote.growing import GrowingAnswer
-from bots.remote.reasoning import without_reasoning
 from bots.remote.replies import advice_on, parse
 
 if TYPE_CHECKING:
@@ -104,7 +104,7 @@ async def complete(
         raise Failure("the model broke off")
     spent, filtered = finish in _OUT_OF_TOKENS, finish == "content_filter"
     in_doubt = spent or filtered or (streamed and not finish)
-    text = growing.finish(cut_off=in_doubt) if growing else without_reasoning("".join(pieces))
+    text = growing.finish(cut_off=in_doubt) if growing else without_reasoning("".join(pieces)).strip()
     if not text and spent:
         raise Failure(
             "the model ran out of tokens before it answered",

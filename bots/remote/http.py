@@ -9,11 +9,12 @@ from pathlib import Path
 
 from bots.bot import Failure
 from bots.files import File
+from bots.growing import grow
 from bots.remote import protocol
 from bots.remote.base import RemoteBot
 from bots.remote.bodies import JsonBody
 from bots.remote.inbox import Inbox
-from bots.remote.replies import Refused, grow, parse
+from bots.remote.replies import Refused, parse
 from bots.remote.settings import Variable
 from bots.turn import Turn
 

@@ -11,10 +11,10 @@ from pydantic import BaseModel, Field, ValidationError
 
 from bots.bot import Failure
 from bots.content import Attachment
+from bots.growing import Habits, Streaming
 from bots.remote.base import RemoteBot
 from bots.remote.bodies import Form
 from bots.remote.context import as_text, metadata, missed
-from bots.remote.growing import Habits, Streaming
 from bots.remote.n8n_answers import Answer, Execution
 from bots.remote.narration import SILENT, Narration, add_unseen
 from bots.remote.prompt_files import inline_texts

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from bots.declining import without_marker
-from bots.remote.growing import GrowingAnswer, Habits
+from bots.growing import GrowingAnswer, Habits
 from bots.turn import Turn
 
 SILENT = "(It has finished, and gave no answer.)"

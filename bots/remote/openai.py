@@ -10,12 +10,12 @@ from pydantic import Field, field_validator
 
 from bots.content import Attachment
 from bots.declining import without_marker
+from bots.growing import GrowingAnswer, Habits, Streaming
 from bots.markdown import with_fence_closed
 from bots.remote.base import RemoteBot
 from bots.remote.bodies import Base64
 from bots.remote.completions import Answer, complete, model_names
 from bots.remote.context import HISTORY_CHARACTERS, as_text, latest, spoken
-from bots.remote.growing import GrowingAnswer, Habits, Streaming
 from bots.remote.prompt_files import inline_texts, is_image
 from bots.remote.replies import Doubt, Refused
 from bots.remote.settings import HeaderName
@@ -29,6 +29,7 @@ _DECLINING = "If that message is not one for you, answer with exactly NO_REPLY."
 _OVERHEARD = "You only overhear the last message. Do nothing, and answer with exactly NO_REPLY."
 _CUT_OFF = "*(This answer was cut off.)*"
 _UNSEEN = "*(The model did not take your image, so this answer is without it.)*"
+_UNREAD = "*(The model was not given {names}. It takes images, and text that is saved as UTF-8.)*"
 _BAD_REQUEST = (400, 413, 415, 422)
 # llama.cpp and Ollama say this with a 500, and OpenRouter with a 404.
 _ABOUT_IMAGES = re.compile(r"image[ _](?:input|url)|multi-?modal|\bvision\b", re.I)
@@ -83,14 +84,20 @@ class OpenAIBot(RemoteBot):
         self._streams = settings.stream is not False
 
     async def handle(self, turn: Turn) -> str | None:
-        answer, unseen = await self._answer(turn)
+        texts = await inline_texts(turn.attachments, self.settings.inline_bytes)
+        answer, unseen = await self._answer(turn, texts)
         if self.settings.keeps_history:
             turn.state["started"] = True
         if not (text := without_marker(answer.text)):
             return None
         if answer.cut_off:
             text = f"{with_fence_closed(text)}\n\n{_CUT_OFF}"
-        return f"{_UNSEEN}\n\n{text}" if unseen else text
+        notes = [_UNSEEN] if unseen else []
+        unread = [file for file in turn.attachments if file.path and not is_image(file) and file not in texts]
+        if unread and self.settings.inline_bytes:
+            names = (f"`{' '.join(file.name.replace('`', ' ').split())}`" for file in unread)
+            notes.append(_UNREAD.format(names=", ".join(names)))
+        return "\n\n".join([*notes, text])
 
     async def hear(self, turn: Turn) -> None:
         if self.settings.keeps_history:  # any other reads the message in its next turn's history
@@ -123,9 +130,8 @@ class OpenAIBot(RemoteBot):
         azure = _AZURE_DEPLOYMENT.search(self.settings.url) and "." not in key
         return super()._key_headers(key) | ({"api-key": key} if azure else {})
 
-    async def _answer(self, turn: Turn) -> tuple[Answer, bool]:
+    async def _answer(self, turn: Turn, texts: Mapping[Attachment, str]) -> tuple[Answer, bool]:
         """With whether images were left out. A request that is refused is sent again in a plainer form."""
-        texts = await inline_texts(turn.attachments, self.settings.inline_bytes)
         images = tuple(filter(is_image, turn.attachments)) if self.settings.images else ()
         forms = list(dict.fromkeys(product((self._streams, False), (images, ()))))
         blamed_stream = False

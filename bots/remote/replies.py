@@ -10,7 +10,7 @@ from bots.bot import Failure
 from bots.content import Choice
 from bots.declining import without_marker
 from bots.files import File
-from bots.turn import MAX_CHARACTERS, Turn
+from bots.turn import Turn
 
 Model = TypeVar("Model", bound=BaseModel)
 
@@ -96,14 +96,6 @@ def say_all(
 def is_set(flag: object) -> bool:
     """For a mark of privacy. An odd value, such as "true" or 1, must not make a reply public."""
     return flag is not None and flag is not False
-
-
-def grow(turn: Turn, text: str, *, replace: bool = False) -> None:
-    """`turn.stream`, failing in words that the person may be told."""
-    try:
-        turn.stream(text, replace=replace)
-    except ValueError:
-        raise Failure(f"a message of its was over {MAX_CHARACTERS:,} characters") from None
 
 
 def link_to(label: str, url: str) -> str:

@@ -4,7 +4,8 @@ import random
 
 import pytest
 
-from bots.remote.growing import THINKING, WRITING, GrowingAnswer, Habits
+from bots import ModelStream
+from bots.growing import THINKING, WRITING, GrowingAnswer, Habits
 from tests.remote.servers import turn_of
 
 THOUGHTS = [
@@ -16,6 +17,9 @@ THOUGHTS = [
     '§ "</think>" §\n',
     "§\n```\n</think>\n§\n```\n§\n",
     "§ <think>§</think>§",
+    "§ with </think> so §, or with </think>. §\n",
+    "§ **</think>** §",
+    "§ **§**",
 ]
 CLOSED = [
     "<think>{}</think>",
@@ -31,7 +35,12 @@ CLOSED = [
     "",
 ]
 OPENED = ["{}</think>", "{}</think>\n\n", "<think>{}</think>", "{}[BEGIN FINAL RESPONSE]"]
-ANSWERS = ["Yes, it is done.", "Here is how:\n```\na < b\n```\nThat is all.", "Nothing is wrong [1]."]
+ANSWERS = [
+    "Yes, it is done.",
+    "**Yes**, done.",
+    "Here is how:\n```\na < b\n```\nThat is all.",
+    "Nothing is wrong [1].",
+]
 
 
 def watch(text, habits, cut=lambda: 1, *, cut_off=False):
@@ -83,9 +92,89 @@ def test_an_answer_that_was_cut_off_teaches_nothing():
     assert habits.opened() is None
 
 
-def test_a_block_that_the_prompt_opens_is_never_forgotten():
-    (habits := taught("§</think>Hi.")).learn("Hi.")
-    assert watch("§ and on and on", habits, cut_off=True)[1] == ""
+def test_a_block_that_the_prompt_opens_is_forgotten_ever_more_slowly():
+    habits = Habits()
+    for patience in (3, 9):
+        habits.learn("§</think>Hi.")
+        for _ in range(patience):
+            assert watch("§ and on and on", habits, cut_off=True)[1] == ""
+            habits.learn("Hi.")
+        assert watch("And on and on", habits, cut_off=True)[1] == "And on and on"
+
+
+@pytest.mark.parametrize(
+    "text", ["It ends with </think> so split on that.", "Il écrit </think> puis répond.", "End with </think>"]
+)
+def test_a_plain_model_may_mention_a_tag_and_goes_on_streaming(text):
+    drafts, whole = watch(text, habits := taught("Hi."))
+    assert whole == text and all(draft.text and text.startswith(draft.text) for draft in drafts[3:])
+    assert habits.opened() is False
+
+
+@pytest.mark.parametrize(
+    ("earlier", "text"),
+    [
+        ("", "§ okay </think> yes"),
+        ("§</think>Hi.", "§ okay </think> yes"),
+        ("§</think>Hi.", "§ go with </think> yes"),
+        ("Hi.", "<think>§ go with </think> yes"),
+    ],
+)
+def test_in_doubt_a_tag_ends_reasoning(earlier, text):
+    drafts, whole = watch(text, taught(earlier))
+    assert whole == "yes" and "§" not in str(drafts)
+
+
+def streamed(text):
+    """Every draft, and the messages, of a bot that calls `turn.stream` itself."""
+    turn, drafts = turn_of("why?"), set()
+    for character in text:
+        turn.stream(character)
+        drafts.add(turn.draft.text if turn.draft else "")
+    turn.end_stream()
+    return drafts, turn.messages
+
+
+@pytest.mark.parametrize("form", CLOSED)
+def test_a_python_bot_streams_no_reasoning(form):
+    drafts, messages = streamed(form.format("§ §") + "Yes, it is.")
+    assert messages == ["Yes, it is."] and "Yes, it" in drafts
+    assert all(messages[0].startswith(draft) for draft in drafts)
+
+
+@pytest.mark.parametrize("text", ["    a < b [OK]\n<b>x</b> done", "analysis of the log is done"])
+def test_ordinary_text_streams_as_it_is(text):
+    drafts, messages = streamed(text)
+    assert messages == [text] and text in drafts
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "<think>§</think>NO_REPLY",
+        "Reply: NO_REPLY",
+        "**Answer:** NO_REPLY",
+        '{"response": "NO_REPLY"}',
+        "I will respond with NO_REPLY.",
+        "NO_REPLY because the message is for Bob",
+    ],
+)
+def test_nothing_shows_of_a_stream_that_declines(text):
+    assert streamed(text) == ({""}, [])
+
+
+async def test_a_model_stream_hides_a_block_that_the_prompt_opens():
+    async def pieces():
+        for piece in ("§ §", " §</th", "ink>", "Yes, it", " is."):
+            yield piece
+
+    stream, drafts = ModelStream(), []
+    for _ in range(2):
+        turn = turn_of("why?")
+        turn.on_draft = lambda turn=turn: drafts.append(turn.draft and turn.draft.text)
+        await stream.say(turn, pieces())
+        assert turn.messages == ["Yes, it is."]
+    assert "Yes, it" in drafts and "§" not in str(drafts)
 
 
 def test_each_model_behind_a_gateway_is_known_by_itself():

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bots import Attachment, BotError, Said
-from bots.remote.reasoning import without_reasoning
+from bots.reasoning import without_reasoning
 from tests.remote.servers import completion, endpoint, remote, take, turn_of
 
 HISTORY = [

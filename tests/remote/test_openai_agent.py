@@ -95,7 +95,19 @@ async def test_images_are_parts_and_text_files_and_quotes_are_inline(tmp_path):
     ):
         assert expected in text["text"]
     assert len(text["text"]) < 600 and str(tmp_path) not in str(server.bodies)
-    assert turn.messages == ["ok"] and bot.reads_files
+    assert turn.messages[0].endswith("\n\nok") and bot.reads_files
+
+
+async def test_the_person_is_told_which_files_the_model_was_not_given(tmp_path):
+    files = [
+        attached(tmp_path, "win.log", "ERROR disk full".encode("utf-16"), "text/plain"),
+        attached(tmp_path, "r.pdf", b"%PDF-1.4", "application/pdf"),
+        attached(tmp_path, "unix.log", b"ERROR disk full", "text/plain"),
+    ]
+    async with endpoint(completion("Which disk?")) as server, remote("openai", server.url) as bot:
+        turn = await take(bot, "see", attachments=files)
+    assert "not given `win.log`, `r.pdf`. " in turn.messages[0] and "UTF-8" in turn.messages[0]
+    assert turn.question == "Which disk?"
 
 
 @pytest.mark.parametrize(

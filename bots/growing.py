@@ -1,13 +1,13 @@
 """Shows a model's answer as it grows, but never its reasoning."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import AsyncIterable, Sequence
 from typing import Literal
 
 from bots.bot import Failure
 from bots.declining import sure_to_show
-from bots.remote.reasoning import opened_in_prompt, sure_answer, without_reasoning
-from bots.remote.replies import grow
-from bots.turn import Turn
+from bots.reasoning import opened_in_prompt, sure_answer, without_reasoning
+from bots.turn import MAX_CHARACTERS, Turn
 
 Streaming = bool | Literal["auto"]
 """A setting. "auto" shows an answer early only once that is known to be safe."""
@@ -17,6 +17,8 @@ WRITING = "Writing…"
 
 _MAX_CHARACTERS = 1_000_000
 _MAX_MODELS = 100
+_PATIENCE = 3
+"""Answers in a row without a lone closing tag that outweigh one with it. Each further one multiplies this."""
 _LAG = 100
 """The text is read anew once it has grown by one part in this many, so that the work stays linear."""
 
@@ -26,15 +28,21 @@ class Habits:
 
     def __init__(self, streaming: Streaming = "auto") -> None:
         self.streaming = streaming
-        self._opened: dict[str, bool] = {}
+        self._lone_tags = Counter[str]()
+        self._plain_since: dict[str, int] = {}
 
     def opened(self, model: str = "") -> bool | None:
         """Whether its answers start inside a reasoning block. None if that is not known."""
-        return self._opened.get(model)
+        if model not in self._plain_since:
+            return None
+        lone_tags = self._lone_tags[model]
+        return lone_tags > 0 and self._plain_since[model] < _PATIENCE ** min(lone_tags, 20)
 
     def learn(self, whole: str, model: str = "") -> None:
-        if whole.strip() and (model in self._opened or len(self._opened) < _MAX_MODELS):
-            self._opened[model] = self._opened.get(model) or opened_in_prompt(whole)
+        if whole.strip() and (model in self._plain_since or len(self._plain_since) < _MAX_MODELS):
+            lone = opened_in_prompt(whole, before=self.opened(model))
+            self._lone_tags[model] += lone
+            self._plain_since[model] = 0 if lone else self._plain_since.get(model, 0) + 1
 
 
 class GrowingAnswer:
@@ -70,16 +78,21 @@ class GrowingAnswer:
     def finish(self, *, cut_off: bool = False) -> str:
         """The answer without reasoning. What was shown stays until the caller's next `say` replaces it."""
         self._turn.stream("", replace=True)
+        opened = self._opened()
         if not cut_off:
             self._habits.learn(self._text, self.model)
-        elif self._habits.opened(self.model) and not opened_in_prompt(self._text):
-            return self._unsigned(sure_answer(self._text, opened=True))
-        return self._unsigned(without_reasoning(self._text))
+        elif opened and not opened_in_prompt(self._text):
+            return self._unsigned(sure_answer(self._text, opened=True).strip())
+        return self._unsigned(without_reasoning(self._text, opened=opened, cut_off=cut_off).strip())
+
+    def _opened(self) -> bool | None:
+        opened = self._habits.opened(self.model)
+        return bool(opened) if self._parsed else opened
 
     def _show(self) -> None:
-        opened, streaming = self._habits.opened(self.model), self._habits.streaming
-        answer = self._after_name(sure_answer(self._text, opened=bool(opened)))
-        safe = streaming is True or (streaming == "auto" and (opened is not None or self._parsed))
+        opened, streaming = self._opened(), self._habits.streaming
+        answer = self._after_name(sure_answer(self._text, opened=opened).strip())
+        safe = streaming is True or (streaming == "auto" and opened is not None)
         shown = answer if safe else ""
         if shown or self._shown:
             grow(self._turn, shown, replace=True)
@@ -97,3 +110,24 @@ class GrowingAnswer:
         for prefix in self._prefixes:
             text = text.removeprefix(prefix)
         return text
+
+
+class ModelStream:
+    """Says one model's answers as they grow. Keep it on the bot: it learns how that model marks reasoning."""
+
+    def __init__(self) -> None:
+        self._habits = Habits()
+
+    async def say(self, turn: Turn, pieces: AsyncIterable[str]) -> None:
+        growing = GrowingAnswer(turn, self._habits)
+        async for piece in pieces:
+            growing.add(piece)
+        turn.say(growing.finish())
+
+
+def grow(turn: Turn, text: str, *, replace: bool = False) -> None:
+    """`turn.stream`, failing in words that the person may be told."""
+    try:
+        turn.stream(text, replace=replace)
+    except ValueError:
+        raise Failure(f"a message of its was over {MAX_CHARACTERS:,} characters") from None
