@@ -1,6 +1,5 @@
 """Shows a model's answer as it grows, but never its reasoning."""
 
-from collections import Counter
 from collections.abc import AsyncIterable, Sequence
 from typing import Literal
 
@@ -17,8 +16,6 @@ WRITING = "Writing…"
 
 _MAX_CHARACTERS = 1_000_000
 _MAX_MODELS = 100
-_PATIENCE = 3
-"""Answers in a row without a lone closing tag that outweigh one with it. Each further one multiplies this."""
 _LAG = 100
 """The text is read anew once it has grown by one part in this many, so that the work stays linear."""
 
@@ -28,21 +25,17 @@ class Habits:
 
     def __init__(self, streaming: Streaming = "auto") -> None:
         self.streaming = streaming
-        self._lone_tags = Counter[str]()
-        self._plain_since: dict[str, int] = {}
+        self._opened: dict[str, bool] = {}
 
     def opened(self, model: str = "") -> bool | None:
         """Whether its answers start inside a reasoning block. None if that is not known."""
-        if model not in self._plain_since:
-            return None
-        lone_tags = self._lone_tags[model]
-        return lone_tags > 0 and self._plain_since[model] < _PATIENCE ** min(lone_tags, 20)
+        return self._opened.get(model)
 
     def learn(self, whole: str, model: str = "") -> None:
-        if whole.strip() and (model in self._plain_since or len(self._plain_since) < _MAX_MODELS):
-            lone = opened_in_prompt(whole, before=self.opened(model))
-            self._lone_tags[model] += lone
-            self._plain_since[model] = 0 if lone else self._plain_since.get(model, 0) + 1
+        """Plain answers do not undo it: a model that reasons only now and then would show its reasoning."""
+        if whole.strip() and (model in self._opened or len(self._opened) < _MAX_MODELS):
+            before = self.opened(model)
+            self._opened[model] = before or opened_in_prompt(whole, before=before)
 
 
 class GrowingAnswer:

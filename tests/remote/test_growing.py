@@ -92,14 +92,12 @@ def test_an_answer_that_was_cut_off_teaches_nothing():
     assert habits.opened() is None
 
 
-def test_a_block_that_the_prompt_opens_is_forgotten_ever_more_slowly():
+def test_a_block_that_the_prompt_opens_is_remembered_through_plain_answers():
     habits = Habits()
-    for patience in (3, 9):
-        habits.learn("§</think>Hi.")
-        for _ in range(patience):
-            assert watch("§ and on and on", habits, cut_off=True)[1] == ""
-            habits.learn("Hi.")
-        assert watch("And on and on", habits, cut_off=True)[1] == "And on and on"
+    habits.learn("§</think>Hi.")
+    for _ in range(20):
+        habits.learn("Hi.")
+    assert watch("§ and on and on", habits, cut_off=True)[1] == ""
 
 
 @pytest.mark.parametrize(
