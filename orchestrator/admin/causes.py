@@ -62,6 +62,8 @@ class Event:
 class Account:
     bots: list[str]
     """Those that took a turn, in order."""
+    held: str | None
+    """The bot about which the person was asked first."""
     verdict: str
     cause: str
     events: list[Event]
@@ -71,23 +73,34 @@ def account(config: Config, trail: Trail) -> Account:
     """For a message that has been decided on."""
     decision, bots = trail.decisions[-1], takers(trail)
     names = ", then ".join(name(config, bot) for bot in bots)
-    if decision.rule == ASK_FIRST:
-        verdict = f"It was held for {name(config, decision.bot)}"
+    if held := decision.bot if decision.rule == ASK_FIRST else None:
+        verdict = f"It was held for {name(config, held)}"
     elif bots:
         verdict = f"The turn {'would have gone' if decision.shadow else 'went'} to {names}"
-    elif decision.bot and not _is_race(decision):
+    elif decision.recipient and not _is_race(decision):
         verdict = f"It was for {name(config, decision.bot)}, but no bot answered"
     else:
-        verdict = "No bot answered" if decision.bot else "No bot had the turn"
-    return Account(bots, verdict, _cause(config, trail), list(dict.fromkeys(_events(config, trail))))
+        verdict = "No bot answered" if decision.recipient else "No bot had the turn"
+    return Account(bots, held, verdict, _cause(config, trail), list(dict.fromkeys(_events(config, trail))))
 
 
 def takers(trail: Trail) -> list[str]:
     """The bots that took a turn, in order. After a race or a hand-off they are not the one decided on."""
     decision = trail.decisions[-1]
-    if not trail.turns and decision.bot:  # in shadow mode, joined to an earlier line, or not yet begun
-        return [decision.bot]
+    if not trail.turns and decision.recipient:  # in shadow mode, joined to an earlier line, or not yet begun
+        return [decision.recipient]
     return [turn.bot for turn in trail.turns if turn.taken]
+
+
+def confirms(trail: Trail, bot: str | None) -> bool:
+    """Whether a correction agrees with what the hub did by itself."""
+    return bot not in trail.sent_on and bot == _own_choice(trail)
+
+
+def _own_choice(trail: Trail) -> str | None:
+    decision, sent_on = trail.decision, trail.sent_on
+    chosen: str | None = decision.bot if decision.rule == ASK_FIRST else decision.recipient
+    return next((bot for bot in takers(trail) if bot not in sent_on), chosen)
 
 
 def stated_reason(decision: Found) -> str:
@@ -107,8 +120,10 @@ def followed_prediction(decision: Found) -> bool:
 def _cause(config: Config, trail: Trail) -> str:
     decision = trail.decisions[-1]
     bot, details = name(config, decision.bot), _details(decision)
-    if _was_sent_on(trail):
-        return f"an admin corrected the first decision, and sent the message on to {bot}"
+    if trail.sent_on:
+        first = f"{'held ' * (trail.decision.rule == ASK_FIRST)}for {name(config, _own_choice(trail))}"
+        sent = ", then ".join(name(config, each) for each in trail.sent_on)
+        return f"it was {first} at first. An admin corrected that, and sent it on to {sent}"
     if details.get("answer") in _ANSWERS:
         return _ANSWERS[details["answer"]].format(bot=bot)
     if decision.interjection and decision.bot:
@@ -172,9 +187,3 @@ def _details(decision: Found) -> dict[str, str]:
 
 def _is_race(decision: Found) -> bool:
     return bool(decision.norms.get(decision.bot) == "permission")
-
-
-def _was_sent_on(trail: Trail) -> bool:
-    first, last = trail.decisions[0], trail.decisions[-1]
-    corrected = any(each.bot == last.bot and each.at <= last.at for each in trail.corrections)
-    return bool(corrected and last.addressed and not first.addressed)

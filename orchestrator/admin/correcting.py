@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from orchestrator.admin.causes import followed_prediction, stated_reason, takers
+from orchestrator.admin.causes import confirms, followed_prediction, stated_reason
 from orchestrator.admin.formatting import name
 from orchestrator.config.config import Config
 from orchestrator.hub.hub import Hub
@@ -28,8 +28,7 @@ async def correct(hub: Hub, message_key: str, bot: str | None, by: str) -> Corre
     earlier = known and hub.lessons.book.corrected(known.message.workspace, known.decision.context)
     found = await hub.lessons.correct(message_key, bot, by)
     trail = await message_queries.trail(hub.store, found.message.key)
-    went_to = takers(trail)[:1] if trail.decisions else []
-    sentences = ["Confirmed." if [bot] == (went_to or [found.decision.bot]) else "Corrected."]
+    sentences = ["Confirmed." if trail.decisions and confirms(trail, bot) else "Corrected."]
     sentences += _effects(config, found, bot)
     if earlier and earlier.bot != bot and earlier.message != found.message.key:
         sentences.append(

@@ -69,8 +69,8 @@ async def explain(ctx: Context, message: Found) -> str:
 
 
 async def grounds(hub: Hub, message: Found, trail: Trail, reader: Reader) -> list[str]:
-    """What the last decision rested on, as the items of a Markdown list."""
-    decision = trail.decisions[-1]
+    """What the hub's own decision rested on, as the items of a Markdown list."""
+    decision = trail.decision
     if (message.edited_at or 0) > decision.at:
         return ["- It has been edited since. The decision was on its earlier words, which are not kept."]
     return [*_working(hub.config, decision, trail), *await _weighed(hub, message, decision, reader)]
@@ -78,7 +78,7 @@ async def grounds(hub: Hub, message: Found, trail: Trail, reader: Reader) -> lis
 
 def _working(config: Config, decision: Found, trail: Trail) -> Iterator[str]:
     policy = f", and the prediction came from the policy `{decision.policy}`" if decision.policy else ""
-    yield f"- The rule `{decision.rule}` decided{policy}."
+    yield f"- The rule `{decision.rule}` decided{' at first' * bool(trail.sent_on)}{policy}."
     if decision.addressed:
         yield f"- It addressed {', '.join(name(config, bot) for bot in decision.addressed)}."
     if scores := _scores(config, {**decision.scores, "nobody": decision.silence or 0.0}):

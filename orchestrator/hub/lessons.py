@@ -20,7 +20,7 @@ from orchestrator.predict.lessons.examples import Example, closest_examples
 from orchestrator.runtime.clock import Clock
 from orchestrator.runtime.errors import OperatorError, without_message
 from orchestrator.store import lessons, message_queries
-from orchestrator.store.lessons import Evidence
+from orchestrator.store.lessons import Evidence, Judgement
 from orchestrator.store.message_queries import Found
 from orchestrator.store.outages import RETRY_SECONDS, UNAVAILABLE
 from orchestrator.store.records import conversation_key, message_from
@@ -90,6 +90,12 @@ class Lessons:
         count = await lessons.take_back(self._store, message, by, self._clock.now(), feedback=feedback)
         await self.refresh()
         return count
+
+    async def restore(self, message_key: str, before: Judgement, by: str) -> None:
+        """Put a message's correction and reviews back as they were."""
+        if message := await self._question(message_key):
+            await lessons.restore(self._store, message, before, by, self._clock.now())
+            await self.refresh()
 
     async def on(self, message_key: str) -> Evidence | None:
         """A message with its decision, correction and feedback. None if no prediction was made for it."""

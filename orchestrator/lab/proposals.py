@@ -1,12 +1,14 @@
-"""Changes that can be tried on past traffic. Each gives the changed config, and its TOML."""
+"""Changes that can be tried on past traffic. Each gives the changed config, and how to edit the file."""
 
 import json
 import re
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import Annotated, Literal
+from typing import Annotated, Literal, NamedTuple
 
 from pydantic import Field, StringConstraints
 
+from bots.travel import BOTS
 from orchestrator.config.config import Config
 from orchestrator.config.loading import build_config
 from orchestrator.config.settings import BotSettings, ConfigFile
@@ -17,6 +19,11 @@ from orchestrator.turns.addressing import normal
 from orchestrator.turns.scripts import composed
 
 _Words = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=MAX_CHARACTERS)]
+
+
+class Edit(NamedTuple):
+    how: str
+    toml: str
 
 
 class NewThreshold(Section):
@@ -30,10 +37,10 @@ class NewThreshold(Section):
             return config.with_profile(_known(self.bot, config), threshold=self.value)
         return replace(config, predictor=config.predictor.model_copy(update={"min_confidence": self.value}))
 
-    def toml(self) -> str:
+    def edits(self, config: Config) -> list[Edit]:
         if self.bot:
-            return f"{_table(self.bot)}\nthreshold = {self.value}"
-        return f"[predictor]\nmin_confidence = {self.value}"
+            return [*_unbundled(config), _setting(_table(self.bot), "threshold", str(self.value))]
+        return [_setting("[predictor]", "min_confidence", str(self.value))]
 
 
 class NewExample(Section):
@@ -46,9 +53,11 @@ class NewExample(Section):
             _known(self.bot, config), composed(self.text), counter=self.kind != "example"
         )
 
-    def toml(self) -> str:
+    def edits(self, config: Config) -> list[Edit]:
+        """The list is whole, since one in the file takes the place of the bot's own."""
         key = "examples" if self.kind == "example" else "counter_examples"
-        return f"{_table(self.bot)}\n{key} = [\n  # those that it has, and:\n  {_quoted(self.text)},\n]"
+        texts = getattr(self.applied(config).members[self.bot].profile, key)
+        return [*_unbundled(config), _setting(_table(self.bot), key, _list(texts))]
 
 
 class NewBot(Section):
@@ -64,12 +73,10 @@ class NewBot(Section):
         alone = build_config(ConfigFile(bots={self.key: table}))
         return replace(config, members=config.members | alone.members)
 
-    def toml(self) -> str:
-        examples = "".join(f"  {_quoted(each)},\n" for each in self.examples)
-        return (
-            f"{_table(self.key)}\ndescription = {_quoted(self.description)}\nexamples = [\n{examples}]\n"
-            "# and its kind, with a url or a path"
-        )
+    def edits(self, config: Config) -> list[Edit]:
+        table = f"{_table(self.key)}\ndescription = {_quoted(self.description)}\n"
+        how = "Add this table at the end, and give it a kind, with a url or a path."
+        return [*_unbundled(config), Edit(how, f"{table}examples = {_list(self.examples)}")]
 
 
 Proposal = Annotated[NewThreshold | NewExample | NewBot, Field(discriminator="kind")]
@@ -81,9 +88,31 @@ def _known(bot: str, config: Config) -> str:
     return bot
 
 
+def _setting(table: str, key: str, value: str) -> Edit:
+    how = f"Put this under {table}, in place of any {key} there. Add that heading only if the file lacks it."
+    return Edit(how, f"{key} = {value}")
+
+
+def _unbundled(config: Config) -> list[Edit]:
+    """The bundled bots run only while the file has no table for any bot."""
+    kinds = {key: type(member.code) for key, member in config.members.items() if not member.settings.kind}
+    if tuple(kinds.values()) != BOTS:
+        return []
+    tables = (
+        f'{_table(key)}\nkind = "python"\npath = "{kind.__module__}:{kind.__name__}"'
+        for key, kind in kinds.items()
+    )
+    how = "The bundled bots stop running once the file names a bot. To keep them, add these at the end."
+    return [Edit(how, "\n\n".join(tables)), _setting("[hub]", "fallback", _quoted(config.hub.fallback or ""))]
+
+
 def _table(bot: str) -> str:
     return f"[bots.{bot if re.fullmatch(r'[A-Za-z0-9_-]+', bot) else _quoted(bot)}]"
 
 
+def _list(texts: Sequence[str]) -> str:
+    return "[\n" + "".join(f"  {_quoted(each)},\n" for each in texts) + "]"
+
+
 def _quoted(text: str) -> str:
-    return json.dumps(text, ensure_ascii=False)
+    return json.dumps(text, ensure_ascii=False).replace("\x7f", "\\u007f")

@@ -1,10 +1,11 @@
-"""Replays the database's recent traffic under the config in use and under another, beside a running hub."""
+"""Decides beside a running hub: on one message, or on recent traffic under its config and another."""
 
 import asyncio
 from collections.abc import AsyncGenerator, Iterator
 from itertools import islice
 from typing import NamedTuple
 
+from bots.content import Content
 from orchestrator.config.config import Config
 from orchestrator.config.deciders import live_decider
 from orchestrator.hub.hub import Hub
@@ -12,6 +13,10 @@ from orchestrator.lab.archive import logs_from_database
 from orchestrator.lab.replay import Step, replay
 from orchestrator.predict.lessons.book import Lessonbook
 from orchestrator.store import message_queries
+from orchestrator.turns.conversation import Conversation, Room
+from orchestrator.turns.decision import Decision
+from orchestrator.turns.messages import Author, Line, Message, Place
+from orchestrator.turns.probes import Standing
 
 _AT_ONCE = 10
 _PAUSE_SECONDS = 0.005
@@ -22,6 +27,14 @@ class Compared(NamedTuple):
     message: str
     now: str | None
     tried: str | None
+
+
+def opening(hub: Hub, text: str, workspace: str) -> Decision:
+    """The decision on someone's first message in a channel where a colleague has just spoken."""
+    now, place = hub.clock.now(), Place("roster", workspace, "")
+    message = Message(place, "asked", Author("asker", ""), Content(text), now)
+    room = Room((Line("earlier", Author("colleague", ""), "", now - 60), Line.of(message)))
+    return hub.decider.decide(message, Conversation(""), room, Standing())
 
 
 async def compared(

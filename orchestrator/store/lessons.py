@@ -8,6 +8,7 @@ from typing import Any, Literal
 from sqlalchemy import Table, delete, func, insert, select, union_all
 from sqlalchemy.ext.asyncio import AsyncConnection
 
+from orchestrator.runtime.section import Section
 from orchestrator.store import audit, lesson_changes, message_queries
 from orchestrator.store import tables as t
 from orchestrator.store.message_queries import Found
@@ -29,6 +30,21 @@ class Evidence:
     decision: Found
     correction: Found | None
     feedback: Sequence[Found]
+
+
+class Correction(Section):
+    context: str
+    bot: str | None
+    by: str
+    at: float
+
+
+class Judgement(Section):
+    """All that admins have said of one decision."""
+
+    correction: Correction | None
+    reviews: dict[str, float]
+    """When it was reviewed, by the draw."""
 
 
 async def correct(store: Store, message: Found, context: str, bot: str | None, by: str, at: float) -> bool:
@@ -69,6 +85,30 @@ async def take_back(store: Store, message: Found, by: str, at: float, *, feedbac
             )
             await lesson_changes.note(connection, [message.key])
     return count
+
+
+async def judgement(store: Store, key: str) -> Judgement:
+    corrections, reviews = [
+        await store.rows(select(table).filter_by(message=key)) for table in (t.corrections, t.reviews)
+    ]
+    made = (Correction(context=row.context, bot=row.bot, by=row.by, at=row.at) for row in corrections)
+    return Judgement(correction=next(made, None), reviews={row.draw: row.at for row in reviews})
+
+
+async def restore(store: Store, message: Found, before: Judgement, by: str, at: float) -> None:
+    """A correction gets its own time back, by which it wins or loses against others of the same words."""
+    was, changed = before.correction, (await judgement(store, message.key)).correction != before.correction
+    row = _about(message) | {"author": message.author_id} | was.model_dump() if was else None
+    async with store.transaction() as connection:
+        if not await put(connection, t.reviews, message, None):
+            return
+        for draw, then in before.reviews.items():
+            await put(connection, t.reviews, message, {"at": then}, draw=draw)
+        if changed:
+            await put(connection, t.corrections, message, row)
+            what = f"restore {message.id} to {was.bot or 'nobody'}" if was else f"remove {message.id}"
+            await audit.record_in(connection, channel_from(message), by, "lessons", what, at)
+            await lesson_changes.note(connection, [message.key])
 
 
 async def reworded(store: Store, key: str) -> None:

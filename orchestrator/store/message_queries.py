@@ -2,25 +2,30 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
 
-from sqlalchemy import Row, func, select, update
+from sqlalchemy import Row, case, func, select, update
 
 from orchestrator.store import tables as t
 from orchestrator.store.archive import NO_TIME
 from orchestrator.store.records import message_from, message_key
 from orchestrator.store.store import Store
 from orchestrator.turns.messages import Place
+from orchestrator.turns.restraints import ASK_FIRST
 
 Found = Row[*tuple[Any, ...]]
 
-_m, _t = t.messages.c, t.turns.c
+_m, _d, _t = t.messages.c, t.decisions.c, t.turns.c
 _FUTURE_SECONDS = 5
 
 TAKEN = (_t.outcome == "answered") | (
     (_t.norm == "obligation") & _t.outcome.in_(["working", "late", "failed", "stopped"])
 )
 """Whether a bot had the turn. One that declined it, lost a race for it or could not be asked did not."""
+HELD = _d.rule == ASK_FIRST
+RECIPIENT = case((HELD | _d.reason.endswith("; answer dismiss)"), None), else_=_d.bot)
+"""Whom a decision gives its message. One that holds a request, or takes a "no" to it, only names a bot."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,10 +33,34 @@ class Trail:
     """The rows that say what became of one message, each oldest first."""
 
     decisions: Sequence[Found]
+    """Each has its `recipient`, and the message's `edited_at`."""
     turns: Sequence[Found]
     """Each says whether it was `taken`."""
     replies: Sequence[Found]
     corrections: Sequence[Found]
+
+    @property
+    def decision(self) -> Found:
+        """The last that the hub made by itself."""
+        return self.decisions[-1 - len(self.sent_on)]
+
+    @property
+    def sent_on(self) -> list[str]:
+        """The bots to which an admin has had it sent, each by a decision as if it had named them."""
+        bots = list[str]()
+        for before, decision in reversed([*pairwise(self.decisions)]):
+            if not self._is_sent_on(before, decision):
+                break
+            bots.insert(0, decision.addressed[0])
+        return bots
+
+    def _is_sent_on(self, before: Found, decision: Found) -> bool:
+        """All else that has a message decided again is an edit, and only the latest one's time is kept."""
+        if not decision.addressed:
+            return False
+        if (edited_at := decision.edited_at or 0) <= decision.at:
+            return bool(edited_at <= before.at)
+        return any(each.bot == decision.bot and each.at <= decision.at for each in self.corrections)
 
 
 async def messages(store: Store, keys: Collection[str]) -> Sequence[Found]:
@@ -60,8 +89,9 @@ async def trail(store: Store, key: str) -> Trail:
 
 async def trails(store: Store, keys: Collection[str]) -> dict[str, Trail]:
     found = {key: Trail([], [], [], []) for key in keys}
+    edited_at = select(_m.edited_at).where(_m.key == _d.message).label("edited_at")
     for query in (
-        select(t.decisions).order_by(t.decisions.c.seq),
+        select(t.decisions, RECIPIENT.label("recipient"), edited_at).order_by(_d.seq),
         select(t.turns, TAKEN.label("taken")).order_by(_t.started_at),
         select(t.replies).order_by(t.replies.c.seq),
         select(t.corrections),

@@ -10,6 +10,7 @@ from sqlalchemy import BigInteger, ColumnElement, case, cast, func, select
 
 from orchestrator.store.store import Store
 from orchestrator.store.tables import tallies
+from orchestrator.turns.restraints import ASK_FIRST
 
 HOUR, DAY, EVER = 3600, 86_400, 1 << 40
 BOUNDS_MS = (5, 10, 25, 50, 100, 250, 500, 1000, 2500, 5000, 10_000, 30_000)
@@ -71,10 +72,12 @@ class Stats:
         given = self.by_bot("decision")
         if not (total := given.total()):
             return "No messages were decided in that time."
-        silent = given.pop("", 0)
+        silent, held = given.pop("", 0), self.by_detail("decision")[ASK_FIRST]
         lines = [
-            f"**{total:,} message{'s' * (total != 1)}**: {total - silent:,} went to a bot, "
-            f"and {silent:,} ({silent / total:.0%}) to nobody."
+            f"**{total:,} decision{'s' * (total != 1)}**: the choice went to a bot in {total - silent:,}, "
+            f"and to nobody in {silent:,} ({silent / total:.0%}). "
+            + f"In {held:,} of those for a bot, the person was only asked first. " * bool(held)
+            + "A message that is sent on, or decided again after an edit, has more than one."
         ]
         answers = _added((each.bot, each.total) for each in self.of("turn") if each.detail in _ANSWERED)
         bots = sorted({*given, *answers}, key=lambda bot: (-answers[bot], -given[bot], bot))

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import asdict
 
 from bots.content import Content
-from orchestrator.admin.causes import account
+from orchestrator.admin.causes import account, confirms
 from orchestrator.config.config import Config
 from orchestrator.hub.hub import Hub
 from orchestrator.store.archive import FROM_LOG, IMPORTED, REAL_TIME
@@ -19,6 +19,7 @@ from orchestrator.web.markdown import tree
 SHOWN_CHARACTERS = 2000
 
 _SHOWN_SCORES = 4
+_OF_A_QUESTION = 80
 _PLAIN = ("seq", "key", "id", "platform", "channel", "direct", "author_id", "author_name", "role")
 
 
@@ -53,6 +54,8 @@ def _entries(hub: Hub, rows: Sequence[Found], related: Related, limit: int | Non
     for row in rows:
         said, trail = message_from(row).content, related.trails[row.key]
         entry = _about(row, related) | content(said, markdown=row.role == "bot", limit=limit)
+        if row.role == "bot" and (asked := related.questions.get(question_key(row))):
+            entry["answers"] = _question(asked)
         if row.reply in related.replies:
             entry |= _post(hub.config, row, said, related)
         if last_posts.get((question_key(row), row.author_id)) is row:
@@ -82,6 +85,13 @@ def _about(row: Found, related: Related) -> Json:
     }
 
 
+def _question(row: Found) -> Json | None:
+    if row.role != "person" or row.deleted_at is not None:
+        return None
+    named = {name: getattr(row, name) for name in ("key", "platform", "channel", "author_name")}
+    return named | {"text": row.text[:_OF_A_QUESTION] + "…" * (len(row.text) > _OF_A_QUESTION)}
+
+
 def _post(config: Config, row: Found, said: Content, related: Related) -> Json:
     """The buttons go with a reply's last part, and the pings with its first."""
     reply, approval = related.replies[row.reply], related.approvals.get(row.reply)
@@ -102,12 +112,14 @@ def _thumbs(post: Found, related: Related) -> Json:
 
 
 def _decision(config: Config, row: Found, trail: Trail) -> Json:
-    """`bot` is who was decided on, with the empty key for nobody. `bots` are those that took a turn."""
-    decision = trail.decisions[-1]
+    """`bot` is who the hub decided on, with the empty key for nobody. `bots` are those that took a turn."""
+    decision = trail.decision
     scores = {**decision.scores, "": decision.silence or 0} if decision.scores else {}
     return asdict(account(config, trail)) | {
         **{name: getattr(decision, name) for name in ("rule", "policy", "probe", "shadow")},
         "bot": decision.bot or "",
+        "sent_on": bool(trail.sent_on),
+        "confirmed": any(confirms(trail, each.bot) for each in trail.corrections),
         "scores": sorted(scores.items(), key=lambda pair: -pair[1])[:_SHOWN_SCORES],
         "outdated": (row.edited_at or 0) > decision.at,
         "correctable": any(each.context for each in trail.decisions),

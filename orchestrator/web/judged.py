@@ -16,6 +16,6 @@ async def judged(hub: Hub, keys: Sequence[str]) -> list[Json]:
     known = await verdicts.of(hub.store, list(rows))
     for entry in found:
         if verdict := known.get(entry["key"]):
-            entry["happened"] = verdict.happened
+            entry["happened"], entry["agreeing"] = verdict.happened, verdict.agreeing
             entry["verdict"] = "wrong" if verdict.wrong else "right" if verdict.judged else None
     return found

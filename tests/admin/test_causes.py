@@ -44,6 +44,40 @@ async def test_why_names_a_correction_a_lesson_a_quote_and_a_pin(tmp_path):
         assert "pin beats corrections" in await chat.floor("adam", "correct last helpdesk")
 
 
+async def test_a_message_that_was_sent_on_is_told_from_one_edited_to_name_a_bot(tmp_path):
+    async with console(tmp_path, predictor=Fixed(None, silence=1.0)) as chat:
+        await chat.say("ann", LEAK)
+        sent = chat.last.id
+        await chat.floor("adam", f"correct {sent} leave")
+        await chat.floor("adam", f"send {sent}")
+        assert (await chat.floor("adam", f"correct {sent} leave")).startswith("Corrected.")
+        assert "**leave** by an admin" in await chat.floor("adam", "log")
+        assert "**2 decisions**" in await chat.floor("adam", "stats")
+        for command in (f"correct {sent} nobody", f"lessons remove {sent}"):
+            await chat.floor("adam", command)
+            why = await chat.floor("adam", f"why {sent}")
+            assert "for nobody at first. An admin corrected that, and sent it on to leave" in why
+            assert "`silence` decided at first" in why and "address" not in why
+
+        await chat.say("bob", "my desk wobbles")
+        await chat.floor("adam", "correct last leave")
+        await chat.hub.inbox.edit(chat.last.with_text("leave: my desk wobbles"))
+        await chat.hub.settle()
+        why = await chat.floor("bob", "why")
+        assert "It addressed leave" in why and "sent it on" not in why
+
+
+async def test_log_why_and_stats_give_no_turn_for_a_request_that_was_turned_down(tmp_path):
+    config, guess = "[bots.leave]\nask_first = true", Fixed("leave", scores={"leave": 1})
+    async with console(tmp_path, config=config, predictor=guess) as chat:
+        for text in ("a day off", "no"):
+            await chat.say("ann", text)
+        assert (await chat.floor("adam", "log")).count("**nobody**") == 2
+        assert "**No bot had the turn:** the person turned down" in await chat.floor("ann", "why")
+        stats = await chat.floor("adam", "stats")
+        assert "In 1 of those for a bot, the person was only asked" in stats and "leave: 0 answered" in stats
+
+
 async def test_a_correction_tells_of_a_conflict_an_address_and_an_edit(tmp_path):
     async with console(tmp_path) as chat:
         await chat.say("ann", LEAK)

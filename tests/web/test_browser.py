@@ -1,6 +1,7 @@
 from playwright.async_api import expect
 
 from orchestrator.app import open_hub
+from orchestrator.turns.messages import Place
 from orchestrator.web.server import listening
 from orchestrator.web.source import Source
 from tests.harness import channel_with, rows, until
@@ -81,7 +82,7 @@ async def test_a_hit_opens_with_its_answer_and_back_returns_to_it(tmp_path, page
         subject, answer = page.locator(".message[aria-current]"), page.locator("[data-role=bot]")
         await expect(subject.locator(".text")).to_have_text("note: the **vpn**")
         await expect(answer.locator("strong")).to_have_text("bold")
-        await expect(answer.locator("a")).to_have_text(["guide", "[image: pic]"])
+        await expect(answer.locator(".markdown a")).to_have_text(["guide", "[image: pic]"])
         await expect(page.locator("main img")).to_have_count(0)
 
         for key in ("Tab", "Tab", "Enter", "Escape"):
@@ -102,6 +103,47 @@ async def test_a_hit_opens_with_its_answer_and_back_returns_to_it(tmp_path, page
         await expect(page.locator(".open").nth(55)).to_be_in_viewport()
         await page.goto(f"{site.url}#live?message=test/general/never")
         await expect(page.get_by_text("no longer in the log")).to_be_visible()
+
+
+async def test_live_shows_what_an_answer_is_for_and_who_sent_it_on(tmp_path, page):
+    async with office(tmp_path, config="[bots.helpdesk]\nask_first = true") as site:
+        channel, hub = site.channel, site.channel.hub
+        await channel.say("di", "a new badge")
+        sent = channel.last
+        await channel.say("ed", "my vpn is down")
+        await site.post("corrections", message=f"test/general/{sent.id}", bot="leave")
+        hub.inbox.send_to("leave", sent)
+        await hub.settle()
+        await page.goto(str(site.url))
+        await sign_in(page)
+        await expect(page.locator(".question")).to_have_text(["↳ ed: my vpn is down", "↳ di: a new badge"])
+        await expect(page.locator("[data-apart] .text")).to_have_text("This is leave.")
+        await expect(page.locator(".verdict > :is(.chip, .tag)")).to_have_text(
+            ["leave", "sent on", "Nobody", "held for Help Desk"]
+        )
+        await expect(page.get_by_text("Corrected to leave.")).to_be_visible()
+        await page.get_by_role("link", name="↳ di").click()
+        await expect(page.locator(".message[aria-current] .text")).to_have_text("a new badge")
+
+        await hub.inbox.delete(sent.place, sent.id)
+        await expect(page.locator(".about b")).to_have_text(["Erased", "ed", "Floorkeeper", "Erased"])
+        await expect(page.get_by_text("a new badge")).to_have_count(0)
+
+
+async def test_channels_of_one_name_are_told_apart(tmp_path, page):
+    places = [Place("test", "9001234567", "1"), Place("test", "9007654321", "2"), Place("test", "acme", "3")]
+    async with channel_with(tmp_path, helpdesk(), predictor=ByKeyword(), channels="123") as channel:
+        for place, name in zip(places, ("general", "general", "ops"), strict=True):
+            channel.hub.inbox.name_channel(place, name)
+            await channel.say("ana", "lunch", place=place)
+        async with listening(Source(channel.hub, open_hub, live=True), environment()) as url:
+            await page.goto(str(url))
+            await sign_in(page)
+            await expect(page.locator(".channels a").first).not_to_contain_text("workspace")
+            await page.get_by_role("link", name="# general workspace …234567").click()
+            await expect(page.locator(".bar h2")).to_have_text("# general workspace …234567")
+            await visit(page, "Search")
+            await page.get_by_label("Channel").select_option("# general (test, workspace …654321)")
 
 
 async def test_live_says_that_the_server_has_stopped_and_recovers(tmp_path, page, unused_tcp_port):

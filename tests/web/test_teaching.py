@@ -6,16 +6,18 @@ import tomllib
 import pytest
 from sqlalchemy import update
 
+from bots.content import Content
 from orchestrator.app import open_hub
 from orchestrator.lab.estimates import Stratum, change, estimate, wilson
-from orchestrator.store import tables
+from orchestrator.store import archive, tables
+from orchestrator.turns.messages import Author, Message, Place
 from orchestrator.web.periods import WEEK, week_of
 from orchestrator.web.source import Source
 from tests import harness
 from tests.harness import channel_with, make_bot, running_hub
 from tests.office import helpdesk, leave
 from tests.store.commands import logged
-from tests.web.serving import office, served
+from tests.web.serving import GENERAL, office, served
 
 BADGE = "my door badge stopped working"
 
@@ -127,7 +129,7 @@ async def test_a_trial_lists_what_would_change_and_changes_nothing(cold):
         "examples": ["order a pizza for lunch"],
     }
     started = await cold.post("trial", change=food)
-    assert tomllib.loads(started["toml"])["bots"]["food"]["description"] == 'Orders "lunch".'
+    assert tomllib.loads(started["edits"][0]["toml"])["bots"]["food"]["description"] == 'Orders "lunch".'
     found = await finished(cold, "trial")
     assert found["done"] == 3 and [(each["key"], each["move"][1]) for each in found["messages"]] == [
         (key, "food")
@@ -147,6 +149,28 @@ async def test_requests_that_no_bot_covers_are_grouped(cold):
     await cold.post("uncovered")
     [group] = (await finished(cold, "uncovered"))["groups"]
     assert {each["text"] for each in group["messages"]} == set(pizzas) and "pizza" in group["words"]
+
+
+@pytest.mark.parametrize("platform", ["import:log", "import:slack"])
+async def test_imported_requests_are_not_covered_if_no_bot_answered_or_would(
+    tmp_path, database_url, platform
+):
+    pizzas = ["can someone order pizza for the team?", "how do I order a pizza to the office?"]
+    covered = ["can someone reset my password?", "how do I reset my password?"]
+    place, at = Place(platform, "T1", "C1"), -1 if platform == "import:log" else time.time()
+    history = [
+        Message(place, text, Author(text, "Ana"), Content(text), at)
+        for text in (*pizzas, *covered, "could you order me a pizza?")
+    ]
+    history.append(Message(place, "a", Author("leave", "", "bot"), Content("Done."), at, history[-1].id))
+    async with (
+        channel_with(tmp_path, helpdesk(), leave(), database_url=database_url) as channel,
+        served(Source(channel.hub, open_hub, live=True)) as site,
+    ):
+        await archive.save(channel.hub.store, [(each, None) for each in history])
+        await site.post("uncovered")
+        [group] = (await finished(site, "uncovered"))["groups"]
+    assert {each["text"] for each in group["messages"]} == set(pizzas)
 
 
 async def test_confusions_and_lessons_come_from_corrections_and_close_calls(site):
@@ -175,14 +199,56 @@ async def test_keeping_confirms_what_happened_and_teaches_nothing(tmp_path):
         await said(site, "vpn?")
         [entry] = (await site.get("review"))["messages"]
         assert (entry["decision"]["bot"], entry["happened"]) == ("helpdesk", [""])  # it declined
-        for bot, verdict, corrections in (("", "right", 0), ("leave", "wrong", 1), ("", "right", 0)):
+        steps = ("", "right", 0), ("leave", "wrong", 1), (None, "wrong", 1), ("", "right", 0)
+        befores = []
+        for bot, verdict, corrections in steps:
             answer = await site.post("review", message=entry["key"], bot=bot, draw="sample")
+            befores.append(answer["before"])
             assert answer["messages"][0]["verdict"] == verdict
             assert len(await logged(site.channel, "SELECT * FROM corrections")) == corrections
         assert await site.texts("review") == []
-        await site.post("review/undo", message=entry["key"])
+        await site.post("review/undo", message=entry["key"], before=befores[0])
         assert await site.texts("review") == ["vpn?"]
         assert len(await logged(site.channel, "SELECT * FROM feedback")) == 1
+
+
+@pytest.mark.parametrize("answer", [None, "leave", "helpdesk", ""])
+async def test_undo_gives_back_the_correction_and_reviews_that_there_were(site, answer):
+    async def state():
+        return [await logged(site.channel, f"SELECT * FROM {each}") for each in ("corrections", "reviews")]
+
+    hub, first, second = site.channel.hub, await said(site, "vpn"), await said(site, "vpn")
+    await hub.lessons.correct(first, "leave", "adam")
+    await site.post("review", message=first, draw="doubt")
+    await hub.lessons.correct(second, None, "adam")
+    before = await state()
+    judged = await site.post("review", message=first, bot=answer, draw="sample")
+    await site.post("review/undo", message=first, before=judged["before"])
+    assert [sorted(each, key=str) for each in await state()] == [sorted(each, key=str) for each in before]
+    context = (await hub.lessons.on(first)).decision.context
+    assert hub.lessons.book.corrected("acme", context).message == second
+
+    await hub.inbox.delete(harness.GENERAL, first.rpartition("/")[2])
+    await site.post("review/undo", message=first, before=judged["before"])
+    assert [len(each) for each in await state()] == [1, 0]
+
+
+async def test_a_held_or_refused_request_is_no_turn(tmp_path, database_url):
+    config = "[bots.helpdesk]\nask_first = true"
+    async with office(tmp_path, config=config, database_url=database_url) as site:
+        held = await said(site, "vpn one", "ana")
+        for person, text in (("ana", "no"), ("ben", "vpn two"), ("ben", "yes")):
+            await said(site, text, person)
+        shown = [each["decision"] for each in (await site.get("messages", **GENERAL))["messages"][::2]]
+        assert [each["bots"] for each in shown] == [[], [], [], ["helpdesk"]]
+        assert [each["held"] for each in shown] == ["helpdesk", None, "helpdesk", None]
+        assert await site.found(bot="helpdesk") == await site.texts("roster/bot", bot="helpdesk") == ["yes"]
+        assert await site.found(bot="") == ["vpn two", "no", "vpn one"]
+        queue = (await site.get("review"))["messages"]
+        assert [each["text"] for each in queue if each["happened"] != [""]] == ["yes"]
+        for bot, verdict in (("helpdesk", "right"), ("", "wrong")):  # it is the asking that is judged
+            answer = await site.post("review", message=held, bot=bot, draw="sample")
+            assert answer["messages"][0]["verdict"] == verdict
 
 
 async def test_a_message_is_shown_in_its_own_conversation(site):

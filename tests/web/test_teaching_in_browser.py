@@ -3,7 +3,7 @@ from playwright.async_api import expect
 
 from orchestrator.app import open_hub
 from orchestrator.web.source import Source
-from tests.harness import channel_with, rows
+from tests.harness import GENERAL, channel_with, rows
 from tests.office import helpdesk, leave
 from tests.web.browsing import IN_A_BROWSER, sign_in, visit
 from tests.web.serving import office, served
@@ -55,6 +55,42 @@ async def test_review_takes_one_answer_for_each_message_shown(site, page, tmp_pa
     await expect(page.locator(".readout").nth(1)).to_contain_text("none")
     await page.keyboard.press("End")
     await expect(page.locator(".readout").nth(1)).to_contain_text("Nobody 1")
+
+
+async def test_calling_a_corrected_message_right_and_undoing_that_change_nothing(site, page, tmp_path):
+    await site.channel.say("ana", "vpn")
+    await site.post("corrections", message=f"test/general/{site.channel.last.id}", bot="leave")
+    before = rows(tmp_path, "SELECT * FROM corrections")
+    await page.goto(f"{site.url}#review")
+    await sign_in(page)
+    for key, kept in (("y", before), ("1", [])):
+        await expect(page.locator(".answers .primary:not([aria-disabled])")).to_contain_text("as corrected")
+        await page.keyboard.press(key)
+        await expect(page.get_by_text("You judged 1 decision")).to_be_visible()
+        assert rows(tmp_path, "SELECT * FROM corrections") == kept
+        await page.get_by_role("button", name="Undo").click()
+        await expect(page.get_by_text("Your answer is taken back.")).to_be_visible()
+        assert rows(tmp_path, "SELECT * FROM corrections") == before
+
+
+async def test_a_pause_is_no_fault_of_the_bots(site, page):
+    await site.channel.say("ana", "vpn")
+    await site.channel.hub.channels.change(GENERAL, paused=True)
+    for text in ("vpn", "hr: a day off"):
+        await site.channel.say("ben", text)
+    await page.goto(f"{site.url}#roster")
+    await sign_in(page)
+    await expect(page.locator("tbody tr > :nth-child(2)")).to_have_text(["No failures", "Not called"])
+
+
+async def test_a_trial_names_the_table_to_edit(site, page):
+    await site.channel.say("ana", "vpn")
+    await page.goto(f"{site.url}#try?kind=example&bot=helpdesk")
+    await sign_in(page)
+    await page.get_by_label("Message", exact=True).fill("the wifi is down")
+    await page.get_by_role("button", name="Try it").click()
+    await expect(page.get_by_text("Put this under [bots.helpdesk]")).to_be_visible()
+    await expect(page.locator(".toml")).to_contain_text('"my laptop won\'t boot", "the wifi is down",')
 
 
 async def test_an_example_is_tried_and_then_added(page, tmp_path):

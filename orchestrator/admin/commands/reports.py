@@ -121,9 +121,11 @@ async def _messages(ctx: Context) -> list[str]:
     trails, lines = await message_queries.trails(store, [row.key for row in shown]), []
     for row in shown:
         outcome = "no decision"
-        if decisions := trails[row.key].decisions:
-            bots = ", ".join(name(config, bot) for bot in takers(trails[row.key]) or [decisions[-1].bot])
-            outcome = f"**{bots}** by `{decisions[-1].rule}`{' in shadow mode' * decisions[-1].shadow}"
+        if (trail := trails[row.key]).decisions:
+            last = trail.decisions[-1]
+            bots = ", ".join(name(config, bot) for bot in takers(trail) or [last.recipient])
+            by = "an admin" if trail.sent_on else f"`{last.rule}`"
+            outcome = f"**{bots}** by {by}{' in shadow mode' * last.shadow}"
         said = f"{code(row.author_name, 30)}: {code(row.text, 60)}"
         lines.append(f"{clock(config, row.at)} {said} → {outcome}, id {code(row.id)}")
     return lines

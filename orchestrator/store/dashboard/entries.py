@@ -21,6 +21,8 @@ _m = t.messages.c
 class Related:
     trails: Mapping[str, Trail]
     """By the key of each message that has been decided on."""
+    questions: Mapping[str, Found]
+    """By key, the messages that the posts on the page answer."""
     replies: Mapping[str, Found]
     approvals: Mapping[str, Found]
     """By the id of the reply that asks."""
@@ -37,6 +39,7 @@ async def related(store: Store, rows: Sequence[Found]) -> Related:
     imported = [row.key for row in rows if row.role == "person" and row.platform.startswith(IMPORTED)]
     return Related(
         await message_queries.trails(store, [row.key for row in rows]),
+        {row.key: row for row in await _having(store, _m.key, asked)},
         {row.id: row for row in await _having(store, t.replies.c.id, replies)},
         {row.reply: row for row in await _having(store, t.approvals.c.reply, replies)},
         [row for row in await _having(store, t.feedback.c.message, asked) if row.kind == "rating"],
@@ -61,7 +64,9 @@ async def answers(store: Store, keys: Collection[str]) -> list[Found]:
 def ways_of_answering(post: FromClause) -> list[ColumnElement[bool]]:
     """How a post can belong to a row of `messages`: it says so or, in a JSON Lines log, it comes next."""
     p = post.c
-    beside = unindexed(and_(p.role == "bot", p.platform == _m.platform, p.channel == _m.channel))
+    beside = unindexed(
+        and_(p.role == "bot", p.deleted_at.is_(None), p.platform == _m.platform, p.channel == _m.channel)
+    )
     return [
         (p.reply_to == _m.id) & beside,
         (p.seq == _m.seq + 1) & beside & unindexed((p.platform == FROM_LOG) & p.reply_to.is_(None)),

@@ -1,27 +1,31 @@
 """Recent decisions, as they bear on the bots: what each got, the close calls, and what none of them took."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
 from sqlalchemy import ColumnElement, Select, exists, func, select, union
 
 from orchestrator.store import tables as t
-from orchestrator.store.archive import NO_TIME
+from orchestrator.store.archive import FROM_LOG, IMPORTED, NO_TIME
+from orchestrator.store.dashboard.entries import ways_of_answering
 from orchestrator.store.dashboard.verdicts import CHOSEN, READABLE
-from orchestrator.store.message_queries import Found
+from orchestrator.store.message_queries import RECIPIENT, Found
 from orchestrator.store.store import Store
 
 RECENT = 5000
-"""How many of the newest decisions are read."""
+"""How many of the newest decisions, or imported messages, are read."""
 
 _m, _d, _c, _turn = t.messages.c, t.decisions.c, t.corrections.c, t.turns.c
 _NEWEST = _d.seq > select(func.max(_d.seq) - RECENT).correlate(None).scalar_subquery()
+_IMPORTS = (FROM_LOG, f"{IMPORTED}discord", f"{IMPORTED}slack")
+_SAID = (_m.key, _m.text, _m.author_id, _m.workspace, _m.channel, _m.at)
+_IS_AN_EXAMPLE = exists().where(t.examples.c.message == _m.key, ~t.examples.c.counter)
 
 
 async def given_to(store: Store, bot: str, count: int) -> list[str]:
     """The keys of the messages, newest first."""
-    query = _decided(_m.key).where(_NEWEST, _d.bot == bot, _d.probe.is_(None), _m.text != "")
+    query = _decided(_m.key).where(_NEWEST, RECIPIENT.in_([bot]), _d.probe.is_(None), _m.text != "")
     return [row.key for row in await store.rows(query.limit(count))]
 
 
@@ -42,9 +46,7 @@ async def unanswered(store: Store) -> Sequence[Found]:
     """Messages that were for no colleague, and that no bot took on. Newest first."""
     turns = exists().where(_turn.message == _m.key)
     declined = turns & ~turns.where(_turn.outcome != "declined")
-    query = _decided(
-        _m.key, _m.text, _m.author_id, _m.channel, _m.at, (_m.to_hub | _m.direct | declined).label("to_bots")
-    )
+    query = _decided(*_SAID, (_m.to_hub | _m.direct | declined).label("to_bots"))
     return await store.rows(
         query.where(
             _NEWEST,
@@ -53,9 +55,27 @@ async def unanswered(store: Store) -> Sequence[Found]:
             _d.interjection.is_(None),
             (_d.bot.is_(None) & (_d.rule == "silence") & _m.reply_to.is_(None)) | declined,
             ~exists().where(_c.message == _m.key, _c.bot.is_not(None)),
-            ~exists().where(t.examples.c.message == _m.key, ~t.examples.c.counter),
+            ~_IS_AN_EXAMPLE,
         )
     )
+
+
+async def unanswered_imports(store: Store, bots: Collection[str]) -> Sequence[Found]:
+    """As `unanswered`, of imported messages that none of these bots answered. The undated come last."""
+    newest_first = (_m.at + 0).desc(), _m.seq.desc()  # not by the index of times, which has the live log too
+    newest = select(_m.seq).where(_m.platform.in_(_IMPORTS)).order_by(*newest_first).limit(RECENT)
+    post, live = t.messages.alias(), t.messages.alias()
+    query = select(*_SAID, _m.to_hub.label("to_bots")).where(
+        _m.seq.in_(newest.correlate(None)),
+        _m.role == "person",
+        _m.deleted_at.is_(None),
+        _m.reply_to.is_(None),
+        func.json_array_length(_m.people) == 0,
+        *(~exists().where(link, post.c.author_id.in_(bots)) for link in ways_of_answering(post)),
+        ~exists().where(live.c.key == func.substr(_m.key, len(IMPORTED) + 1)),
+        ~_IS_AN_EXAMPLE,
+    )
+    return await store.rows(query.order_by(*newest_first))
 
 
 async def in_shadow(store: Store) -> dict[str, str]:

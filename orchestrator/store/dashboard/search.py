@@ -16,7 +16,7 @@ from orchestrator.store.archive import FROM_LOG, IMPORTED, REAL_TIME
 from orchestrator.store.dashboard import silences
 from orchestrator.store.dashboard.entries import PAGE, ways_of_answering
 from orchestrator.store.dialects import either, unindexed
-from orchestrator.store.message_queries import TAKEN, Found
+from orchestrator.store.message_queries import RECIPIENT, TAKEN, Found
 from orchestrator.store.store import Store
 
 _STEP = 8000
@@ -136,7 +136,7 @@ def _went_to(bot: str | None) -> ColumnElement[bool]:
     answered = (exists().where(link, is_it(post.c.author_id)) for link in ways_of_answering(post))
     return or_(
         turns.where(is_it(_t.bot), TAKEN),
-        exists().where(_d.message == _m.key, is_it(_d.bot)) & ~turns,
+        exists().where(_d.message == _m.key, is_it(RECIPIENT)) & ~turns,
         _m.platform.startswith(IMPORTED) & or_(*answered),
     )
 

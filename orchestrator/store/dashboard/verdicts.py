@@ -10,7 +10,7 @@ from sqlalchemy import ColumnElement, func, select
 from orchestrator.store import tables as t
 from orchestrator.store.dialects import batches
 from orchestrator.store.lessons import put
-from orchestrator.store.message_queries import Found
+from orchestrator.store.message_queries import HELD, RECIPIENT, Found
 from orchestrator.store.store import Store
 
 Draw = Literal["doubt", "sample", "shadow"]
@@ -36,9 +36,11 @@ class Verdict:
     at: float
     """The message's."""
     decided: str
-    """The bot that got the first turn. Here nobody is the empty key."""
+    """The bot that was chosen. Here nobody is the empty key."""
     happened: tuple[str, ...]
     """The bots that took the message on, or nobody. One that declined is not among them."""
+    agreeing: tuple[str, ...]
+    """The corrections that would call the hub right: those that happened, or whom it was held for."""
     correction: str | None
     draws: frozenset[Draw]
     """Those in which it was judged in Review."""
@@ -49,7 +51,7 @@ class Verdict:
 
     @property
     def wrong(self) -> bool:
-        return self.correction is not None and self.correction not in self.happened
+        return self.correction is not None and self.correction not in self.agreeing
 
     @property
     def interruption(self) -> bool:
@@ -95,8 +97,9 @@ async def _matching(store: Store, which: ColumnElement[bool]) -> dict[str, Verdi
     """By a message's last choice. A turn that an admin had it sent on to is no part of what happened."""
     turn, later = t.turns.c, t.decisions.alias().c
     sent_on = select(later.seq).where(later.message == _d.message, later.seq > _d.seq, later.bot == turn.bot)
+    decided = _d.message, _m.at, _d.bot, RECIPIENT, HELD
     query = (
-        select(_d.message, _m.at, _d.bot, _c.context, _c.bot, _v.draw, turn.bot, turn.outcome)
+        select(*decided, _c.context, _c.bot, _v.draw, turn.bot, turn.outcome)
         .join_from(t.decisions, t.messages, _m.key == _d.message)
         .outerjoin(t.corrections, _c.message == _d.message)
         .outerjoin(t.reviews, _v.message == _d.message)
@@ -106,19 +109,21 @@ async def _matching(store: Store, which: ColumnElement[bool]) -> dict[str, Verdi
     )
     last, turns = {}, defaultdict[str, dict[str, str]](dict)
     draws = defaultdict[str, set[Draw]](set)
-    for key, at, bot, context, right, draw, asked, outcome in await store.rows(query):
-        last[key] = at, bot or "", None if context is None else right or ""
+    for key, at, bot, recipient, held, context, right, draw, asked, outcome in await store.rows(query):
+        last[key] = at, bot or "", recipient or "", held, None if context is None else right or ""
         if draw:
             draws[key].add(draw)
         if asked:
             turns[key][asked] = outcome
-    return {
-        key: Verdict(key, at, bot, _happened(bot, turns[key]), correction, frozenset(draws[key]))
-        for key, (at, bot, correction) in last.items()
-    }
+    found = {}
+    for key, (at, bot, recipient, held, correction) in last.items():
+        happened = _happened(recipient, turns[key])
+        agreeing = (bot,) if held else happened
+        found[key] = Verdict(key, at, bot, happened, agreeing, correction, frozenset(draws[key]))
+    return found
 
 
-def _happened(decided: str, turns: dict[str, str]) -> tuple[str, ...]:
-    if not turns:  # silence, shadow mode, or a line that shared another's turn
-        return (decided,)
+def _happened(recipient: str, turns: dict[str, str]) -> tuple[str, ...]:
+    if not turns:  # silence, a question of the hub's, shadow mode, or a line that shared another's turn
+        return (recipient,)
     return tuple(bot for bot, outcome in turns.items() if outcome != "declined") or ("",)

@@ -1,6 +1,9 @@
 """The channels and their messages."""
 
+from collections import defaultdict
+from collections.abc import Sequence
 from functools import partial
+from itertools import count
 
 from aiohttp import web
 from pydantic import Field
@@ -18,6 +21,8 @@ from orchestrator.web.endpoints import Json, Nothing, Position, Word, endpoint
 from orchestrator.web.entries import entries
 from orchestrator.web.pages.messages import Named
 from orchestrator.web.source import Source
+
+_OF_AN_ID = 6
 
 
 class _Page(Section):
@@ -53,7 +58,23 @@ async def _channels(hub: Hub, _: Nothing) -> Json:
             "state": _state(controls),
         }
         found.append(row._asdict() | more)
+    namesakes = defaultdict(list)
+    for each in found:
+        namesakes[each["platform"], each["direct"], each["channel_name"] or each["channel"]].append(each)
+    for group in namesakes.values():
+        if len(group) > 1:
+            _tell_apart(group)
     return {"channels": found, "most_imported": live.MAX_IMPORTED}
+
+
+def _tell_apart(namesakes: Sequence[Json]) -> None:
+    """Says `which` each is, by the end of its workspace's id or else of its own. Workspaces have no names."""
+    field = "workspace" if len({each["workspace"] for each in namesakes}) == len(namesakes) else "channel"
+    ids = [each[field] for each in namesakes]
+    length = next(n for n in count(_OF_AN_ID) if len({each[-n:] for each in ids}) == len(ids))
+    for each, whole in zip(namesakes, ids, strict=True):
+        noun = "server" if field == "workspace" and each["platform"].endswith("discord") else field
+        each["which"] = f"{noun} {'…' * (len(whole) > length)}{whole[-length:]}"
 
 
 def _state(controls: Controls) -> str:

@@ -9,6 +9,7 @@ from aiohttp import web
 from orchestrator.admin.correcting import correct
 from orchestrator.runtime.errors import OperatorError
 from orchestrator.runtime.section import Section
+from orchestrator.store import lessons
 from orchestrator.store.dashboard import review, verdicts
 from orchestrator.store.dashboard.entries import answers
 from orchestrator.store.dashboard.verdicts import Draw
@@ -33,8 +34,14 @@ class _Queue(Section):
 
 
 class _Verdict(Named):
-    bot: Word
+    bot: Word | None = None
+    """By default it stands as it is, with any correction."""
     draw: Draw
+
+
+class _Undo(Named):
+    before: lessons.Judgement
+    """As the answer to the verdict gave it."""
 
 
 def routes(source: Source) -> list[web.RouteDef]:
@@ -42,7 +49,7 @@ def routes(source: Source) -> list[web.RouteDef]:
         endpoint("GET", "review", _Queue, partial(_queue, source)),
         endpoint("GET", "review/conversation", Named, partial(_conversation, source)),
         endpoint("POST", "review", _Verdict, partial(_judge, source)),
-        endpoint("POST", "review/undo", Named, partial(_undo, source)),
+        endpoint("POST", "review/undo", _Undo, partial(_undo, source)),
     ]
 
 
@@ -78,21 +85,23 @@ async def _conversation(source: Source, asked: Named) -> Json:
 
 
 async def _judge(source: Source, asked: _Verdict) -> Json:
-    """To agree with what happened teaches nothing, so it cannot change what happens next."""
+    """To agree with what stands teaches nothing, so it cannot change what happens next."""
     hub, key = source.hub, asked.message
     message = await logged(hub, asked)
     if (verdict := (await verdicts.of(hub.store, [key])).get(key)) is None:
         raise OperatorError("The hub made no choice on that message, so there is nothing to review.")
-    effect = "Kept as it was. That teaches nothing, so no later decision changes."
-    if asked.bot not in verdict.happened:
-        effect = (await correct(hub, key, asked.bot or None, BY)).effect.replace("`", "")
-    elif verdict.wrong:
+    before = await lessons.judgement(hub.store, key)
+    if asked.bot in (None, verdict.correction) or (asked.bot in verdict.agreeing and not verdict.wrong):
+        effect = "Kept as it was. That teaches nothing, so no later decision changes."
+    elif asked.bot in verdict.agreeing:
         await hub.lessons.take_back(key, BY, feedback=False)
-        effect = "Kept as it was, and its correction is taken back."
+        effect = "The hub was right after all, so the correction is taken back."
+    else:
+        effect = (await correct(hub, key, asked.bot or None, BY)).effect.replace("`", "")
     await verdicts.record(hub.store, message, asked.draw, hub.clock.now())
-    return {"messages": await judged(hub, [key]), "effect": effect}
+    return {"messages": await judged(hub, [key]), "effect": effect, "before": before.model_dump()}
 
 
-async def _undo(source: Source, asked: Named) -> Json:
-    await source.hub.lessons.take_back(asked.message, BY, feedback=False)
+async def _undo(source: Source, asked: _Undo) -> Json:
+    await source.hub.lessons.restore(asked.message, asked.before, BY)
     return {}

@@ -8,9 +8,9 @@ from typing import Annotated
 from aiohttp import web
 from pydantic import Field, StringConstraints
 
-from bots.content import Content
 from orchestrator.hub.examples import as_example
 from orchestrator.hub.hub import Hub
+from orchestrator.lab.trial import opening
 from orchestrator.predict.encoder import MAX_CHARACTERS
 from orchestrator.runtime.errors import OperatorError
 from orchestrator.runtime.section import Section
@@ -19,10 +19,6 @@ from orchestrator.store.dashboard import roster, verdicts
 from orchestrator.store.lessons import Evidence
 from orchestrator.store.reporting import DAY
 from orchestrator.turns.addressing import Addresser
-from orchestrator.turns.conversation import Conversation, Room
-from orchestrator.turns.decision import Decision
-from orchestrator.turns.messages import Author, Line, Message, Place
-from orchestrator.turns.probes import Standing
 from orchestrator.web.endpoints import BY, Json, Nothing, Word, endpoint
 from orchestrator.web.judged import judged
 from orchestrator.web.pages.messages import Named, logged
@@ -91,7 +87,7 @@ async def _roster(source: Source, _: Nothing) -> Json:
 
 
 async def _who(hub: Hub, asked: _Text) -> Json:
-    decision = await asyncio.to_thread(_opening, hub, asked)
+    decision = await asyncio.to_thread(opening, hub, asked.text, asked.workspace)
     _, weighed = await hub.lessons.weigh(decision.text, asked.workspace)
     prediction = decision.prediction
     guessed = not (decision.addressed or decision.probe or decision.interjection)
@@ -107,14 +103,6 @@ async def _who(hub: Hub, asked: _Text) -> Json:
         "examples": [[each.bot, each.text, each.likeness] for each in weighed.examples if guessed],
         "lessons": await _with_lessons(hub, list(weighed.lessons) if guessed else []),
     }
-
-
-def _opening(hub: Hub, asked: _Text) -> Decision:
-    """The decision on someone's first message in a channel where a colleague has just spoken."""
-    now, place = hub.clock.now(), Place("roster", asked.workspace, "")
-    message = Message(place, "asked", Author("asker", ""), Content(asked.text), now)
-    room = Room((Line("earlier", Author("colleague", ""), "", now - 60), Line.of(message)))
-    return hub.decider.decide(message, Conversation(""), room, Standing())
 
 
 async def _bot(hub: Hub, asked: _Bot) -> Json:
@@ -137,8 +125,8 @@ async def _confusions(hub: Hub, _: Nothing) -> Json:
         defaultdict[frozenset[str], list[str]](list),
     )
     for each in await verdicts.corrected(hub.store, _CORRECTIONS):
-        if each.wrong and each.correction and each.happened[0]:
-            corrected[frozenset((each.happened[0], each.correction))].append(each.message)
+        if each.wrong and each.correction and each.agreeing[0]:
+            corrected[frozenset((each.agreeing[0], each.correction))].append(each.message)
     for key, scores in await roster.guesses(hub.store):
         best = sorted(scores, key=scores.__getitem__)[-2:]
         if len(best) == 2 and scores[best[0]] >= _CLOSE * scores[best[1]] > 0:
@@ -164,8 +152,8 @@ async def _add_example(hub: Hub, asked: _Example) -> Json:
     """Returns who would now answer the same words."""
     await hub.lessons.examples.add(asked.message, asked.bot, BY, counter=asked.counter)
     message = await logged(hub, asked)
-    words = _Text(text=as_example(message.text, Addresser(hub.config.profiles)), workspace=message.workspace)
-    return {"bot": (await asyncio.to_thread(_opening, hub, words)).bot or ""}
+    words = as_example(message.text, Addresser(hub.config.profiles))
+    return {"bot": (await asyncio.to_thread(opening, hub, words, message.workspace)).bot or ""}
 
 
 async def _remove_example(hub: Hub, asked: _Example) -> Json:

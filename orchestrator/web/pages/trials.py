@@ -49,7 +49,8 @@ class _Trials:
         tried = await asyncio.to_thread(asked.change.applied, now)
         self._run.start(partial(self._replay, now, tried, asked))
         self._number, self._changes = self._number + 1, []
-        return {"number": self._number, "toml": asked.change.toml()}
+        edits = asked.change.edits(self._hub.config)  # without the examples from the log, which stay there
+        return {"number": self._number, "edits": [each._asdict() for each in edits]}
 
     async def stop(self, _: Nothing) -> Json:
         await self._run.stop()

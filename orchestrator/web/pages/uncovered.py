@@ -6,7 +6,10 @@ from typing import NamedTuple
 
 from aiohttp import web
 
+from orchestrator.hub.hub import Hub
+from orchestrator.lab.trial import opening
 from orchestrator.lab.uncovered import RequestReader, grouped, shared_words
+from orchestrator.store.archive import IMPORTED
 from orchestrator.store.dashboard import roster
 from orchestrator.store.message_queries import Found
 from orchestrator.store.reporting import HOUR
@@ -59,10 +62,12 @@ class _Search:
         if (space := self._hub.lessons.book.space) is None:
             return
         reader = await asyncio.to_thread(RequestReader, space.encoder)
-        unanswered, rows = await roster.unanswered(self._hub.store), list[Found]()
+        hub, rows = self._hub, list[Found]()
+        imported = await roster.unanswered_imports(hub.store, list(hub.config.members))
+        unanswered = sorted([*await roster.unanswered(hub.store), *imported], key=lambda row: -row.at)
         self._run.total = len(unanswered)
         while len(rows) < _REQUESTS and (some := unanswered[self._run.done :][:_AT_ONCE]):
-            rows += await asyncio.to_thread(_requests, some, reader)
+            rows += await asyncio.to_thread(_requests, hub, some, reader)
             self._run.done += len(some)
         if rows:
             vectors = await asyncio.to_thread(space.encoder.encode_all, [row.text for row in rows])
@@ -81,8 +86,14 @@ def routes(source: Source) -> list[web.RouteDef]:
     ]
 
 
-def _requests(rows: Sequence[Found], reader: RequestReader) -> list[Found]:
-    return [row for row in rows if row.to_bots or reader.is_request(row.text)]
+def _requests(hub: Hub, rows: Sequence[Found], reader: RequestReader) -> list[Found]:
+    """An import has no decision, and its bots may have heard only mentions. So it is decided on now."""
+    return [
+        row
+        for row in rows
+        if row.to_bots or reader.is_request(row.text)
+        if not row.key.startswith(IMPORTED) or opening(hub, row.text, row.workspace).ruling.rule == "silence"
+    ]
 
 
 def _occasions(group: Sequence[Found]) -> int:

@@ -4,7 +4,7 @@ import { hub } from "../shared/bots.js";
 import { channelName, platformName } from "../shared/channels.js";
 import { empty, fill, h, heading, when } from "../shared/dom.js";
 import { feed, keptUpToDate } from "../shared/feed.js";
-import { message } from "../shared/message.js";
+import { inBlocks, message } from "../shared/message.js";
 import { amend, go, link } from "../shared/router.js";
 import { every, get } from "../shared/server.js";
 
@@ -56,8 +56,9 @@ export async function live(page, asked, signal) {
       ...channels.map((each) => ({ ...each, current: isShown(each) })),
       ...overflow(channels, most_imported),
     ]);
-    showBar([{ place, name: channelName(oldest ?? place), following, gone: found.gone, ...pages }]);
-    messages.update(withGaps(found));
+    const [name, which] = [channelName(oldest ?? place), channels.find(isShown)?.which];
+    showBar([{ place, name, which, following, gone: found.gone, ...pages }]);
+    messages.update(inBlocks(withGaps(found)));
     if (!shown) showPlace(list, messages.node, asked);
     shown = found;
   });
@@ -93,7 +94,7 @@ function showPlace(list, feed, asked) {
   else if (!asked.since) feed.scrollTop = feed.scrollHeight;
 }
 
-function barOf({ place, name, following, gone, until, since }) {
+function barOf({ place, name, which, following, gone, until, since }) {
   const open = (parameters) => (event) => {
     event.preventDefault();
     go("live", parameters); // which opens even the address that is shown
@@ -103,7 +104,7 @@ function barOf({ place, name, following, gone, until, since }) {
   const imported = place.platform.startsWith("import:");
   return h(
     "div.tools",
-    h("h2", place.thread ? `A thread in ${name}` : name),
+    h("h2", place.thread ? `A thread in ${name}` : name, which && h("small", ` ${which}`)),
     imported && h("span.tag", { title: "The hub did not decide on these messages" }, "imported"),
     place.thread && to("Whole channel", placeOf(place)),
     until && to("Earlier", { ...place, until }),
@@ -127,6 +128,7 @@ function listed(each) {
     "a",
     { href, "data-focus": href, "aria-current": each.current && "true", title: each.channel },
     h("b", channelName(each)),
+    each.which && h("small", each.which),
     h("small", [platformName(each), when(each.at)].filter(Boolean).join(" · ")),
     each.state !== "automatic" && h("span.tag", each.state),
   );

@@ -4,7 +4,7 @@ import { hub } from "../shared/bots.js";
 import { empty, fill, form, h, heading } from "../shared/dom.js";
 import { feed } from "../shared/feed.js";
 import { markdown } from "../shared/markdown.js";
-import { message } from "../shared/message.js";
+import { inBlocks, message } from "../shared/message.js";
 import { every, get, post, report, request } from "../shared/server.js";
 
 const REFRESH_SECONDS = 0.5;
@@ -23,12 +23,13 @@ export async function playground(page, _, signal) {
   const input = h("textarea", { rows: 1, maxlength: 40000, "aria-label": "Message", onkeydown: sendOnEnter });
   const attached = attachments();
   const messages = feed(row, welcome(say));
-  const log = transcript(signal, messages.update);
+  const log = transcript(signal, (entries) => messages.update(inBlocks(entries)));
   let sending = Promise.resolve();
 
   function row(entry) {
     return message(entry, {
       why: "playground/why",
+      unlogged: true,
       choose: (index) => act("playground/press", { post: entry.id, index }),
       stop: () => act("playground/stop", { post: entry.id }),
       download: (index) => download(entry, index).catch(report),

@@ -20,13 +20,15 @@ const ABOUT = {
 };
 
 const names = (bots) => bots.map(botName).join(" and ");
+const happened = ({ happened, agreeing }) =>
+  happened[0] ? names(happened) : agreeing[0] ? `held for ${names(agreeing)}` : "no bot";
 const outcome = (entry) =>
-  entry.verdict === "wrong" ? `Corrected to ${botName(entry.correction)}` : `Right: ${names(entry.happened)}`;
+  entry.verdict === "wrong" ? `Corrected to ${botName(entry.correction)}` : `Right: ${happened(entry)}`;
 
 export async function review(page, { draw, week }, signal) {
   const batch = await get("review", { draw, week }, signal);
-  const corrected = (entry) => (entry.verdict === "wrong" ? entry.correction : null);
-  const queue = batch.messages.map((entry) => ({ entry, earlier: corrected(entry), done: false }));
+  /** Once an item is done, `before` is what had been said of it until then. */
+  const queue = batch.messages.map((entry) => ({ entry, before: null, done: false }));
   const answered = [];
   const [list, stage, status] = [
     h("nav.queue", { "aria-label": "Queue" }),
@@ -63,13 +65,15 @@ export async function review(page, { draw, week }, signal) {
     });
   }
 
+  /** With no bot, the decision stands as it is. */
   const answer = (item, bot) =>
     change(async () => {
-      const { messages, effect } = await post("review", {
+      const { messages, effect, before } = await post("review", {
         message: item.entry.key,
         bot,
         draw: item.entry.draw,
       });
+      if (!item.done) item.before = before;
       Object.assign(item, { entry: { ...messages[0], draw: item.entry.draw }, done: true });
       answered.push(item);
       fill(status, effect);
@@ -79,9 +83,8 @@ export async function review(page, { draw, week }, signal) {
   const undo = (item) =>
     change(async () => {
       const { key } = item.entry;
-      await post("review/undo", { message: key });
+      await post("review/undo", { message: key, before: item.before });
       const entry = batch.messages.find((each) => each.key === key);
-      if (entry.correction != null) await post("corrections", { message: key, bot: entry.correction });
       Object.assign(item, { entry, done: false });
       fill(status, "Your answer is taken back.");
       await open(queue.indexOf(item));
@@ -131,7 +134,8 @@ export async function review(page, { draw, week }, signal) {
         scores.get(bot) >= 0.005 && h("small", percent(scores.get(bot))),
       );
     const plain = (each) => message({ ...each, decision: null });
-    const right = entry.happened[0] ? `Right: ${names(entry.happened)}` : "Right: silence";
+    const corrected = entry.verdict === "wrong";
+    const right = corrected ? `Right as corrected: ${botName(entry.correction)}` : outcome(entry);
     return h(
       "div",
       { tabindex: -1, role: "group", "aria-label": `Decision ${position + 1} of ${queue.length}` },
@@ -142,13 +146,13 @@ export async function review(page, { draw, week }, signal) {
         "div.answers",
         h(
           "div.tools",
-          button("button.primary", "y", () => answer(item, entry.happened[0]), right),
+          button("button.primary", "y", () => answer(item), right),
           button("button", "j", next, item.done ? "Next" : "Later"),
           position > 0 && button("button", "k", offered.get("k"), "Back"),
           exampleLink(entry),
         ),
-        item.earlier != null &&
-          h("p.warn", `It was already corrected to ${botName(item.earlier)}. Choose that again to keep it.`),
+        corrected &&
+          h("p.quiet", `It has been corrected. Choose ${botName(entry.agreeing[0])} to take that back.`),
         entry.verdict === "right" &&
           !item.done &&
           h("p.quiet", "It was called right before. Say so again to count it in this sample."),
@@ -169,7 +173,7 @@ export async function review(page, { draw, week }, signal) {
       h("b", entry.text),
       done
         ? h("small.good", `✓ ${outcome(entry)}`)
-        : h("small", `${names(entry.happened)} · ${DRAWS[entry.draw]}`),
+        : h("small", `${happened(entry)} · ${DRAWS[entry.draw]}`),
     );
   }
 

@@ -83,6 +83,8 @@ function summary(count, asked) {
   return ["Nothing is logged yet. ", h("a", { href: link("live") }, "See how to start")];
 }
 
+const whereabouts = (channel) => [platformName(channel), channel.which].filter(Boolean).join(", ");
+
 function filterForm(asked, channels) {
   const input = (name, type, more) => h("input", { name, type, value: asked[name], maxlength: 500, ...more });
   const option = (value, label, selected) => h("option", { value, selected }, label);
@@ -118,7 +120,7 @@ function filterForm(asked, channels) {
         { name: "place" },
         option(ANY, "Any"),
         places.map((each, index) =>
-          option(index, `${channelName(each)} (${platformName(each)})`, isAsked(each)),
+          option(index, `${channelName(each)} (${whereabouts(each)})`, isAsked(each)),
         ),
       ),
     ),

@@ -93,8 +93,8 @@ function outcome({ state, error, done, changed, moves, ...first }, signal) {
     ),
     panel(
       "To make this change",
-      own.adopt ? null : ["Put this in the config, and run ", h("code", "/floor reload"), "."],
-      own.adopt ?? h("pre.toml", own.toml),
+      own.adopt ? null : ["Edit the config, and run ", h("code", "/floor reload"), "."],
+      own.adopt ?? own.edits.map(({ how, toml }) => [h("p", how), h("pre.toml", toml)]),
     ),
     changed > 0 &&
       panel(
@@ -105,8 +105,8 @@ function outcome({ state, error, done, changed, moves, ...first }, signal) {
   ];
 }
 
-function againstVerdict({ verdict, happened, correction, move: [now, tried] }) {
-  const right = verdict === "wrong" ? [correction] : verdict ? happened : [];
+function againstVerdict({ verdict, agreeing, correction, move: [now, tried] }) {
+  const right = verdict === "wrong" ? [correction] : verdict ? agreeing : [];
   if (right.includes(tried)) return h("span.good", "That agrees with its review.");
   return right.includes(now) && h("span.bad", "That goes against its review.");
 }

@@ -14,7 +14,7 @@ addEventListener("hashchange", () => effects.clear());
 
 /** Options: `correctable` offers a correction, and `why` is the request that explains, if not the log's. */
 export function decision(entry, options = {}) {
-  const { bots, verdict, cause, events, rule, shadow, outdated, correctable } = entry.decision;
+  const { bots, held, verdict, cause, events, rule, sent_on, shadow, outdated, correctable } = entry.decision;
   const panel = h("div.panel");
 
   async function teach(path, details) {
@@ -48,7 +48,8 @@ export function decision(entry, options = {}) {
       "div.verdict",
       { title: verdict },
       (bots.length ? bots : [""]).map(chip),
-      h("code", rule),
+      sent_on ? h("span.tag", "sent on") : h("code", rule),
+      held && h("span.tag", `held for ${botName(held)}`),
       shadow && h("span.tag", "shadow"),
       h("span.acts", buttons),
     ),
@@ -80,11 +81,10 @@ function scores({ scores, rule }) {
 }
 
 function correction({ key, correction, overruled, decision }, takeBack) {
-  const confirmed = correction === (decision.bots[0] ?? decision.bot);
   return [
     h(
       "p.good",
-      confirmed ? "Confirmed. " : `Corrected to ${botName(correction)}. `,
+      decision.confirmed ? "Confirmed. " : `Corrected to ${botName(correction)}. `,
       takeBack && h("button.link", { "data-focus": `take back ${key}`, onclick: takeBack }, "Take back"),
     ),
     overruled &&

@@ -4,7 +4,7 @@ import { botColour, botName, chip } from "./bots.js";
 import { decision } from "./decision.js";
 import { h, when } from "./dom.js";
 import { markdown } from "./markdown.js";
-import { link } from "./router.js";
+import { link, messageLink } from "./router.js";
 import { get, report } from "./server.js";
 
 const APPROVALS = {
@@ -18,10 +18,11 @@ const APPROVALS = {
 /**
  * Options: `place` follows the time, and `correctable` and `why` are as for `decision`. Where a message
  * can be acted on, `choose(index)` presses a button, `stop()` ends a stream and `download(index)` saves a file.
+ * With `unlogged`, it is not in the log that the other pages show.
  */
 export function message(entry, options = {}) {
   const isBot = entry.role === "bot";
-  const name = isBot ? botName(entry.author_id) : entry.author_name || "Erased";
+  const name = (isBot && entry.author_id ? botName(entry.author_id) : entry.author_name) || "Erased";
   const body = entry.deleted ? h("p.quiet", "This message was deleted.") : content(entry, options);
   return h(
     "article.message",
@@ -29,12 +30,28 @@ export function message(entry, options = {}) {
       "data-role": entry.role,
       "data-key": entry.key,
       "data-private": entry.private,
+      "data-apart": entry.apart,
       style: isBot ? { "--colour": botColour(entry.author_id) } : {},
     },
     h("span.avatar", { "aria-hidden": true }, [...name][0].toUpperCase()),
-    h("div.said", about(entry, name, options), body),
+    h("div.said", about(entry, name, options), entry.answers && question(entry.answers, options), body),
     beside(entry, options),
   );
+}
+
+/** An answer shares a block with what is above it, unless that belongs to another message than its own. */
+export function inBlocks(entries) {
+  let block = null;
+  return entries.map((entry) => {
+    const apart = Boolean(entry.answers) && entry.answers.key !== block;
+    block = entry.role === "bot" ? (entry.answers?.key ?? block) : entry.key;
+    return apart ? { ...entry, apart } : entry;
+  });
+}
+
+function question(asked, { unlogged }) {
+  const words = [`↳ ${asked.author_name}`, asked.text && [": ", h("bdi", asked.text)]];
+  return h("p.question", unlogged ? words : h("a", { href: messageLink(asked) }, words));
 }
 
 function about(entry, name, options) {

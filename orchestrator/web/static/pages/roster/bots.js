@@ -1,14 +1,15 @@
 // The bots with their health and cost, one bot's examples, and a message to make an example of.
 
 import { botName, chip } from "../../shared/bots.js";
-import { fill, h, number, sum, toast } from "../../shared/dom.js";
+import { fill, h, number, toast } from "../../shared/dom.js";
 import { exampleButtons, kindOf, row } from "../../shared/examples.js";
 import { action, botPicker, field, panel, table } from "../../shared/parts.js";
 import { link, messageLink } from "../../shared/router.js";
 import { get, post } from "../../shared/server.js";
 import { lessons } from "./lessons.js";
 
-const TROUBLES = ["failed", "late", "unavailable", "refused"];
+/** The outcomes that are the bot's own doing. A mute, a pause, a limit or a lost race is not. */
+const TROUBLES = ["failed", "late"];
 const COLUMNS = [
   "Bot",
   "Health",
@@ -32,13 +33,13 @@ const figures = (bot) => [
   bot.cap ? `${number(bot.today)} of ${number(bot.cap)} used` : "none",
 ];
 
-function health({ down, outcomes }) {
+function health({ down, outcomes, calls }) {
   if (down) return h("span.bad", "Out of service");
   const troubles = TROUBLES.filter((each) => outcomes[each]).map(
     (each) => `${number(outcomes[each])} ${each}`,
   );
   if (troubles.length) return h("span.warn", troubles.join(", "));
-  return sum(Object.values(outcomes)) ? h("span.good", "No failures") : h("span.quiet", "Not called");
+  return calls ? h("span.good", "No failures") : h("span.quiet", "Not called");
 }
 
 export const botList = (bots) =>

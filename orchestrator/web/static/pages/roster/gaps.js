@@ -64,6 +64,7 @@ export async function uncovered(body, signal) {
   };
   const about =
     "Recent messages that read as requests, and that got silence or were declined, grouped by meaning. " +
+    "Imported ones count if none of these bots answered them, and none would now. " +
     "A group may call for a new bot or for an example, or may be questions for colleagues.";
   const none = empty("No two unanswered requests are alike", about);
   fill(body, groups.length ? [h("p.quiet", about), groups.map(group)] : h("div.card", none));
