@@ -63,6 +63,14 @@ async def test_a_correction_holds_for_similar_messages_in_its_workspace_until_it
     assert LEAK not in await chat.floor("adam", "lessons")
 
 
+async def test_a_correction_to_one_bot_makes_no_guess_of_another_surer(chat):
+    jam = "the printer on floor two is jammed"
+    guess = await likelihood(chat.hub, jam, "helpdesk")
+    assert await chat.who("bob", jam) == ["helpdesk"] and guess < 0.85
+    await teach(chat)
+    assert await likelihood(chat.hub, jam, "helpdesk") < guess + 0.05
+
+
 async def test_a_correction_to_nobody_silences_similar_messages(chat):
     await teach(chat, "my vpn keeps dropping today", "nobody")
     assert await chat.who("bob", "the vpn keeps dropping on me") == []

@@ -194,12 +194,15 @@ class Learner:
         vectors, rows = neighbours.vectors, [self._rows(entry) for entry in neighbours.entries]
         scores, allowed = np.array([each[0] for each in rows]), np.array([each[1] for each in rows])
         margins = np.array([_MARGIN * (each.lesson.source != "standing") for each in neighbours.entries])
+        guesses = [_is_guess(entry.lesson) for entry in neighbours.entries]
+        enough = np.where(guesses, (residual.softmax(scores) * allowed).sum(axis=1), 1.0)
         likeness = space.likeness(vectors, vectors)
         powers = np.where(_remarks(neighbours.entries, likeness), _NARROW_POWER, power)
         weights = residual.fit(
             likeness**powers,
             scores - margins[:, None] * allowed,
             allowed,
+            enough,
             np.array(strengths),
         )
         pulls: Array = (neighbours.likeness**powers)[:, None] * weights
@@ -223,6 +226,11 @@ class Learner:
 def _as_lesson(bot: str, example: str) -> Lesson:
     """A bot's example counts as a sure decision that was left standing, on no message."""
     return Lesson("", "", "standing", "", 0.0, bot, True, example, {bot: 0.98, NOBODY: 0.02})
+
+
+def _is_guess(lesson: Lesson) -> bool:
+    """A doubtful turn that was left standing holds its ground, but is no reason to be surer of it."""
+    return lesson.source == "standing" and lesson.bot is not None and lesson.scores[lesson.bot] < _SURE
 
 
 def _remarks(entries: Sequence[Entry], likeness: Array) -> list[bool]:

@@ -37,10 +37,11 @@ def probabilities(before: Array, pull: Array) -> tuple[list[float], float]:
     return shares.tolist(), float(1 / (1 + np.exp(whether)))
 
 
-def fit(kernel: Array, scores: Array, allowed: Array, strengths: Array) -> Array:
+def fit(kernel: Array, scores: Array, allowed: Array, enough: Array, strengths: Array) -> Array:
     """For each neighbour, what to add to a message's scores for each unit of likeness to it.
 
-    `allowed` marks the answers that may have been right. No weight is larger than its lesson's strength.
+    `allowed` marks the answers that may have been right, and a lesson pulls until belief in them is `enough`.
+    No weight is larger than its lesson's strength.
     """
     limits = strengths[:, None]
     step = np.linalg.inv(_CURVATURE * kernel + np.diag(1 / strengths))
@@ -48,9 +49,10 @@ def fit(kernel: Array, scores: Array, allowed: Array, strengths: Array) -> Array
     for _ in range(_STEPS):
         ahead = weights + _MOMENTUM * velocity
         believed = softmax(scores + kernel @ ahead)
-        target = believed * allowed
-        target /= target.sum(axis=1, keepdims=True)
-        velocity = _MOMENTUM * velocity + step @ (target - believed - ahead / limits)
+        right = (believed * allowed).sum(axis=1, keepdims=True)
+        lacking = np.maximum(enough[:, None] - right, 0) / np.maximum(1 - right, _LEAST)
+        error = lacking * (believed * allowed / right - believed)
+        velocity = _MOMENTUM * velocity + step @ (error - ahead / limits)
         weights = weights + velocity
     return np.clip(weights, -limits, limits)
 
