@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from orchestrator.hub.ports import Partition
-from orchestrator.store.records import Reply, conversation_key, message_key
+from orchestrator.store.records import Reply
 from orchestrator.store.store import Store
 from orchestrator.turns.messages import Message
 
@@ -20,15 +20,10 @@ class Unfinished:
 
     @classmethod
     async def read(cls, store: Store) -> "Unfinished":
-        found, unfinished = cls(await store.unposted()), await store.unfinished()
-        found.waiting = [each.message for each in unfinished if each.progress == "waiting"]
-        begun = [each.message for each in unfinished if each.progress != "waiting"]
-        leading, seen = await store.with_turns(begun), set()
-        for message in begun:
-            key = conversation_key(message.place, message.author.id)
-            leads = key not in seen or message_key(message.place, message.id) in leading
-            (found.cut_off if leads else found.joined).append(message)
-            seen.add(key)
+        found = cls(await store.unposted())
+        lists = {"waiting": found.waiting, "working": found.cut_off, "joined": found.joined}
+        for each in await store.unfinished():
+            lists[each.progress or "waiting"].append(each.message)
         return found
 
     def within(self, partition: Partition) -> "Unfinished":

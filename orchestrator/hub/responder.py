@@ -7,7 +7,6 @@ import contextlib
 import logging
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 
 from bots import Bot, Said
 from bots.content import Approval, Content
@@ -124,7 +123,7 @@ class Responder:
         """An overdue turn stays open in the store, so that a restart tells the person what it cut off."""
         overdue = any(each.overdue for each in response.relays)
         still_open = [writes.progress(response.lead.message, "working")] * overdue
-        await self._outbox.commit(response.work, *response.progress(None), *still_open)
+        await self._outbox.commit(response.work, *response.ended(), *still_open)
 
     async def _act(self, response: Response) -> None:
         lead = response.lead
@@ -139,7 +138,7 @@ class Responder:
         work, available, members = response.work, self._availability, response.work.config.members
         while asked := response.gate.next_turn():
             if response.relays:  # one bot's answer does not wait for the next bot
-                await self._outbox.commit(work, *response.progress("working"))
+                await self._outbox.commit(work, *response.begun())
                 response.relays[-1].follow_up()  # the next bot may be one that has just lost a race
             bots = [
                 bot
@@ -154,7 +153,7 @@ class Responder:
             elif bots := [bot for bot in bots if bot not in waiting]:
                 relay = self._relay(work, response.gate, brief)
                 response.relays.append(relay)
-                if attempt := await relay.ask(bots, partial(response.progress, "working")):
+                if attempt := await relay.ask(bots, response.begun):
                     await conclude(response, attempt)
                 if relay.stopped:
                     return

@@ -52,8 +52,13 @@ class Response:
         wanted = bot == self.awaited or any(each.wanted for each in self.joined)
         return wanted and self.brief.norm == "obligation"
 
-    def progress(self, progress: str | None) -> list[writes.Write]:
-        return [writes.progress(each.message, progress) for each in self.decisions]
+    def begun(self) -> list[writes.Write]:
+        """After a crash, the lead alone gets a notice."""
+        others = (writes.progress(each.message, "joined") for each in self.decisions[1:])
+        return [writes.progress(self.lead.message, "working"), *others]
+
+    def ended(self) -> list[writes.Write]:
+        return [writes.progress(each.message, None) for each in self.decisions]
 
     def rule_on(self, bot: str, hand_off: str | None = None) -> Ruling:
         ruling = self.decider.after_turn(self.work.session.conversation, bot, hand_off)

@@ -13,7 +13,7 @@ from bots import Choice
 from orchestrator.store.connection import Connection, SqliteConnection
 from orchestrator.store.content import content_from
 from orchestrator.store.database import backend, open_database, parsed
-from orchestrator.store.dialects import BATCH, batches
+from orchestrator.store.dialects import BATCH
 from orchestrator.store.loader import Loader
 from orchestrator.store.records import (
     Explanation,
@@ -166,12 +166,6 @@ class Store:
                 Posted(post.id, content_from(post, messages), sure=False) for post in await self.rows(posts)
             ],
         )
-
-    async def with_turns(self, asked: Sequence[Message]) -> set[str]:
-        """The keys of those of the messages for which a bot was called."""
-        keys = [message_key(message.place, message.id) for message in asked]
-        queries = (select(turns.c.message).where(turns.c.message.in_(some)) for some in batches(keys))
-        return {row.message for query in queries for row in await self.rows(query)}
 
     async def has_had_turn(self, message: Message, bot: str) -> bool:
         key = message_key(message.place, message.id)

@@ -67,7 +67,7 @@ messages = Table(
     Column("to_hub", Boolean, nullable=False),
     Column("attachments", JSON, nullable=False),
     Column("chosen", Text),
-    Column("progress", Text),  # waiting, then working, then null once nothing more is due
+    Column("progress", Text),  # waiting, then working or joined, then null once nothing more is due
     Column("edited_at", Double),
     Column("deleted_at", Double),
     Column("reply", Text),  # for the hub's own posts: which reply, which part of it, and for whom

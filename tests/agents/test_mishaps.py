@@ -94,6 +94,24 @@ async def test_a_draft_is_not_left_behind_by_a_kill_while_it_is_taken_back(tmp_p
     assert channel.texts == ["*(This answer was cut off.)*", notices.INTERRUPTED]
 
 
+@pytest.mark.parametrize("second", [{"text": "helpdesk: and this"}, {"text": "@bo look", "people": ("bo",)}])
+async def test_the_notice_of_a_kill_goes_to_the_request_though_a_joined_line_arrived_first(tmp_path, second):
+    puppet, posts = Puppet(repeatable=True), {}
+    async with channel_with(tmp_path, puppet.bot, posts=posts) as channel:
+        await channel.send("ada", "helpdesk: hello")
+        await until(lambda: puppet.bot.turns)
+        now = channel.hub.clock.now()
+        await channel.send("ada", **second, at=now + 0.2)
+        request = await channel.send("ada", "helpdesk: my vpn", at=now + 0.1)
+        puppet.do(lambda turn: turn.say("Hello."))
+        puppet.finish()
+        puppet.do(lambda turn: turn.progress("Thinking"))
+        await soon(channel, lambda: len(posts) == 2)
+    async with channel_with(tmp_path, puppet.bot, posts=posts) as channel:
+        await soon(channel, lambda: is_at_rest(tmp_path))
+    assert [post.answers for post in posts.values() if post.text == notices.INTERRUPTED] == [request.id]
+
+
 async def test_what_a_bot_says_after_progress_is_stored_with_its_state(tmp_path):
     puppet, states = Puppet(), []
 
