@@ -16,6 +16,14 @@ async def missing(inbox, channel, messages):
     return [id async for id in inbox.platform.missing(place_of(channel), [each.id for each in messages])]
 
 
+async def test_a_check_that_outlives_its_connection_ends_quietly(discord, general, alice, caplog):
+    said = [alice.say(general, "x")]
+    async with connected(discord, Recorder(discord, general)) as inbox:
+        platform = inbox.platform
+    assert not [id async for id in platform.missing(place_of(general), [said[0].id])]
+    assert "for deletions failed" not in caplog.text
+
+
 async def test_deletions_anywhere_take_one_request_for_an_unknown_thread(discord, general, alice):
     other = discord.channel("other")
     thread = discord.thread(other)

@@ -49,7 +49,8 @@ class Deletions:
         except (Rejected, PostDeferred, PostUncertain) as error:
             log.debug("Cannot check Discord channel %s for deletions: %s", place.channel, error)
         except Exception:
-            log.exception("The check of Discord channel %s for deletions failed", place.channel)
+            if not self._client.is_closed():  # a check may still be under way when the hub lets go
+                log.exception("The check of Discord channel %s for deletions failed", place.channel)
 
     async def _deleted(self, place: Place, wanted: list[int]) -> AsyncIterator[int]:
         homes = [place.thread] * bool(place.thread)
